@@ -1,0 +1,7 @@
+fn main() -> std::io::Result<()> {
+    tonic_prost_build::configure()
+        .build_client(false)
+        // Older releases of protoc, Debian's among them, need this for `optional`.
+        .protoc_arg("--experimental_allow_proto3_optional")
+        .compile_protos(&["proto/provider.proto", "proto/controller.proto"], &["proto"])
+}
