@@ -1,0 +1,160 @@
+//! The arguments that mean the same on every service.
+//!
+//! A back end lists the ones it has and says where each lives and what changing it does. One that it leaves out is
+//! refused there.
+
+use super::field::{Field, Format, Kind, Removal};
+use super::{Taint, Tree, labels};
+
+pub const MOST_NODES: i64 = 100_000;
+
+pub fn machine_type() -> Field {
+    Field::formatted("machine_type", Format::Caseless, "The machine size, such as `Standard_D4s_v5` or `m5.xlarge`.")
+}
+
+pub fn node_count() -> Field {
+    let doc = "A fixed number of nodes. With neither this nor `autoscaling`, the pool starts at the smallest useful \
+               size and its size is then left alone.";
+    Field::int("node_count", 0..=MOST_NODES, doc).on_removal(Removal::Releases)
+}
+
+pub fn autoscaling() -> Field {
+    Field::unit(
+        "autoscaling",
+        "Leaves the number of nodes to the autoscaler. Its choice is never drift.",
+        vec![
+            Field::int("min_count", 0..=MOST_NODES, "The fewest nodes.").required(),
+            Field::int("max_count", 1..=MOST_NODES, "The most nodes.").required(),
+        ],
+    )
+}
+
+pub fn labels() -> Field {
+    let doc = "Node labels. Once set, even empty, they are the whole truth, apart from those that the service owns.";
+    Field::map("labels", doc).carried()
+}
+
+pub fn taints() -> Field {
+    let doc = "Node taints. Once set, even empty, they are the whole truth, apart from those that the service owns.";
+    Field::objects("taints", doc, taint_parts()).carried()
+}
+
+pub fn taint_parts() -> Vec<Field> {
+    let key = |key: &str| labels::check_key(key).map(|()| key.to_owned());
+    vec![
+        Field::formatted("key", Format::Checked(key), "The taint's key.").required(),
+        Field::formatted("value", Format::Any, "The taint's value.").default(""),
+        Field::choice("effect", Taint::EFFECTS, "What happens to pods that do not tolerate it.").required(),
+    ]
+}
+
+pub fn tags() -> Field {
+    let doc = "Cloud tags. Once set, even empty, they are the whole truth, apart from the provider's `default_tags` \
+               and `ignore_tags`.";
+    Field::map("tags", doc).carried()
+}
+
+pub fn zones() -> Field {
+    Field::set("zones", Format::Plain, "The availability zones of the nodes.").carried()
+}
+
+pub fn disk_size_gb() -> Field {
+    Field::int("disk_size_gb", 1..=65_536, "The size of each node's system disk.")
+}
+
+pub fn capacity_reservation_id() -> Field {
+    Field::formatted("capacity_reservation_id", Format::Caseless, "The capacity reservation (on Azure, its group).")
+}
+
+pub fn spot() -> Field {
+    let price = "The most to pay for a node, in US dollars an hour. Left out, the cap is the on-demand price, which \
+                 Azure spells `-1`.";
+    Field::unit(
+        "spot",
+        "Runs the pool on spot machines.",
+        vec![
+            Field::new("max_price", Kind::Decimal, price),
+            Field::choice("eviction_policy", &["Delete", "Deallocate"], "What becomes of an evicted machine."),
+        ],
+    )
+    .fixed()
+}
+
+pub fn upgrade_settings() -> Field {
+    let amount = Format::Checked(|text| match Amount::parse(text) {
+        Some(_) => Ok(text.trim().to_owned()),
+        None => Err(format!("{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \"33%\".")),
+    });
+    Field::block(
+        "upgrade_settings",
+        "How nodes are replaced in an upgrade.",
+        vec![
+            Field::formatted("max_surge", amount, "Extra nodes during an upgrade, such as `1` or `33%`."),
+            Field::formatted("max_unavailable", amount, "Nodes that may be missing during an upgrade."),
+            Field::formatted("drain_timeout", Format::Duration, "How long to wait for a node to drain, such as `30m`."),
+            Field::formatted("soak_duration", Format::Duration, "How long to pause after each node."),
+        ],
+    )
+}
+
+pub fn ignore_disruption_budgets() -> Field {
+    let doc = "Deletes the pool even where that breaks a pod disruption budget. Apply it before the deletion.";
+    Field::flag("ignore_disruption_budgets", doc).assumed(false).local()
+}
+
+pub fn extra_properties(target: &str) -> Field {
+    let doc = format!(
+        "A JSON merge patch on {target}, for what has no argument yet. Drift is sought only in the keys given, and \
+         dropping a key stops managing it."
+    );
+    Field::formatted("extra_properties", Format::Document, doc)
+}
+
+/// Every shared argument of a pool.
+pub fn pool() -> Vec<Field> {
+    vec![
+        machine_type(),
+        node_count(),
+        autoscaling(),
+        labels(),
+        taints(),
+        tags(),
+        zones(),
+        disk_size_gb(),
+        capacity_reservation_id(),
+        spot(),
+        upgrade_settings(),
+        ignore_disruption_budgets(),
+    ]
+}
+
+/// A surge or unavailability setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Amount {
+    pub number: u32,
+    pub is_percent: bool,
+}
+
+impl Amount {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let (digits, is_percent) = text.strip_suffix('%').map_or((text, false), |digits| (digits, true));
+        let number = digits.parse::<u32>().ok().filter(|number| number.to_string() == digits)?;
+        (!is_percent || number <= 100).then_some(Self { number, is_percent })
+    }
+
+    pub fn of(value: &Tree) -> Option<Self> {
+        Self::parse(value.str()?)
+    }
+}
+
+/// The most nodes that a pool's settings allow it.
+pub fn most_nodes(pool: &Tree) -> Option<i64> {
+    pool["autoscaling.max_count"].int().or(pool["node_count"].int())
+}
+
+/// `count`, moved just inside the pool's range if it has one.
+pub fn within_range(pool: &Tree, count: i64) -> i64 {
+    let count = count.max(pool["autoscaling.min_count"].int().unwrap_or(0));
+    count.min(pool["autoscaling.max_count"].int().unwrap_or(count))
+}

@@ -1,0 +1,65 @@
+//! A change to make, stated so that it can be laid over a fresh read.
+
+use std::collections::BTreeMap;
+
+use super::field::{self, Field};
+use super::{Tree, Version};
+
+type Write = Box<dyn Fn(&Tree) -> Tree + Send + Sync>;
+
+/// An empty edit still means something to a back end: wait until the object is at rest, and retry it if it failed.
+#[derive(Default)]
+pub struct Edit {
+    writes: BTreeMap<String, Write>,
+    pub version: Option<Version>,
+    /// The whole configuration in clean spelling, for settings that steer the work or cannot be read back.
+    pub config: Tree,
+    /// Whether an earlier create or update is unfinished, so that the nodes must be waited for even if nothing is sent.
+    pub finishes: bool,
+}
+
+impl Edit {
+    pub fn new(config: Tree) -> Self {
+        Self { config, ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn finishing(self, finishes: bool) -> Self {
+        Self { finishes, ..self }
+    }
+
+    pub fn set(&mut self, path: &str, value: Tree) {
+        self.merge(path, move |_| value.clone());
+    }
+
+    /// Derives the new value from the live one, for collections that others write to as well.
+    pub fn merge(&mut self, path: &str, write: impl Fn(&Tree) -> Tree + Send + Sync + 'static) {
+        self.writes.insert(path.to_owned(), Box::new(write));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.version.is_none()
+    }
+
+    /// Whether it writes at `block` or inside it.
+    pub fn touches(&self, block: &str) -> bool {
+        self.writes
+            .keys()
+            .filter_map(|path| path.strip_prefix(block))
+            .any(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
+    /// The settings after this edit, and the paths at which they differ from `live`.
+    pub fn over(&self, fields: &[Field], live: &Tree) -> (Tree, Vec<String>) {
+        let mut settings = live.clone();
+        let mut changed = Vec::new();
+        for (path, write) in &self.writes {
+            let value = write(&live[path]);
+            if !field::find(fields, path).is_some_and(|field| field.holds(&value, &live[path])) {
+                settings.set(path, value);
+                changed.push(path.clone());
+            }
+        }
+        (settings, changed)
+    }
+}

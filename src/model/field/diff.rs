@@ -1,0 +1,133 @@
+//! From prior state and configuration to planned values and the list of real changes.
+
+use std::collections::BTreeSet;
+
+use super::{Effect, Field, Grouping, Kind, Presence, Removal};
+use crate::model::Tree;
+use crate::model::findings::join;
+
+/// Paths whose values came into state by import and that no applied configuration has set since.
+/// Leaving one out is not a removal, because the user never set it.
+pub type Adopted = BTreeSet<String>;
+
+#[derive(Clone, Debug)]
+pub struct Change<'a> {
+    pub path: String,
+    pub field: &'a Field,
+    pub from: Tree,
+    /// In clean spelling. Null for a removal.
+    pub to: Tree,
+}
+
+impl Change<'_> {
+    /// The value to send, or `None` if there is nothing that the service could be told.
+    pub fn value(&self) -> Option<&Tree> {
+        let is_whole_block = matches!(self.field.kind, Kind::Block(..));
+        match (&self.field.removal, self.field.effect) {
+            (_, Effect::Local) => None,
+            _ if !self.to.is_null() => Some(&self.to),
+            // Dropping a line must not cost a pool its nodes, unless the line was the feature itself.
+            (Removal::Resets(value), _) if is_whole_block || !self.field.replaces(&self.from, value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Whether this removes an argument whose value the service will keep.
+    pub fn leaves_value_behind(&self) -> bool {
+        self.value().is_none()
+            && !self.field.is_local()
+            && self.field.removal != Removal::Releases
+            && !self.field.kind.same(&self.from, &self.field.default)
+    }
+
+    /// Whether this takes a new object. An argument that was never set is judged by its value in `live`.
+    pub fn replaces(&self, live: &Tree) -> bool {
+        let is_tracked = self.from.is_set() || matches!(self.field.kind, Kind::Block(Grouping::Unit, _));
+        let current = if is_tracked { &self.from } else { &live[&self.path] };
+        self.value().is_some_and(|value| self.field.replaces(current, value))
+    }
+}
+
+/// The values to plan. `prior` is null for a new object.
+///
+/// A configured value that means the same as the prior one is planned as the prior one, so respelling is no diff.
+pub fn plan(fields: &[Field], prior: &Tree, config: &Tree, adopted: &Adopted) -> Tree {
+    let changed: Vec<String> = changes(fields, prior, config, adopted).into_iter().map(|change| change.path).collect();
+    Planner { adopted, changed }.block("", fields, prior, config)
+}
+
+struct Planner<'a> {
+    adopted: &'a Adopted,
+    changed: Vec<String>,
+}
+
+impl Planner<'_> {
+    fn block(&self, parent: &str, fields: &[Field], prior: &Tree, config: &Tree) -> Tree {
+        let mut planned = config.clone();
+        if config.is_set() {
+            for field in fields {
+                planned.set(field.name, self.value(&join(parent, field.name), field, prior, &config[field.name]));
+            }
+        }
+        planned
+    }
+
+    fn value(&self, path: &str, field: &Field, prior_block: &Tree, config: &Tree) -> Tree {
+        let prior = &prior_block[field.name];
+        let kept = if prior_block.is_null() { Tree::Unknown } else { prior.clone() };
+        match (&field.kind, field.presence) {
+            (Kind::Block(_, children), _) => self.block(path, children, prior, config),
+            (_, Presence::Secret) => Tree::Null,
+            (_, Presence::Computed(sources)) if self.touches(sources) => Tree::Unknown,
+            (_, Presence::Computed(_)) => kept,
+            (_, Presence::Reported) if config.is_null() => kept,
+            (_, Presence::Assumed) if config.is_null() => field.default.clone(),
+            _ if config.is_null() && self.adopted.contains(path) => prior.clone(),
+            (kind, _) if config.is_set() && prior.is_set() && kind.same(config, prior) => prior.clone(),
+            _ => config.clone(),
+        }
+    }
+
+    fn touches(&self, sources: &[&str]) -> bool {
+        self.changed.iter().any(|path| sources.iter().any(|source| path.starts_with(source)))
+    }
+}
+
+/// The arguments whose meaning differs between `prior` and `config`. An unknown value counts as a change.
+pub fn changes<'a>(fields: &'a [Field], prior: &Tree, config: &Tree, adopted: &Adopted) -> Vec<Change<'a>> {
+    let mut found = Vec::new();
+    collect("", fields, prior, config, adopted, &mut found);
+    found
+}
+
+fn collect<'a>(
+    parent: &str,
+    fields: &'a [Field],
+    prior: &Tree,
+    config: &Tree,
+    adopted: &Adopted,
+    found: &mut Vec<Change<'a>>,
+) {
+    for field in fields.iter().filter(|field| !field.is_computed() && field.presence != Presence::Secret) {
+        let path = join(parent, field.name);
+        let (from, mut to) = (&prior[field.name], &config[field.name]);
+        if field.presence == Presence::Assumed {
+            to = to.or(&field.default);
+        }
+        let is_left_to_service = field.presence == Presence::Reported || adopted.contains(&path);
+        if to.is_null() && (from.is_null() || is_left_to_service) {
+            continue;
+        }
+        let mut record = |to: Tree| found.push(Change { path: path.clone(), field, from: from.clone(), to });
+        match &field.kind {
+            Kind::Block(Grouping::Switch, children) if from.is_null() || !to.is_set() => {
+                record(super::clean(children, to));
+            }
+            Kind::Block(Grouping::Namespace | Grouping::Switch, children) => {
+                collect(&path, children, from, to, adopted, found);
+            }
+            kind if !kind.same(to, from) => record(kind.tidy(to)),
+            _ => {}
+        }
+    }
+}

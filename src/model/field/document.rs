@@ -1,0 +1,92 @@
+//! Free-form JSON and YAML arguments. They are compared by meaning, and drift is sought only in the keys given.
+
+use serde_json::Value as Json;
+
+use crate::model::Tree;
+
+pub fn parse(text: &str) -> Result<Json, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    let parsed = serde_json::from_str::<Json>(text).or_else(|_| serde_saphyr::from_str::<Json>(text));
+    match parsed {
+        Ok(object @ Json::Object(_)) => Ok(object),
+        Ok(_) => Err("The value is not an object. Write it with jsonencode({ ... }).".to_owned()),
+        Err(error) => {
+            // Later lines quote the document, which may hold something sensitive.
+            let error = error.to_string();
+            Err(format!("The value is neither JSON nor YAML: {}", error.lines().next().unwrap_or_default()))
+        }
+    }
+}
+
+/// The document in an argument, or an empty one.
+pub fn of(value: &Tree) -> Json {
+    value.str().and_then(|text| parse(text).ok()).unwrap_or_else(|| Json::Object(Default::default()))
+}
+
+pub(super) fn is_within(given: &Tree, live: &Tree) -> bool {
+    given.is_wholly_known() && covers(&of(live), &of(given))
+}
+
+/// The live values of the keys that `given` has.
+pub(super) fn projected(given: &Tree, live: &Tree) -> Tree {
+    project(&of(live), &of(given)).to_string().into()
+}
+
+/// Whether `live` has everything that `given` says. Services drop empty values, add defaults inside list items, and
+/// reorder lists of named objects.
+pub fn covers(live: &Json, given: &Json) -> bool {
+    match (given, live) {
+        (Json::Object(keys), Json::Object(_) | Json::Null) => keys.iter().all(|(key, value)| covers(&live[key], value)),
+        (Json::Array(items), Json::Null) => items.is_empty(),
+        (Json::Array(items), Json::Array(others)) if is_keyed(items) => {
+            items.iter().all(|item| others.iter().any(|other| covers(other, item)))
+        }
+        (Json::Array(items), Json::Array(others)) => {
+            items.len() == others.len() && items.iter().zip(others).all(|(item, other)| covers(other, item))
+        }
+        (Json::Number(a), Json::Number(b)) => a.as_f64() == b.as_f64(),
+        (Json::Bool(false), Json::Null) => true,
+        _ => given == live,
+    }
+}
+
+fn is_keyed(items: &[Json]) -> bool {
+    !items.is_empty() && items.iter().all(|item| item["name"].is_string())
+}
+
+fn project(live: &Json, given: &Json) -> Json {
+    match given {
+        _ if covers(live, given) => given.clone(),
+        Json::Object(keys) => keys.iter().map(|(key, value)| (key.clone(), project(&live[key], value))).collect(),
+        _ => live.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn added_defaults_and_reordered_named_items_are_no_drift() {
+        let given = json!({"vars": [{"name": "a", "value": 1}, {"name": "b", "value": 2}], "gone": null});
+        let live = json!({"vars": [{"name": "c"}, {"name": "b", "value": 2.0}, {"name": "a", "value": 1}], "x": 1});
+        assert!(covers(&live, &given));
+        assert!(!covers(&json!({"vars": [{"name": "a", "value": 1}]}), &given));
+        assert!(!covers(&json!({"cmd": ["b", "a"]}), &json!({"cmd": ["a", "b"]})));
+    }
+
+    #[test]
+    fn drift_shows_only_the_keys_given() {
+        let live = json!({"a": {"b": 2, "other": true}, "c": 3});
+        assert_eq!(project(&live, &json!({"a": {"b": 1}})), json!({"a": {"b": 2}}));
+    }
+
+    #[test]
+    fn yaml_and_json_mean_the_same() {
+        assert_eq!(parse("\u{feff}a:\r\n  b: 1\r\n"), Ok(json!({"a": {"b": 1}})));
+        assert!(parse("[1]").is_err());
+        assert!(parse("{").is_err());
+    }
+}

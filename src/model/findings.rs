@@ -1,0 +1,69 @@
+//! Errors and warnings, each tied to the argument that caused it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Severity {
+    pub fn error_if(condition: bool) -> Self {
+        if condition { Self::Error } else { Self::Warning }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub severity: Severity,
+    /// The argument's dotted path. Empty for the resource as a whole.
+    pub path: String,
+    pub summary: String,
+    /// What was found, the rule, and the way out.
+    pub detail: String,
+}
+
+/// Collects findings, so that a user sees every fault at once.
+#[derive(Clone, Debug, Default)]
+pub struct Findings(Vec<Finding>);
+
+impl Findings {
+    pub fn add(&mut self, severity: Severity, path: &str, summary: impl Into<String>, detail: impl Into<String>) {
+        let finding = Finding { severity, path: path.to_owned(), summary: summary.into(), detail: detail.into() };
+        if !self.0.contains(&finding) {
+            self.0.push(finding);
+        }
+    }
+
+    pub fn error(&mut self, path: &str, summary: impl Into<String>, detail: impl Into<String>) {
+        self.add(Severity::Error, path, summary, detail);
+    }
+
+    pub fn warning(&mut self, path: &str, summary: impl Into<String>, detail: impl Into<String>) {
+        self.add(Severity::Warning, path, summary, detail);
+    }
+
+    /// Takes over findings whose paths are relative to `block`.
+    pub fn nest(&mut self, block: &str, inner: Findings) {
+        for finding in inner {
+            self.add(finding.severity, &join(block, &finding.path), finding.summary, finding.detail);
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(|finding| finding.severity == Severity::Error)
+    }
+}
+
+impl IntoIterator for Findings {
+    type Item = Finding;
+    type IntoIter = std::vec::IntoIter<Finding>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+/// Joins two dotted paths, either of which may be empty.
+pub(super) fn join(parent: &str, child: &str) -> String {
+    if parent.is_empty() || child.is_empty() { format!("{parent}{child}") } else { format!("{parent}.{child}") }
+}

@@ -1,0 +1,82 @@
+//! What a service reports about a cluster and its pools, in the provider's terms.
+
+use super::{ClusterId, Tree, Version};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    Ready,
+    Stopped,
+    Creating,
+    /// A passing operation, in the service's words.
+    Busy(String),
+    Deleting,
+    /// The last operation failed or was cancelled, for this reason.
+    Failed(String),
+}
+
+impl Health {
+    /// Whether the nodes are there and serving.
+    pub fn is_serving(&self) -> bool {
+        matches!(self, Self::Ready | Self::Busy(_))
+    }
+}
+
+/// What clusters and pools have in common.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub health: Health,
+    /// `None` if the service reports no version, or one that cannot be read.
+    pub version: Option<Version>,
+    /// False while `version` may be a target that the nodes have not reached.
+    pub version_is_settled: bool,
+    /// The settings under their argument names. One that cannot be seen at the moment is unknown.
+    pub settings: Tree,
+    /// Keys of the tags that the service put there itself.
+    pub service_tags: Vec<String>,
+}
+
+impl Observed {
+    pub fn new(health: Health, version: Option<Version>, settings: Tree) -> Self {
+        Self { health, version, version_is_settled: true, settings, service_tags: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LivePool {
+    pub name: String,
+    pub observed: Observed,
+    /// The size that the pool has or is heading for, which the autoscaler may have chosen.
+    pub node_count: Option<i64>,
+    pub node_image: Option<String>,
+}
+
+impl LivePool {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.observed.settings["labels"].entry(key).str()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LiveCluster {
+    pub id: ClusterId,
+    /// Other ids that name this cluster.
+    pub aliases: Vec<ClusterId>,
+    pub observed: Observed,
+    pub endpoint: Option<String>,
+    /// Every pool, whoever manages it.
+    pub pools: Vec<LivePool>,
+}
+
+impl LiveCluster {
+    pub fn pool(&self, name: &str) -> Option<&LivePool> {
+        self.pools.iter().find(|pool| pool.name == name)
+    }
+
+    pub fn pools_labelled<'a>(&'a self, key: &'a str, value: &'a str) -> impl Iterator<Item = &'a LivePool> {
+        self.pools.iter().filter(move |pool| pool.label(key) == Some(value))
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &ClusterId> {
+        std::iter::once(&self.id).chain(&self.aliases)
+    }
+}

@@ -1,0 +1,156 @@
+//! Kubernetes and OpenShift versions, whole (`1.33.5`) or as an alias for a minor (`1.33`).
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use semver::Prerelease;
+
+use super::Tree;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Minor {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl Minor {
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// How many minors `other` is behind this one. Negative when it is ahead.
+    pub fn ahead_of(self, other: Self) -> i64 {
+        i64::from(self.minor) - i64::from(other.minor)
+    }
+}
+
+/// The derived order is total and serves for sorting. To ask whether one version is newer, use [`Version::compare`].
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    minor: Minor,
+    patch: Option<(u32, Prerelease)>,
+}
+
+impl Version {
+    pub fn minor(&self) -> Minor {
+        self.minor
+    }
+
+    pub fn patch(&self) -> Option<u32> {
+        self.patch.as_ref().map(|(patch, _)| *patch)
+    }
+
+    pub fn prerelease(&self) -> Option<&str> {
+        self.patch.as_ref().map(|(_, pre)| pre.as_str()).filter(|pre| !pre.is_empty())
+    }
+
+    pub fn is_alias(&self) -> bool {
+        self.patch.is_none()
+    }
+
+    /// Orders two versions as far as both are spelled out, so an alias equals every patch of its minor.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        self.minor.cmp(&other.minor).then_with(|| match (&self.patch, &other.patch) {
+            (Some(ours), Some(theirs)) => ours.cmp(theirs),
+            _ => Ordering::Equal,
+        })
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.compare(other).is_eq()
+    }
+
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        self.compare(other).is_gt()
+    }
+
+    /// A feature gate ignores pre-release tags: `4.22.0-rc.1` has the features of 4.22.
+    pub fn has_features_of(&self, gate: Minor) -> bool {
+        self.minor >= gate
+    }
+
+    /// What the user probably meant if this came from an unquoted number such as `1.30`, which HCL reads as `1.3`.
+    pub fn unquoted_reading(&self) -> Option<Minor> {
+        (self.is_alias() && (1..=9).contains(&self.minor.minor))
+            .then(|| Minor::new(self.minor.major, self.minor.minor * 10))
+    }
+}
+
+impl From<Minor> for Version {
+    fn from(minor: Minor) -> Self {
+        Self { minor, patch: None }
+    }
+}
+
+impl From<&Version> for Tree {
+    fn from(version: &Version) -> Self {
+        version.to_string().into()
+    }
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse(text).ok_or_else(|| {
+            format!("{text:?} is not a version. Write a minor such as \"1.33\", or a full version such as \"1.33.5\".")
+        })
+    }
+}
+
+fn parse(text: &str) -> Option<Version> {
+    let text = text.trim();
+    let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+    if let Ok(full) = semver::Version::parse(text) {
+        let minor = Minor::new(full.major.try_into().ok()?, full.minor.try_into().ok()?);
+        return Some(Version { minor, patch: Some((full.patch.try_into().ok()?, full.pre)) });
+    }
+    let (major, minor) = text.split_once('.')?;
+    let number = |part: &str| part.parse::<u32>().ok().filter(|number| number.to_string() == part);
+    Some(Minor::new(number(major)?, number(minor)?).into())
+}
+
+impl fmt::Display for Minor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.minor.fmt(f)?;
+        self.patch().map_or(Ok(()), |patch| write!(f, ".{patch}"))?;
+        self.prerelease().map_or(Ok(()), |pre| write!(f, "-{pre}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn v(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn reads_the_spellings_that_users_bring() {
+        for (written, clean) in [("1.33", "1.33"), (" v1.33.5 ", "1.33.5"), ("4.22.0-rc.1", "4.22.0-rc.1")] {
+            assert_eq!(v(written).to_string(), clean);
+        }
+        for bad in ["", "1", "1.", "1.x", "1.33.", "1.033", "+1.33", "1.33.5.1", "1.33-rc.1", "latest", "1.99999999999"]
+        {
+            assert!(bad.parse::<Version>().is_err(), "{bad:?}");
+        }
+    }
+
+    #[test]
+    fn compares_numerically_and_an_alias_matches_its_patches() {
+        assert!(v("1.30.100").is_newer_than(&v("1.30.14")));
+        assert!(v("1.10").is_newer_than(&v("1.9.9")));
+        assert!(v("4.22.0").is_newer_than(&v("4.22.0-rc.1")));
+        assert!(v("1.33").matches(&v("1.33.5")));
+        assert!(v("4.22.0-rc.1").has_features_of(Minor::new(4, 22)));
+        assert!(!v("4.21.99").has_features_of(Minor::new(4, 22)));
+    }
+}

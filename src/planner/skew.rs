@@ -1,0 +1,65 @@
+use crate::model::{Minor, SkewPolicy, Tree, Version};
+use crate::tree;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Violation {
+    Newer,
+    TooOld { allowed: u32 },
+}
+
+pub fn violation(policy: &SkewPolicy, control_plane: &Version, pool: &Version) -> Option<Violation> {
+    let (ours, theirs) = (control_plane.minor(), pool.minor());
+    let allowed = policy.allowed_behind(ours);
+    if theirs > ours || (policy.patch_counts && pool.is_newer_than(control_plane)) {
+        Some(Violation::Newer)
+    } else if theirs.major != ours.major || ours.ahead_of(theirs) > allowed.into() {
+        Some(Violation::TooOld { allowed })
+    } else {
+        None
+    }
+}
+
+/// The distance between a pool and its control plane, as the `skew` attribute shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skew {
+    pub control_plane: Minor,
+    pub pool: Minor,
+    pub minors_allowed: u32,
+    pub violation: Option<Violation>,
+}
+
+impl Skew {
+    pub fn between(policy: &SkewPolicy, control_plane: &Version, pool: &Version) -> Self {
+        Self {
+            control_plane: control_plane.minor(),
+            pool: pool.minor(),
+            minors_allowed: policy.allowed_behind(control_plane.minor()),
+            violation: violation(policy, control_plane, pool),
+        }
+    }
+
+    pub fn minors_behind(&self) -> i64 {
+        self.control_plane.ahead_of(self.pool)
+    }
+
+    pub fn status(&self) -> &'static str {
+        match self.minors_behind() {
+            _ if self.violation.is_some() => "violated",
+            0 => "current",
+            behind if behind == i64::from(self.minors_allowed) => "at_limit",
+            _ => "behind",
+        }
+    }
+}
+
+impl From<Skew> for Tree {
+    fn from(skew: Skew) -> Self {
+        tree! {
+            "control_plane" => skew.control_plane.to_string(),
+            "pool" => skew.pool.to_string(),
+            "minors_behind" => skew.minors_behind(),
+            "minors_allowed" => i64::from(skew.minors_allowed),
+            "status" => skew.status(),
+        }
+    }
+}
