@@ -1,0 +1,102 @@
+//! Azure Kubernetes Service, through the ARM REST API.
+
+mod arm;
+mod auth;
+mod checks;
+mod decode;
+mod fields;
+mod id;
+mod maintenance;
+mod migrate;
+mod requests;
+mod review;
+mod service;
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::rules::aks as rules;
+use super::{Backend, Departure, Marks, Migration, NameRule, Result, Role, Service, settings};
+use crate::model::field::Field;
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, SkewPolicy, Tree};
+
+pub struct Aks;
+
+impl Backend for Aks {
+    fn name(&self) -> &'static str {
+        id::BACKEND
+    }
+
+    fn title(&self) -> &'static str {
+        "AKS"
+    }
+
+    fn provider_block(&self) -> Field {
+        settings::block("aks", "How to sign in to Azure, with azurerm's arguments and variables.", auth::settings())
+    }
+
+    fn cluster_fields(&self) -> &'static [Field] {
+        &fields::CLUSTER
+    }
+
+    fn pool_fields(&self, _: &Tree) -> &'static [Field] {
+        &fields::POOL
+    }
+
+    fn id_form(&self) -> &'static str {
+        "/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.ContainerService/managedClusters/NAME\
+         [/agentPools/POOL]"
+    }
+
+    fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)> {
+        id::parse(text)
+    }
+
+    fn pool_id(&self, cluster: &ClusterId, name: &str) -> String {
+        id::pool(cluster, name)
+    }
+
+    fn skew_policy(&self, _: &Tree) -> SkewPolicy {
+        rules::SKEW
+    }
+
+    fn name_rule(&self, pool: &Tree) -> NameRule {
+        rules::name_rule(pool["aks.os_type"] == "Windows")
+    }
+
+    fn owns_key(&self, key: &str) -> bool {
+        rules::owns_key(key)
+    }
+
+    fn marks(&self, pool: &Tree) -> Marks {
+        if !pool["spot"].is_set() {
+            return Marks::default();
+        }
+        Marks { labels: [(rules::SPOT_KEY.to_owned(), "spot".to_owned())].into(), taints: vec![rules::spot_taint()] }
+    }
+
+    fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
+        checks::cluster(cluster, findings);
+    }
+
+    fn check_pool(&self, pool: &Tree, role: Role, findings: &mut Findings) {
+        checks::pool(pool, role, findings);
+    }
+
+    fn check_removal(&self, cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+        review::removal(cluster, pool, departure, findings);
+    }
+
+    fn migrate_cluster(&self, source_type: &str, state: &Json) -> Option<Migration> {
+        (source_type == "azurerm_kubernetes_cluster").then(|| migrate::cluster(state))
+    }
+
+    fn migrate_pool(&self, source_type: &str, state: &Json) -> Option<Migration> {
+        (source_type == "azurerm_kubernetes_cluster_node_pool").then(|| migrate::pool(state))
+    }
+
+    fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
+        Ok(Arc::new(service::AksService::new(settings::resolve(&auth::settings(), settings)?)))
+    }
+}

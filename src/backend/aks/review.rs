@@ -1,0 +1,152 @@
+//! What can be refused once the live cluster is known.
+
+use super::checks;
+use crate::backend::{ClusterReview, Departure, PoolReview, Role};
+use crate::model::arguments::most_nodes;
+use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
+
+const MOST_POOLS: usize = 100;
+
+/// The channel, if it moves Kubernetes versions.
+fn version_channel(cluster: &Tree) -> Option<&str> {
+    cluster["aks.automatic_upgrade_channel"].str().filter(|channel| ["patch", "stable", "rapid"].contains(channel))
+}
+
+fn check_pin(cluster: &Tree, config: &Tree, findings: &mut Findings) {
+    let (Some(channel), Some(pin)) = (version_channel(cluster), config["orchestrator_version"].parsed::<Version>())
+    else {
+        return;
+    };
+    if channel != "patch" || !pin.is_alias() {
+        let instead = if channel == "patch" { format!("Write \"{}\"", pin.minor()) } else { "Leave it out".to_owned() };
+        let detail = format!(
+            "The cluster's automatic_upgrade_channel is {channel:?}, so AKS will move past {pin} by itself, and \
+             nothing is ever downgraded. {instead}, or turn the channel off."
+        );
+        findings.warning("orchestrator_version", "An automatic upgrade channel overrides this version", detail);
+    }
+}
+
+pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
+    let (config, settings) = (review.config, review.settings);
+    check_pin(settings, config, findings);
+    if review.live.is_none() || !review.changed.is_empty() {
+        checks::cluster_as_a_whole(settings, findings);
+    }
+    check_secrets(review, findings);
+    let Some(live) = review.live else { return check_creation(config, findings) };
+    let Some((from, to)) = live.observed.version.as_ref().zip(review.hops.first()) else { return };
+    if let Some(channel) = version_channel(settings) {
+        let detail = format!(
+            "kubepool upgrades the control plane first and then each pool. With automatic_upgrade_channel = \
+             {channel:?}, AKS refuses to upgrade the control plane alone. Set the channel to \"none\" for this apply, \
+             or leave the upgrade to it."
+        );
+        findings.warning("orchestrator_version", "An automatic upgrade channel conflicts with this upgrade", detail);
+    }
+    if to.minor().ahead_of(from.minor()) > 1 && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport" {
+        let detail = format!(
+            "{from} is out of support, and AKS lets it jump to {to} only together with every pool. If it refuses, \
+             run `az aks upgrade` once, or enable long-term support first."
+        );
+        findings.warning("orchestrator_version", "AKS may refuse this upgrade", detail);
+    }
+}
+
+fn check_creation(config: &Tree, findings: &mut Findings) {
+    if config["default_node_pool"].is_null() {
+        let detail = "AKS cannot create a cluster without a System pool. Add a default_node_pool block.";
+        findings.error("", "Missing default_node_pool", detail);
+    }
+    if config["default_node_pool.aks.mode"] == "User" {
+        let detail = "A cluster's first pool must be a System pool. Remove mode.";
+        findings.error("default_node_pool.aks.mode", "The default pool starts in System mode", detail);
+    }
+    let identity = &config["aks.identity.type"];
+    if config["aks.kubelet_identity"].is_set() && !identity.is_unknown() && *identity != "UserAssigned" {
+        let detail = "It needs an identity block with type = \"UserAssigned\".";
+        findings.error("aks.kubelet_identity", "AKS would refuse kubelet_identity", detail);
+    }
+}
+
+fn check_secrets(review: &ClusterReview<'_>, findings: &mut Findings) {
+    for (block, secret) in [("aks.service_principal", "client_secret"), ("aks.windows_profile", "admin_password")] {
+        let is_sent = |path: &String| {
+            path.strip_prefix(block)
+                .is_some_and(|rest| rest.ends_with("_version") || ["", ".client_id"].contains(&rest))
+        };
+        let is_needed = review.live.is_none() || review.changed.iter().any(is_sent);
+        if is_needed && review.config[block].is_set() && review.config[block][secret].is_null() {
+            let detail = format!("This apply has to send {secret}. Set it: it is write-only, and never stored.");
+            findings.error(&format!("{block}.{secret}"), format!("Missing {secret}"), detail);
+        }
+    }
+    let had_identity = review.live.is_some_and(|live| live.observed.settings["aks.identity.type"].is_set());
+    if had_identity && review.config["aks.service_principal"].is_set() {
+        let detail = "AKS cannot go from a managed identity back to a service principal. Remove the block.";
+        findings.error("aks.service_principal", "AKS would refuse service_principal", detail);
+    }
+}
+
+fn is_system(pool: &Tree) -> bool {
+    pool["aks.mode"] == "System"
+}
+
+pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
+    check_pin(review.cluster, review.config, findings);
+    if review.current.is_none() && review.role == Role::Additional && review.others.len() >= MOST_POOLS {
+        let detail =
+            format!("AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another first.");
+        findings.error("name", "Too many pools", detail);
+    }
+    if review.resizes() {
+        check_cluster_size(review, findings);
+    }
+    let Some(current) = review.current.filter(|_| !review.changed.is_empty()) else { return };
+    if is_system(review.settings) {
+        checks::system_pool(review.settings, findings);
+    } else if is_system(&current.observed.settings) && !review.others.iter().copied().any(is_system) {
+        let detail = "A cluster needs a System pool, and this is its only one. Add another first.";
+        findings.error("aks.mode", "The last System pool cannot become a User pool", detail);
+    }
+    if current.observed.health == Health::Stopped && review.resizes() {
+        let detail = format!("Pool {:?} is stopped and cannot be resized. Start it first.", current.name);
+        findings.error("node_count", "The pool is stopped", detail);
+    }
+}
+
+fn check_cluster_size(review: &PoolReview<'_>, findings: &mut Findings) {
+    let tier = &review.cluster["aks.sku_tier"];
+    let (limit, advice) =
+        if tier.is_null() || *tier == "Free" { (1000, " or leave the Free tier") } else { (5000, "") };
+    let least_nodes = |pool: &Tree| pool["autoscaling.min_count"].int().or(pool["node_count"].int());
+    let total = |size: &dyn Fn(&Tree) -> Option<i64>| {
+        review.others.iter().copied().chain([review.settings]).filter_map(size).sum()
+    };
+    let (least, most): (i64, i64) = (total(&least_nodes), total(&most_nodes));
+    let before = review.current.and_then(|pool| most_nodes(&pool.observed.settings));
+    if most > limit && most_nodes(review.settings) > before {
+        let count = if least > limit { format!("have {least}") } else { format!("be able to grow to {most}") };
+        let detail = format!("AKS allows this cluster {limit} nodes, and it would {count}. Shrink a pool{advice}.");
+        let path = if review.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" };
+        findings.add(Severity::error_if(least > limit), path, "Too many nodes for the cluster", detail);
+    }
+}
+
+pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+    let mut others = cluster.pools.iter().filter(|other| other.name != pool.name);
+    if is_system(&pool.observed.settings) && !others.any(|other| is_system(&other.observed.settings)) {
+        let detail = format!(
+            "AKS refuses to delete {:?}, the cluster's only System pool. Add another first, or replace it with \
+             name_prefix and create_before_destroy. If the cluster is to go too, take the pool out of state with a \
+             `removed` block: it goes with its cluster.",
+            pool.name
+        );
+        findings.add(
+            Severity::error_if(departure != Departure::ReplacedByStandIn),
+            "",
+            "The last System pool cannot be deleted",
+            detail,
+        );
+    }
+}

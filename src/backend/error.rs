@@ -1,0 +1,79 @@
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use crate::model::duration;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The service said no, and asking again will not help.
+    #[error("{0}")]
+    Refused(Box<Refusal>),
+    /// A write that should be tried again from a fresh read. It may have landed.
+    #[error("{reason}")]
+    Again { reason: String, after: Option<Duration> },
+    /// The service accepted the work and could not finish it.
+    #[error("The operation failed: {message} ({code})")]
+    Failed { code: String, message: String },
+    #[error("Gave up after {} while waiting for {waiting_for}.", duration::format(*.limit))]
+    TimedOut { limit: Duration, waiting_for: String },
+    #[error("Interrupted while waiting for {waiting_for}.")]
+    Interrupted { waiting_for: String },
+    #[error("It already exists.")]
+    Taken,
+    #[error("{0} does not exist.")]
+    Gone(String),
+    /// The service will not take a pool over several minors at once.
+    #[error("{0}")]
+    StepTooLong(Box<Refusal>),
+    /// The pool cannot go while its cluster stays, and will go with it.
+    #[error("{0}")]
+    PoolNeeded(Box<Refusal>),
+    #[error("Could not reach {host}: {cause}")]
+    Unreachable { host: String, cause: String },
+    #[error("The service's reply cannot be used: {0}")]
+    Malformed(String),
+    #[error("{0}")]
+    SignIn(String),
+    /// Something that only the user can put right. The text says how.
+    #[error("{0}")]
+    Blocked(String),
+}
+
+impl Error {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        if let Self::Refused(refusal) = self { Some(refusal) } else { None }
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        self.refusal().map(|refusal| refusal.status)
+    }
+
+    pub fn again(reason: impl ToString) -> Self {
+        Self::Again { reason: reason.to_string(), after: None }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Refusal {
+    pub status: u16,
+    /// Empty if the body was not one of the service's errors, as when a proxy answered.
+    pub code: String,
+    pub message: String,
+    pub request_id: Option<String>,
+    pub details: Json,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = if self.message.is_empty() { "The reply gives no reason." } else { &self.message };
+        write!(f, "{message}\n\nHTTP {}", self.status)?;
+        if !self.code.is_empty() {
+            write!(f, ", code {}", self.code)?;
+        }
+        self.request_id.as_ref().map_or(Ok(()), |id| write!(f, ", request id {id}"))
+    }
+}

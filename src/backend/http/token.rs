@@ -1,0 +1,69 @@
+//! Bearer tokens that renew themselves during long operations.
+
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+
+use crate::backend::{Error, Op, Result};
+
+const RENEW_BEFORE: Duration = Duration::from_secs(300);
+const LONGEST_USE: Duration = Duration::from_secs(24 * 3600);
+
+#[async_trait]
+pub trait Authorize: Send + Sync {
+    /// The `Authorization` header to send. `rejected` is one that the service has just turned down.
+    async fn header(&self, op: &Op, rejected: Option<&str>) -> Result<Option<String>>;
+}
+
+/// Has no `Debug`, so that it cannot end up in a log.
+pub struct Token {
+    pub secret: String,
+    pub lifetime: Duration,
+}
+
+#[async_trait]
+pub trait SignIn: Send + Sync {
+    async fn token(&self, op: &Op) -> Result<Token>;
+}
+
+pub struct Renewing<S> {
+    source: S,
+    held: Mutex<Held>,
+}
+
+enum Held {
+    Nothing,
+    Header(String, Instant),
+    /// Kept so that a thousand pools do not each try a wrong password and lock the account.
+    Refusal(Error),
+}
+
+impl<S> Renewing<S> {
+    pub fn new(source: S) -> Self {
+        Self { source, held: Mutex::new(Held::Nothing) }
+    }
+}
+
+#[async_trait]
+impl<S: SignIn> Authorize for Renewing<S> {
+    async fn header(&self, op: &Op, rejected: Option<&str>) -> Result<Option<String>> {
+        let mut held = op.run("sign-in", self.held.lock()).await?;
+        match &*held {
+            Held::Header(header, renew_at) if Instant::now() < *renew_at && rejected != Some(header) => {
+                return Ok(Some(header.clone()));
+            }
+            Held::Refusal(error) => return Err(error.clone()),
+            _ => {}
+        }
+        let token = self.source.token(op).await.inspect_err(|error| {
+            if matches!((error, &*held), (Error::SignIn(_), Held::Nothing)) {
+                *held = Held::Refusal(error.clone());
+            }
+        })?;
+        let lifetime = token.lifetime.min(LONGEST_USE);
+        let header = format!("Bearer {}", token.secret);
+        *held = Held::Header(header.clone(), Instant::now() + (lifetime - RENEW_BEFORE.min(lifetime / 2)));
+        Ok(Some(header))
+    }
+}

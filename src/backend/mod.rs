@@ -1,0 +1,225 @@
+//! The services that run clusters. Each is a [`Backend`], which knows its rules without any I/O, and a [`Service`],
+//! which talks to it. Back ends never import each other.
+
+pub mod aks;
+mod error;
+pub mod http;
+mod op;
+mod review;
+mod rules;
+mod settings;
+pub mod wire;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+
+pub use error::{Error, Refusal, Result};
+pub use op::Op;
+pub use review::{ClusterReview, PoolReview};
+
+use crate::model::field::Field;
+use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, SkewPolicy, Taint, Tree, Version};
+
+pub static ALL: &[&dyn Backend] = &[&aks::Aks];
+
+pub fn named(name: &str) -> Option<&'static dyn Backend> {
+    ALL.iter().copied().find(|backend| backend.name() == name)
+}
+
+/// Reads the id of a cluster or a pool on any back end.
+pub fn parse_id(text: &str) -> Result<Address, String> {
+    let parsed = ALL.iter().find_map(|backend| Some((*backend, backend.parse_id(text.trim())?)));
+    let (backend, (cluster, pool)) = parsed.ok_or_else(|| {
+        let forms: Vec<_> = ALL.iter().map(|backend| format!("  {}: {}", backend.title(), backend.id_form())).collect();
+        format!("{text:?} is not an id. The forms, with a pool's part in brackets, are:\n{}", forms.join("\n"))
+    })?;
+    Ok(Address { backend, cluster, pool })
+}
+
+#[derive(Clone)]
+pub struct Address {
+    pub backend: &'static dyn Backend,
+    pub cluster: ClusterId,
+    pub pool: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The cluster's `default_node_pool`.
+    Default,
+    Additional,
+}
+
+/// Why a pool is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    /// For good. Its cluster may be going too.
+    Destroyed,
+    /// Before its successor can be made, because the two have one name.
+    ReplacedInPlace,
+    /// Perhaps after its successor is ready. A provider is not told of `create_before_destroy`.
+    ReplacedByStandIn,
+}
+
+/// What a service accepts as a pool's name.
+#[derive(Clone, Copy, Debug)]
+pub struct NameRule {
+    pub longest: usize,
+    pub allows_hyphens: bool,
+    pub reserved: &'static [&'static str],
+}
+
+/// The labels and taints that a service puts on a pool and that must stay there.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+}
+
+/// A resource of another provider, as a `moved` block hands it over.
+#[derive(Clone, Debug, Default)]
+pub struct Migration {
+    pub id: String,
+    pub default_pool: Option<String>,
+    /// The source's settings that have no argument here.
+    pub unmanaged: Vec<String>,
+}
+
+/// A pool to create. The settings are in clean spelling.
+#[derive(Clone, Debug)]
+pub struct NewPool {
+    pub name: String,
+    pub settings: Tree,
+    pub version: Option<Version>,
+    /// The size to start at and to wait for, also under the autoscaler.
+    pub count: i64,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewCluster {
+    pub settings: Tree,
+    pub version: Option<Version>,
+    pub default_pool: Option<NewPool>,
+}
+
+/// Settings reach these methods in clean spelling, and any part of them may be unknown.
+pub trait Backend: Sync {
+    /// The name of its blocks.
+    fn name(&self) -> &'static str;
+
+    /// Its name in messages.
+    fn title(&self) -> &'static str;
+
+    fn provider_block(&self) -> Field;
+
+    /// The shared cluster arguments that it has, and its own block.
+    fn cluster_fields(&self) -> &'static [Field];
+
+    /// The shared pool arguments that it has for such a pool, and its own block.
+    fn pool_fields(&self, pool: &Tree) -> &'static [Field];
+
+    /// Every table that [`Self::pool_fields`] can give, each with its name in the docs.
+    fn pool_variants(&self) -> Vec<(&'static str, &'static [Field])> {
+        vec![(self.title(), self.pool_fields(&Tree::Null))]
+    }
+
+    fn id_form(&self) -> &'static str;
+
+    /// The cluster, and the pool if the id names one.
+    fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)>;
+
+    fn pool_id(&self, cluster: &ClusterId, name: &str) -> String {
+        format!("{cluster}/{name}")
+    }
+
+    /// The policy for such a pool, or the usual one for a null pool.
+    fn skew_policy(&self, pool: &Tree) -> SkewPolicy;
+
+    fn name_rule(&self, pool: &Tree) -> NameRule;
+
+    /// Whether labels and taints with this key belong to the service.
+    fn owns_key(&self, _key: &str) -> bool {
+        false
+    }
+
+    fn marks(&self, _pool: &Tree) -> Marks {
+        Marks::default()
+    }
+
+    /// Whether the default pool is made by the request that makes the cluster, and so at its version.
+    fn creates_default_pool(&self) -> bool {
+        true
+    }
+
+    /// Whether `pool` is one of the pools that a `default_node_pool` called `name` stands for.
+    fn is_default_member(&self, name: &str, pool: &str) -> bool {
+        name == pool
+    }
+
+    /// The size of a pool that sets none.
+    fn starting_size(&self, _cluster: &Tree, _role: Role) -> i64 {
+        1
+    }
+
+    /// The checks that need no credentials.
+    fn check_cluster(&self, cluster: &Tree, findings: &mut Findings);
+
+    fn check_pool(&self, pool: &Tree, role: Role, findings: &mut Findings);
+
+    /// Whether the service will let this pool go.
+    fn check_removal(&self, _cluster: &LiveCluster, _pool: &LivePool, _: Departure, _: &mut Findings) {}
+
+    fn migrate_cluster(&self, _source_type: &str, _state: &Json) -> Option<Migration> {
+        None
+    }
+
+    fn migrate_pool(&self, _source_type: &str, _state: &Json) -> Option<Migration> {
+        None
+    }
+
+    /// Does no I/O: signing in waits for the first request.
+    fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>>;
+}
+
+/// Each write starts from a fresh read, waits out whatever else is running, and returns when the work is really done.
+/// A create fails with [`Error::Taken`] rather than touch what was there before its first request.
+#[async_trait]
+pub trait Service: Send + Sync {
+    /// The id that a cluster with these settings will have, or `None` while that is unknown.
+    async fn cluster_id(&self, op: &Op, cluster: &Tree) -> Result<Option<ClusterId>>;
+
+    /// `None` only if the service says that there is no such cluster.
+    async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>>;
+
+    /// Fills in the settings that cost a request of their own: those that `state` has, or all for a null state.
+    async fn read_extras(&self, _op: &Op, _id: &ClusterId, _state: &Tree, _settings: &mut Tree) -> Result<()> {
+        Ok(())
+    }
+
+    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>>;
+
+    /// The versions open to a cluster with these settings, or `None` if the service has no catalogue.
+    async fn catalogue(&self, op: &Op, cluster: &Tree, live: Option<&LiveCluster>) -> Result<Option<Catalogue>>;
+
+    /// The checks that need to know the live cluster or to ask the service. They must change nothing.
+    async fn review_cluster(&self, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()>;
+
+    async fn review_pool(&self, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()>;
+
+    async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()>;
+
+    /// Changes the cluster alone. No pool moves.
+    async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()>;
+
+    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()>;
+
+    async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()>;
+
+    async fn update_pool(&self, op: &Op, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()>;
+
+    async fn delete_pool(&self, op: &Op, cluster: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()>;
+}

@@ -1,0 +1,103 @@
+//! The one way to wait. An [`Op`] owns the deadline and the interrupt; its [`Waiter`]s own backoff and progress.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// With a round trip on top, the end of an operation is still noticed within five seconds.
+const LONGEST_PAUSE: Duration = Duration::from_millis(4500);
+const REPORT_EVERY: Duration = Duration::from_secs(30);
+
+/// One piece of work against a service.
+#[derive(Clone, Debug)]
+pub struct Op {
+    limit: Duration,
+    deadline: Instant,
+    stop: CancellationToken,
+    has_written: Arc<AtomicBool>,
+}
+
+impl Op {
+    pub fn new(limit: Duration, stop: CancellationToken) -> Self {
+        Self { limit, deadline: Instant::now() + limit, stop, has_written: Arc::default() }
+    }
+
+    /// Whether a write may have reached the service. From then on, what exists under the name is ours.
+    pub fn has_written(&self) -> bool {
+        self.has_written.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn set_written(&self, written: bool) {
+        self.has_written.store(written, Ordering::SeqCst);
+    }
+
+    /// Runs `work` until it ends, time runs out, or the user interrupts.
+    pub async fn run<T>(&self, waiting_for: &str, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.stop.cancelled() => Err(Error::Interrupted { waiting_for: waiting_for.to_owned() }),
+            () = tokio::time::sleep_until(self.deadline) => {
+                Err(Error::TimedOut { limit: self.limit, waiting_for: waiting_for.to_owned() })
+            }
+            result = work => Ok(result),
+        }
+    }
+
+    pub fn waiter(&self) -> Waiter<'_> {
+        Waiter { op: self, pause: FIRST_PAUSE, reported: None }
+    }
+}
+
+pub struct Waiter<'a> {
+    op: &'a Op,
+    pause: Duration,
+    reported: Option<(String, Instant)>,
+}
+
+impl Waiter<'_> {
+    /// Pauses before the next look.
+    pub async fn wait(&mut self, waiting_for: &str) -> Result<()> {
+        self.wait_at_least(waiting_for, None).await
+    }
+
+    /// Pauses for no less than the service asked.
+    pub async fn wait_at_least(&mut self, waiting_for: &str, asked: Option<Duration>) -> Result<()> {
+        if self.reported.as_ref().is_none_or(|(last, at)| last != waiting_for || at.elapsed() > REPORT_EVERY) {
+            tracing::info!("waiting for {waiting_for}");
+            self.reported = Some((waiting_for.to_owned(), Instant::now()));
+        }
+        // Jitter keeps pools that began together from polling together.
+        let own = self.pause.mul_f64(0.8 + fastrand::f64() * 0.2);
+        self.pause = self.pause.mul_f64(1.4).min(LONGEST_PAUSE);
+        self.op.run(waiting_for, tokio::time::sleep(own.max(asked.unwrap_or_default()))).await
+    }
+
+    /// Passes a result through, except that [`Error::Again`] becomes a pause and `None`.
+    pub async fn unless_again<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(Error::Again { reason, after }) => self.wait_at_least(&reason, after).await.map(|()| None),
+            other => other.map(Some),
+        }
+    }
+}
+
+/// Evaluates an attempt until it gives anything but [`Error::Again`].
+macro_rules! persist {
+    ($op:expr, $attempt:expr) => {{
+        let mut waiter = $op.waiter();
+        loop {
+            match waiter.unless_again($attempt).await {
+                Ok(None) => {}
+                Ok(Some(value)) => break Ok(value),
+                Err(error) => break Err::<_, $crate::backend::Error>(error),
+            }
+        }
+    }};
+}
+pub(super) use persist;

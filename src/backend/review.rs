@@ -1,0 +1,47 @@
+//! What a back end is shown when it is asked to judge a plan.
+
+use super::Role;
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version};
+
+pub struct ClusterReview<'a> {
+    pub id: &'a ClusterId,
+    pub config: &'a Tree,
+    /// The settings as they will be: the live ones with the plan's changes.
+    pub settings: &'a Tree,
+    /// `None` for a cluster that is to be created.
+    pub live: Option<&'a LiveCluster>,
+    pub changed: &'a [String],
+    /// The versions that the control plane will pass through.
+    pub hops: &'a [Version],
+}
+
+pub struct PoolReview<'a> {
+    pub cluster_id: &'a ClusterId,
+    /// The cluster's settings as they will be.
+    pub cluster: &'a Tree,
+    /// `None` while the cluster is yet to be created.
+    pub live: Option<&'a LiveCluster>,
+    /// The control plane's version when the pool is applied, if that is known.
+    pub control_plane: Option<&'a Version>,
+    pub role: Role,
+    pub config: &'a Tree,
+    pub settings: &'a Tree,
+    /// `None` for a pool that is to be created.
+    pub current: Option<&'a LivePool>,
+    pub changed: &'a [String],
+    /// The version that the pool is created at or upgraded to.
+    pub target: Option<&'a Version>,
+    /// The settings of the cluster's other pools, live or planned so far.
+    pub others: &'a [&'a Tree],
+}
+
+impl PoolReview<'_> {
+    /// Whether the plan creates the pool or changes anything at or under one of these paths.
+    pub fn touches(&self, paths: &[&str]) -> bool {
+        self.current.is_none() || self.changed.iter().any(|changed| paths.iter().any(|path| changed.starts_with(path)))
+    }
+
+    pub fn resizes(&self) -> bool {
+        self.touches(&["node_count", "autoscaling"])
+    }
+}

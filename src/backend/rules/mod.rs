@@ -1,0 +1,34 @@
+//! The rules that a managed service applies to a pool, whichever API the pool is made through.
+//!
+//! They stand apart from the back ends because Cluster API drives the same services.
+
+pub mod aks;
+
+use super::wire;
+use crate::model::{Findings, Tree};
+
+/// Refuses a duration that is not a whole number of minutes in the service's range.
+pub fn check_minutes(pool: &Tree, path: &str, range: std::ops::RangeInclusive<u64>, findings: &mut Findings) {
+    if pool[path].is_set() && !wire::minutes(&pool[path]).is_some_and(|minutes| range.contains(&minutes)) {
+        let (least, most) = range.into_inner();
+        let detail = format!("{} is not a whole number of minutes from {least} to {most}.", pool[path]);
+        findings.error(path, "Duration out of range", detail);
+    }
+}
+
+/// Refuses sizes above what one pool may have.
+pub fn check_size(pool: &Tree, service: &str, most: i64, findings: &mut Findings) {
+    for path in ["node_count", "autoscaling.max_count"] {
+        if let Some(count) = pool[path].int().filter(|count| *count > most) {
+            let detail = format!("{service} allows a pool {most} nodes, and {path} is {count}. Lower it.");
+            findings.error(path, "Too many nodes", detail);
+        }
+    }
+}
+
+pub fn check_spot_is_unreserved(pool: &Tree, findings: &mut Findings) {
+    if pool["spot"].is_set() && pool["capacity_reservation_id"].is_set() {
+        let detail = "Spot machines cannot come from a capacity reservation. Remove spot or capacity_reservation_id.";
+        findings.error("capacity_reservation_id", "Spot conflicts with a capacity reservation", detail);
+    }
+}
