@@ -1,0 +1,20 @@
+//! `kubepool_cluster`.
+
+mod apply;
+mod default_pool;
+mod lifecycle;
+mod plan;
+mod review;
+mod rotation;
+mod schema;
+mod state;
+
+pub use lifecycle::Cluster;
+
+use crate::model::Tree;
+
+const DEFAULT_POOL: &str = "default_node_pool";
+
+fn subject(cluster: &Tree) -> String {
+    cluster["name"].str().map_or_else(|| "The cluster".to_owned(), |name| format!("Cluster {name:?}"))
+}

@@ -1,0 +1,77 @@
+use std::sync::LazyLock;
+
+use super::DEFAULT_POOL;
+use crate::backend::{self, Role};
+use crate::model::field::{self, Field, Format};
+use crate::model::{Findings, Tree, arguments, listed};
+use crate::provider::{pool, schema, status, tags, timeouts};
+
+pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let mut pool = pool::schema::common();
+    pool.retain(|field| field.name != "spot");
+    let doc = "The pool that the cluster starts with. No edit of it replaces the cluster: a fixed setting or a new \
+               name rotates it, new pool first. Removing the block only stops managing the pool. AKS needs it at \
+               creation. On ROSA it stands for the `workers` pools, and its size is their total.";
+    let blocks = backend::ALL.iter().filter_map(|it| field::find(it.cluster_fields(), it.name()).cloned());
+    OWN.iter().cloned().chain([arguments::tags(), Field::block(DEFAULT_POOL, doc, pool)]).chain(blocks).collect()
+});
+
+/// The attributes that no back end maps.
+pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let version = "The control plane's version, such as `1.33` or `1.33.5`. Left out, it is the service's choice and \
+                   is never changed. Raising it upgrades in place. It is never lowered.";
+    let own = [
+        Field::text("id", "The cluster's id, for `cluster_id` and for import.").computed(),
+        Field::text("name", "The cluster's name. Changing it replaces the cluster.").required().fixed(),
+        Field::formatted("orchestrator_version", Format::Version, version),
+        Field::flag("allow_multi_minor_upgrade", "Lets one apply climb several minors, hop by hop.")
+            .assumed(false)
+            .local(),
+        Field::flag("deletion_protection", "Fails any plan that would delete or replace the cluster.")
+            .assumed(false)
+            .local(),
+        Field::text("endpoint", "The URL of the Kubernetes API.").computed(),
+        tags::effective_field(),
+        timeouts::field(),
+    ];
+    own.into_iter().chain(status::fields()).collect()
+});
+
+pub fn explain(path: &str) -> Option<String> {
+    if let Some(inner) = path.strip_prefix("default_node_pool.") {
+        return pool::schema::explain(inner, "rotates the pool");
+    }
+    let tables: Vec<_> = backend::ALL.iter().map(|backend| (backend.title(), backend.cluster_fields())).collect();
+    schema::effects(&tables, path, "replaces the cluster")
+}
+
+pub fn validate(config: &Tree, findings: &mut Findings) {
+    let shared = field::check(&OWN, config, findings);
+    let present: Vec<_> = backend::ALL.iter().copied().filter(|backend| config[backend.name()].is_set()).collect();
+    let may_come = backend::ALL.iter().any(|backend| config[backend.name()].is_unknown());
+    let backend = match present[..] {
+        [backend] => Some(backend),
+        [] if may_come => None,
+        _ => {
+            let names = listed(backend::ALL.iter().map(|backend| backend.name()));
+            let path = present.last().map_or("", |backend| backend.name());
+            findings.error(path, "A cluster has exactly one back end", format!("Write one of the blocks {names}."));
+            None
+        }
+    };
+    if config[DEFAULT_POOL].is_set() {
+        let mut inner = Findings::default();
+        pool::validate::pool(backend, Role::Default, &config[DEFAULT_POOL], &mut inner);
+        findings.nest(DEFAULT_POOL, inner);
+    }
+    let Some(backend) = backend else { return };
+    for path in field::unsupported(&[arguments::tags()], backend.cluster_fields(), config) {
+        let title = backend.title();
+        findings.error(
+            &path,
+            format!("{title} does not support {path}"),
+            format!("A cluster on {title} has no {path}. Remove it."),
+        );
+    }
+    backend.check_cluster(&field::check(backend.cluster_fields(), &shared, findings), findings);
+}

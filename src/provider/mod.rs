@@ -1,0 +1,79 @@
+//! What Terraform sees: resources, data sources and functions. It asks back ends what they can do, never who they are.
+
+mod cluster;
+mod ledger;
+mod managed;
+mod memory;
+mod pool;
+mod reads;
+mod schema;
+mod session;
+mod status;
+mod tags;
+mod timeouts;
+mod wording;
+
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+
+use tf_provider::Diagnostics;
+use tf_provider::schema::Schema;
+
+use crate::backend;
+use crate::model::field::{self, Field, Format};
+use crate::model::{Findings, Tree};
+use crate::plugin::{Offer, Provider};
+use managed::Managed;
+use session::Session;
+
+/// One address for both CLIs, until the provider is in a registry.
+pub const ADDRESS: &str = "terraform.local/kubepool/kubepool";
+
+const DOC: &str = "Kubernetes clusters and node pools on AKS, ROSA with hosted control planes, and Cluster API.";
+
+static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let own = [
+        Field::int("max_parallel_upgrades", 1..=1000, "How many pools of one cluster upgrade at a time. Default: 1."),
+        Field::map("default_tags", "Tags for every cluster and pool that can have tags. A resource's own tags win."),
+        Field::set("ignore_tags", Format::Plain, "Tag keys that belong to others. A final `*` matches any ending."),
+    ];
+    own.into_iter().chain(backend::ALL.iter().map(|backend| backend.provider_block())).collect()
+});
+
+#[derive(Clone, Default)]
+pub struct Kubepool {
+    session: Arc<RwLock<Arc<Session>>>,
+}
+
+impl Kubepool {
+    fn session(&self) -> Arc<Session> {
+        self.session.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Provider for Kubepool {
+    type Config = Tree;
+
+    fn schema(&self) -> Schema {
+        schema::plain(DOC, &FIELDS)
+    }
+
+    fn validate(&self, diags: &mut Diagnostics, config: Tree) {
+        let mut findings = Findings::default();
+        field::check(&FIELDS, &config, &mut findings);
+        wording::report(findings, diags);
+    }
+
+    fn configure(&self, _: &mut Diagnostics, config: Tree) {
+        let session = Session::new(field::clean(&FIELDS, &config));
+        *self.session.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(session);
+    }
+
+    fn stop(&self) {
+        self.session().interrupt();
+    }
+
+    fn offer(&self, offer: &mut Offer) {
+        offer.resource("kubepool_cluster", Managed::new(self.clone(), cluster::Cluster));
+        offer.resource("kubepool_node_pool", Managed::new(self.clone(), pool::NodePool));
+    }
+}

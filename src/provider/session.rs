@@ -1,0 +1,154 @@
+//! What the resources of one run share.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::ledger::Ledger;
+use super::reads::Reads;
+use super::tags::TagPolicy;
+use super::timeouts::Phase;
+use crate::backend::{Backend, Error, Op, Result, Service};
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree};
+
+pub struct Session {
+    config: Tree,
+    stop: CancellationToken,
+    services: Mutex<HashMap<&'static str, Arc<dyn Service>>>,
+    reads: Reads,
+    upgrades: Mutex<HashMap<String, Arc<UpgradeQueue>>>,
+    pub ledger: Ledger,
+    pub tags: TagPolicy,
+}
+
+struct UpgradeQueue {
+    places: Semaphore,
+    has_failed: AtomicBool,
+}
+
+/// Every map behind a lock here is whole between statements, so a panic elsewhere leaves it usable.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Default for Session {
+    /// Before the provider is configured, nothing about it is known.
+    fn default() -> Self {
+        Self::new(Tree::Unknown)
+    }
+}
+
+impl Session {
+    pub fn new(config: Tree) -> Self {
+        Self {
+            tags: TagPolicy::new(&config),
+            config,
+            stop: CancellationToken::new(),
+            services: Mutex::default(),
+            reads: Reads::default(),
+            upgrades: Mutex::default(),
+            ledger: Ledger::default(),
+        }
+    }
+
+    pub fn interrupt(&self) {
+        self.stop.cancel();
+    }
+
+    pub fn op(&self, resource: &Tree, phase: Phase) -> Op {
+        Op::new(phase.limit(resource), self.stop.clone())
+    }
+
+    /// For finding out what a failed write left behind. It runs even after Ctrl-C, but then only for a moment.
+    pub fn last_look(&self) -> Op {
+        let limit = if self.stop.is_cancelled() { Duration::from_secs(1) } else { Duration::from_secs(30) };
+        Op::new(limit, CancellationToken::new())
+    }
+
+    /// `None` while the back end's provider settings are unknown, which skips every look-up.
+    pub fn try_connect(&self, backend: &'static dyn Backend) -> Result<Option<Connection<'_>>> {
+        let settings = &self.config[backend.name()];
+        if !settings.is_wholly_known() {
+            return Ok(None);
+        }
+        let mut services = lock(&self.services);
+        let service = match services.get(backend.name()) {
+            Some(service) => service.clone(),
+            None => backend.connect(settings)?,
+        };
+        services.insert(backend.name(), service.clone());
+        Ok(Some(Connection { session: self, backend, service }))
+    }
+
+    pub fn connect(&self, backend: &'static dyn Backend) -> Result<Connection<'_>> {
+        self.try_connect(backend)?.ok_or_else(|| {
+            Error::Blocked(format!(
+                "The provider's {} block depends on values that are not known yet. Apply what it depends on first, \
+                 with -target or depends_on.",
+                backend.name()
+            ))
+        })
+    }
+
+    /// Runs one pool's upgrade when its turn in its cluster comes, unless an earlier one has failed.
+    pub async fn in_upgrade_queue(&self, cluster: &ClusterId, upgrade: impl Future<Output = Result<()>>) -> Result<()> {
+        let places = self.config["max_parallel_upgrades"].int().and_then(|n| usize::try_from(n).ok()).unwrap_or(1);
+        let new_queue = || Arc::new(UpgradeQueue { places: Semaphore::new(places), has_failed: false.into() });
+        let queue = lock(&self.upgrades).entry(cluster.key()).or_insert_with(new_queue).clone();
+        if queue.places.available_permits() == 0 {
+            tracing::info!("waiting for a turn to upgrade a pool of {}", cluster.name());
+        }
+        let turn = self.stop.run_until_cancelled(queue.places.acquire()).await;
+        let _place =
+            turn.ok_or_else(|| Error::Interrupted { waiting_for: "this pool's turn to upgrade".to_owned() })?;
+        if queue.has_failed.load(Ordering::SeqCst) {
+            let reason = "The upgrade of another pool of this cluster failed, so this one was not begun. Apply again.";
+            return Err(Error::Blocked(reason.to_owned()));
+        }
+        upgrade.await.inspect_err(|_| queue.has_failed.store(true, Ordering::SeqCst))
+    }
+}
+
+/// One back end, ready to use.
+#[derive(Clone)]
+pub struct Connection<'a> {
+    pub session: &'a Session,
+    pub backend: &'static dyn Backend,
+    pub service: Arc<dyn Service>,
+}
+
+impl Connection<'_> {
+    /// The cluster with all its pools, from a read that the whole run shares.
+    pub async fn cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<Arc<LiveCluster>>> {
+        self.session.reads.get(op, id, self.service.read_cluster(op, id)).await
+    }
+
+    /// The shared read, if there has been one. It serves warnings that are not worth a request.
+    pub fn cluster_if_read(&self, id: &ClusterId) -> Option<Arc<LiveCluster>> {
+        self.session.reads.peek(id)
+    }
+
+    /// The cluster as it is now, to decide a write by.
+    pub async fn fresh_cluster(&self, op: &Op, id: &ClusterId) -> Result<LiveCluster> {
+        self.service.read_cluster(op, id).await?.ok_or_else(|| Error::Gone(format!("Cluster {id}")))
+    }
+
+    /// A pool that the cluster does not list is asked for by name, so that only the service can call it gone.
+    pub async fn pool(&self, op: &Op, cluster: &LiveCluster, name: &str) -> Result<Option<LivePool>> {
+        match cluster.pool(name) {
+            Some(pool) => Ok(Some(pool.clone())),
+            None => self.service.read_pool(op, &cluster.id, name).await,
+        }
+    }
+
+    /// Runs a write. Whatever its outcome, shared reads are stale after it.
+    pub async fn write<T>(&self, write: impl Future<Output = T>) -> T {
+        let outcome = write.await;
+        self.session.reads.forget();
+        outcome
+    }
+}

@@ -1,0 +1,85 @@
+//! `tags`, with the provider's `default_tags` under them and `ignore_tags` beside them.
+//!
+//! `effective_tags` holds the tags that kubepool manages. It is what makes a change of the defaults a diff.
+
+use std::collections::BTreeMap;
+
+use crate::model::field::{self, Effect, Field};
+use crate::model::{Edit, Observed, Tree};
+
+pub const EFFECTIVE: &str = "effective_tags";
+
+type Tags = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub struct TagPolicy {
+    defaults: Tree,
+    ignored: Vec<String>,
+}
+
+pub fn effective_field() -> Field {
+    Field::map(EFFECTIVE, "The tags that kubepool manages: `tags` and the provider's `default_tags`.").computed()
+}
+
+/// Whether the service has tags here and lets them change.
+fn are_editable(fields: &[Field]) -> bool {
+    field::find(fields, "tags").is_some_and(|tags| !matches!(tags.effect, Effect::Replaces))
+}
+
+impl TagPolicy {
+    pub fn new(provider: &Tree) -> Self {
+        let ignored = provider["ignore_tags"].items().iter().filter_map(Tree::str).map(str::to_lowercase).collect();
+        Self { defaults: provider["default_tags"].clone(), ignored }
+    }
+
+    fn ignores(&self, key: &str) -> bool {
+        let key = key.to_lowercase();
+        self.ignored.iter().any(|it| it.strip_suffix('*').map_or(key == *it, |prefix| key.starts_with(prefix)))
+    }
+
+    /// The live tags split as state shows them: `tags`, then `effective_tags`. A tag that the user names is managed
+    /// even if it would otherwise be ignored.
+    pub fn split(&self, state: &Tree, live: &Observed) -> (Tree, Tree) {
+        let is_own = |key: &str| state["tags"].entry(key).is_set();
+        let is_default = |key: &str| self.defaults.entry(key).is_set();
+        let was_managed = |key: &str| state[EFFECTIVE].entry(key).is_set();
+        let is_others = |key: &str| self.ignores(key) || live.service_tags.iter().any(|tag| tag == key);
+        let mut effective = live.settings["tags"].string_map();
+        effective.retain(|key, _| {
+            is_own(key) || is_default(key) || (!is_others(key) && (state["tags"].is_set() || was_managed(key)))
+        });
+        let mut own = effective.clone();
+        own.retain(|key, _| is_own(key) || !(is_default(key) || was_managed(key)));
+        (own.into(), effective.into())
+    }
+
+    /// The planned `effective_tags`. Where tags are fixed, a change of the defaults replaces nothing.
+    pub fn plan(&self, fields: &[Field], prior: &Tree, tags: &Tree) -> Tree {
+        if prior.is_set() && !are_editable(fields) {
+            return prior[EFFECTIVE].clone();
+        }
+        if field::find(fields, "tags").is_none() {
+            return Tags::new().into();
+        }
+        if !self.defaults.is_wholly_known() || !tags.is_wholly_known() {
+            return Tree::Unknown;
+        }
+        self.defaults.string_map().into_iter().chain(tags.string_map()).collect()
+    }
+
+    /// Adds the write that takes the tags from `prior` to `planned`, if they differ.
+    pub fn write(&self, fields: &[Field], edit: &mut Edit, prior: &Tree, planned: &Tree) {
+        let is_newly_set = prior["tags"].is_null() && edit.config["tags"].is_set();
+        if !are_editable(fields) || (prior[EFFECTIVE].string_map() == planned[EFFECTIVE].string_map() && !is_newly_set)
+        {
+            return;
+        }
+        let (policy, is_whole_truth) = (self.clone(), edit.config["tags"].is_set());
+        let (before, after) = (prior[EFFECTIVE].string_map(), planned[EFFECTIVE].string_map());
+        edit.merge("tags", move |live| {
+            let mut tags = live.string_map();
+            tags.retain(|key, _| policy.ignores(key) || !(is_whole_truth || before.contains_key(key)));
+            tags.into_iter().chain(after.clone()).collect()
+        });
+    }
+}
