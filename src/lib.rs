@@ -8,3 +8,4 @@ pub mod model;
 pub mod planner;
 pub mod plugin;
 pub mod provider;
+pub mod sandbox;

@@ -1,0 +1,112 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use kubepool::sandbox::{self, CLOUD_PREFIXES, Command, Conditions, FOLDER_VARIABLE, Sandbox};
+
+/// Emulates AKS and ROSA on loopback, so that kubepool runs with no cloud account.
+#[derive(Parser)]
+#[command(name = "kubepool-sandbox", version)]
+struct Arguments {
+    /// The folder that keeps the sandbox's world between runs. Without one, the world ends with the run
+    #[arg(long, global = true, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Run a command with the environment that points at a sandbox
+    Run {
+        #[command(flatten)]
+        conditions: Conditions,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Stay up until interrupted, and print that environment for a shell
+    Serve {
+        #[command(flatten)]
+        conditions: Conditions,
+        /// The loopback port. Default: any free one
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+    },
+    #[command(flatten)]
+    Control(Command),
+}
+
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let Arguments { dir, action } = Arguments::parse();
+    let outcome = match action {
+        Action::Run { conditions, command } => {
+            Sandbox::start(dir.as_deref(), 0, conditions).map_err(Into::into).and_then(|it| run(&it, &command))
+        }
+        Action::Serve { conditions, port } => {
+            Sandbox::start(dir.as_deref(), port, conditions).map_err(Into::into).and_then(|it| serve(&it))
+        }
+        Action::Control(command) => control(dir, &command),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("kubepool-sandbox: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+/// The user's own cloud settings, which would override the sandbox's or leak into it.
+fn foreign_variables() -> impl Iterator<Item = String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(|name| CLOUD_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
+    let (program, arguments) = command.split_first().ok_or("There is no command to run.")?;
+    let mut child = tokio::process::Command::new(program);
+    foreign_variables()
+        .fold(&mut child, |child, name| child.env_remove(name))
+        .args(arguments)
+        .envs(sandbox.environment());
+    block_on(async {
+        let mut child = child.spawn().map_err(|error| format!("Could not run {}: {error}", program.display()))?;
+        loop {
+            // Ctrl-C reaches the command too, and it needs the sandbox in order to stop gracefully.
+            tokio::select! {
+                status = child.wait() => return Ok(ExitCode::from(status?.code().and_then(|it| u8::try_from(it).ok()).unwrap_or(1))),
+                _ = tokio::signal::ctrl_c() => {}
+            }
+        }
+    })
+}
+
+fn serve(sandbox: &Sandbox) -> Outcome {
+    let environment = sandbox.environment();
+    for name in foreign_variables().filter(|name| !environment.contains_key(name.as_str())) {
+        println!("unset {name}");
+    }
+    for (name, value) in environment {
+        println!("export {name}='{}'", value.replace('\'', r"'\''"));
+    }
+    eprintln!("The sandbox is at {}. Ctrl-C stops it.", sandbox.url());
+    block_on(async { Ok(tokio::signal::ctrl_c().await.map(|()| ExitCode::SUCCESS)?) })
+}
+
+fn control(dir: Option<PathBuf>, command: &Command) -> Outcome {
+    let dir = dir.or(std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from));
+    match sandbox::control(
+        &dir.ok_or("Give --dir, or run this inside `run` or with the environment of `serve`.")?,
+        command,
+    )? {
+        serde_json::Value::Null => {}
+        serde_json::Value::String(text) => print!("{text}"),
+        other => println!("{other:#}"),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,51 @@
+//! ARM's `Microsoft.ContainerService`.
+
+mod cluster;
+mod errors;
+mod hosted;
+mod operations;
+mod pool;
+mod pool_rules;
+mod routes;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+pub use errors::fault;
+pub use routes::handle;
+pub use versions::Versions;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arm {
+    /// By id in lower case.
+    pub clusters: BTreeMap<String, Cluster>,
+    operations: BTreeMap<String, operations::Operation>,
+    pub versions: Versions,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    /// Without its pools.
+    body: Json,
+    pools: BTreeMap<String, Pool>,
+    maintenance: BTreeMap<String, Json>,
+    /// What the control plane really runs. The body shows the target as soon as an upgrade is accepted.
+    running: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pool {
+    properties: Json,
+    running: String,
+    /// The count that a stopped pool gets back.
+    parked: Option<i64>,
+    blocks_drain: bool,
+    /// Once a deletion has begun, nothing else is allowed, even if it failed.
+    is_doomed: bool,
+}

@@ -1,0 +1,167 @@
+//! How well the emulated services behave: latency, the length of operations, throttling and faults.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::exchange::{Call, now};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Conditions {
+    /// Milliseconds added to every request
+    #[arg(long, default_value_t = 0)]
+    pub latency_ms: u64,
+    /// Milliseconds that a create, upgrade or other operation takes
+    #[arg(long, default_value_t = Self::default().operation_ms)]
+    pub operation_ms: u64,
+    /// Apply AKS's documented request limits
+    #[arg(long)]
+    pub throttle: bool,
+    /// Send this Retry-After, in seconds, with ARM's operations. AKS sends none
+    #[arg(long)]
+    pub retry_after: Option<u32>,
+    /// Seconds for which a token is good
+    #[arg(long, default_value_t = Self::default().token_seconds)]
+    pub token_seconds: u64,
+    /// The share of requests, from 0 to 1, that meet a random passing fault
+    #[arg(long, default_value_t = 0.0)]
+    pub fault_rate: f64,
+    /// The seed of those faults
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Refuse every write, as for a read-only identity
+    #[arg(long)]
+    pub read_only: bool,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self {
+            latency_ms: 0,
+            operation_ms: 50,
+            throttle: false,
+            retry_after: None,
+            token_seconds: 3600,
+            fault_rate: 0.0,
+            seed: 0,
+            read_only: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum FaultKind {
+    /// 409: another operation is in progress
+    Busy,
+    /// 429 with Retry-After
+    Throttled,
+    /// 502
+    BadGateway,
+    /// 401, and every token so far stops working
+    ExpiredToken,
+    /// The connection closes before the request is handled
+    Dropped,
+    /// The request is handled and the connection closes before the answer
+    LostReply,
+    /// Half of the answer's body
+    Truncated,
+    /// 404 with a page of HTML, as from a proxy
+    Html,
+    /// The request is accepted and its operation fails
+    FailedOperation,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, clap::Args)]
+pub struct Fault {
+    #[arg(value_enum)]
+    pub kind: FaultKind,
+    /// Only requests whose "METHOD /path" has every one of these words
+    #[arg(long, default_value = "")]
+    pub on: String,
+    /// How many such requests pass first
+    #[arg(long, default_value_t = 0)]
+    pub skip: u32,
+    /// How many meet the fault
+    #[arg(long, default_value_t = 1)]
+    pub times: u32,
+    /// The error code of a failed operation
+    #[arg(long)]
+    pub code: Option<String>,
+}
+
+pub struct Weather {
+    pub conditions: Conditions,
+    pub faults: Vec<Fault>,
+    dice: fastrand::Rng,
+    /// Each bucket's tokens, and when it was last topped up.
+    buckets: HashMap<String, (f64, u64)>,
+}
+
+impl Weather {
+    pub fn new(conditions: Conditions) -> Self {
+        Self {
+            dice: fastrand::Rng::with_seed(conditions.seed),
+            conditions,
+            faults: Vec::new(),
+            buckets: HashMap::new(),
+        }
+    }
+
+    /// The fault that this call meets, and its error code.
+    pub fn fault(&mut self, call: &Call) -> Option<(FaultKind, Option<String>)> {
+        let line = format!("{} {}", call.method, call.path).to_lowercase();
+        let is_write = call.method != "GET" && call.parameter("dryRun").is_none();
+        let applies = |kind: FaultKind| is_write || !matches!(kind, FaultKind::Busy | FaultKind::FailedOperation);
+        let matches = |fault: &&mut Fault| fault.on.to_lowercase().split_whitespace().all(|word| line.contains(word));
+        for fault in self.faults.iter_mut().filter(|fault| fault.times > 0 && applies(fault.kind)).filter(matches) {
+            if fault.skip == 0 {
+                fault.times -= 1;
+                return Some((fault.kind, fault.code.clone()));
+            }
+            fault.skip -= 1;
+        }
+        use FaultKind::{BadGateway, Busy, Dropped, ExpiredToken, FailedOperation, LostReply, Throttled, Truncated};
+        let kind = self.dice.choice([
+            Busy,
+            Throttled,
+            BadGateway,
+            ExpiredToken,
+            Dropped,
+            LostReply,
+            Truncated,
+            FailedOperation,
+        ])?;
+        (self.dice.f64() < self.conditions.fault_rate && applies(kind)).then_some((kind, None))
+    }
+
+    /// Takes a token from a bucket, or gives the seconds until there is one.
+    pub fn take(&mut self, bucket: String, size: f64, per_second: f64) -> Result<(), u64> {
+        if !self.conditions.throttle {
+            return Ok(());
+        }
+        let (tokens, at) = self.buckets.entry(bucket).or_insert((size, now()));
+        *tokens = size.min(*tokens + now().saturating_sub(*at) as f64 / 1000.0 * per_second);
+        *at = now();
+        if *tokens < 1.0 {
+            return Err(((1.0 - *tokens) / per_second).ceil() as u64);
+        }
+        *tokens -= 1.0;
+        Ok(())
+    }
+}
+
+/// How an operation that starts now will go.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Course {
+    pub ends_at: u64,
+    /// The error code that it ends with.
+    pub failure: Option<String>,
+}
+
+impl Course {
+    pub fn is_over(&self) -> bool {
+        now() >= self.ends_at
+    }
+}

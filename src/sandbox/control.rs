@@ -1,0 +1,190 @@
+//! Changes from outside Terraform, for rehearsing drift and failure.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::conditions::{Conditions, Fault, Weather};
+use super::server::{Shared, State};
+use super::{arm, nodes};
+
+/// A CLUSTER is a cluster's name or id.
+#[derive(Clone, Debug, Serialize, Deserialize, clap::Subcommand)]
+#[serde(tag = "command", rename_all = "kebab-case")]
+pub enum Command {
+    /// Print every cluster with its pools, or one cluster or pool as its service would
+    Show { cluster: Option<String>, pool: Option<String> },
+    /// Apply a JSON merge patch to a pool: to ARM's `properties`, or to OCM's whole body
+    EditPool {
+        cluster: String,
+        pool: String,
+        #[arg(value_parser = parse_patch)]
+        patch: Json,
+    },
+    /// Apply a JSON merge patch to a cluster's whole body
+    EditCluster {
+        cluster: String,
+        #[arg(value_parser = parse_patch)]
+        patch: Json,
+    },
+    /// Delete a pool
+    DeletePool { cluster: String, pool: String },
+    /// Delete a cluster
+    DeleteCluster { cluster: String },
+    /// Act as the autoscaler: set the number of nodes
+    Scale { cluster: String, pool: String, count: i64 },
+    /// Move a control plane, or one of its pools, to a version
+    Upgrade {
+        cluster: String,
+        version: String,
+        #[arg(long)]
+        pool: Option<String>,
+    },
+    /// Stop an AKS cluster or pool, or start it again
+    Power {
+        cluster: String,
+        #[arg(value_parser = ["start", "stop"])]
+        action: String,
+        #[arg(long)]
+        pool: Option<String>,
+    },
+    /// Give a pool a pod whose disruption budget allows no eviction
+    BlockDrain { cluster: String, pool: String },
+    /// Take a label off a pool's first node
+    StripLabel { cluster: String, pool: String, key: String },
+    /// Take a taint off a pool's first node
+    StripTaint { cluster: String, pool: String, key: String },
+    /// Leave a pool's first node on an older kubelet
+    StaleKubelet { cluster: String, pool: String, version: String },
+    /// Leave a Node behind whose machine has gone
+    OrphanNode { cluster: String, pool: String },
+    /// Print a kubeconfig for a cluster's nodes
+    Kubeconfig { cluster: String },
+    /// Replace the versions that AKS offers
+    OfferAks { versions: Vec<String> },
+    /// Put a version gate before an OpenShift minor
+    Gate { minor: String },
+    /// End every running operation now
+    Finish {
+        /// Only this ARM operation
+        operation: Option<String>,
+    },
+    /// Make some of the coming requests fail
+    Fault(Fault),
+    /// Set latency, throttling and random faults anew, and forget pending faults
+    Conditions(Conditions),
+}
+
+fn parse_patch(text: &str) -> Result<Json, String> {
+    serde_json::from_str::<Json>(text).ok().filter(Json::is_object).ok_or_else(|| "it is not a JSON object".to_owned())
+}
+
+impl Command {
+    pub(super) fn needs_running_sandbox(&self) -> bool {
+        matches!(self, Self::Fault(_) | Self::Conditions(_) | Self::Kubeconfig { .. })
+    }
+}
+
+/// What the commands need of a cluster on either service.
+pub trait Hosted {
+    fn name(&self) -> &str;
+    /// Its key in the world and in the URL of its Kubernetes API.
+    fn key(&self) -> String;
+    fn version(&self) -> String;
+    fn show(&self, pool: Option<&str>) -> Json;
+    fn pools(&self) -> Vec<nodes::PoolFacts>;
+    fn body(&mut self, pool: Option<&str>) -> Option<&mut Json>;
+    fn delete_pool(&mut self, pool: &str);
+    fn scale(&mut self, pool: &str, count: i64);
+    fn set_version(&mut self, pool: Option<&str>, version: &str);
+    fn block_drain(&mut self, pool: &str);
+    /// False if the service has no such thing.
+    fn set_power(&mut self, _pool: Option<&str>, _is_running: bool) -> bool {
+        false
+    }
+}
+
+pub fn clusters(state: &mut State) -> impl Iterator<Item = &mut dyn Hosted> {
+    let arm = state.world.arm.clusters.values_mut().map(|cluster| cluster as &mut dyn Hosted);
+    arm.chain(state.world.ocm.clusters.values_mut().map(|cluster| cluster as &mut dyn Hosted))
+}
+
+fn find<'a>(state: &'a mut State, cluster: &str, pool: Option<&str>) -> Result<&'a mut dyn Hosted, String> {
+    let wanted = cluster.trim_start_matches("rosa/").to_lowercase();
+    let mut found: Vec<_> =
+        clusters(state).filter(|it| it.name().to_lowercase() == wanted || it.key() == wanted).collect();
+    let hosted = match found.len() {
+        0 | 1 => found.pop().ok_or_else(|| format!("There is no cluster {cluster:?}. `show` lists them."))?,
+        _ => return Err(format!("Several clusters are called {cluster:?}. Give the id that `show` prints.")),
+    };
+    match pool {
+        Some(pool) if hosted.body(Some(pool)).is_none() => Err(format!("Cluster {cluster:?} has no pool {pool:?}.")),
+        _ => Ok(hosted),
+    }
+}
+
+pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json, String> {
+    state.world.advance(false);
+    let mut tamper = |cluster: &str, pool: &str, change: &dyn Fn(&mut nodes::Tamper)| {
+        let key = find(state, cluster, Some(pool))?.key();
+        change(state.world.nodes.entry(format!("{key}/{pool}")).or_default());
+        Ok::<_, String>(())
+    };
+    match command {
+        Command::StripLabel { cluster, pool, key } => tamper(cluster, pool, &|it| it.labels.push(key.clone()))?,
+        Command::StripTaint { cluster, pool, key } => tamper(cluster, pool, &|it| it.taints.push(key.clone()))?,
+        Command::StaleKubelet { cluster, pool, version } => {
+            tamper(cluster, pool, &|it| it.kubelet = Some(version.clone()))?
+        }
+        Command::OrphanNode { cluster, pool } => tamper(cluster, pool, &|it| it.orphans += 1)?,
+        Command::Show { cluster: None, .. } => return Ok(clusters(state).map(|it| summary(it)).collect()),
+        Command::Show { cluster: Some(cluster), pool } => {
+            return Ok(find(state, cluster, pool.as_deref())?.show(pool.as_deref()));
+        }
+        Command::EditPool { cluster, pool, patch } => merge(find(state, cluster, Some(pool))?.body(Some(pool)), patch),
+        Command::EditCluster { cluster, patch } => merge(find(state, cluster, None)?.body(None), patch),
+        Command::DeletePool { cluster, pool } => find(state, cluster, Some(pool))?.delete_pool(pool),
+        Command::DeleteCluster { cluster } => {
+            let key = find(state, cluster, None)?.key();
+            state.world.arm.clusters.remove(&key);
+            state.world.ocm.clusters.remove(&key);
+        }
+        Command::Scale { count, .. } if !(0..=1000).contains(count) => {
+            return Err("A pool has 0 to 1000 nodes.".to_owned());
+        }
+        Command::Scale { cluster, pool, count } => find(state, cluster, Some(pool))?.scale(pool, *count),
+        Command::Upgrade { cluster, version, pool } => {
+            let offered = state.world.arm.versions.resolve(version).or_else(|| super::ocm::resolve(version));
+            let version = offered.ok_or_else(|| format!("The sandbox does not offer {version:?}."))?;
+            find(state, cluster, pool.as_deref())?.set_version(pool.as_deref(), &version);
+        }
+        Command::Power { cluster, action, pool } => {
+            if !find(state, cluster, pool.as_deref())?.set_power(pool.as_deref(), action == "start") {
+                return Err("Only AKS clusters and pools can be stopped.".to_owned());
+            }
+        }
+        Command::BlockDrain { cluster, pool } => find(state, cluster, Some(pool))?.block_drain(pool),
+        Command::Kubeconfig { cluster } => {
+            let key = find(state, cluster, None)?.key();
+            return Ok(nodes::kubeconfig(shared, &mut state.tokens, &key, false).into());
+        }
+        Command::OfferAks { versions } => state.world.arm.versions = arm::Versions::only(versions),
+        Command::Gate { minor } => state.world.ocm.extra_gates.push(minor.clone()),
+        Command::Finish { operation: Some(id) } => state.world.arm.finish(id),
+        Command::Finish { operation: None } => state.world.advance(true),
+        Command::Fault(fault) => state.weather.faults.push(fault.clone()),
+        Command::Conditions(conditions) => state.weather = Weather::new(conditions.clone()),
+    }
+    Ok(Json::Null)
+}
+
+fn merge(body: Option<&mut Json>, patch: &Json) {
+    if let Some(body) = body {
+        json_patch::merge(body, patch);
+    }
+}
+
+fn summary(cluster: &dyn Hosted) -> Json {
+    let pools =
+        cluster.pools().into_iter().map(|pool| (pool.name, json!({ "version": pool.version, "nodes": pool.count })));
+    json!({ "id": cluster.key(), "name": cluster.name(), "version": cluster.version(), "pools": pools.collect::<Json>() })
+}

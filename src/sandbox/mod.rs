@@ -1,0 +1,119 @@
+//! An emulator of ARM and OCM, for trying the provider and testing modules with no cloud account.
+//!
+//! It follows the services' recordings and documentation, and shares no types or rules with the provider, so that one
+//! mistake cannot pass on both sides.
+
+mod arm;
+mod conditions;
+mod control;
+mod exchange;
+mod folder;
+mod identity;
+mod nodes;
+mod ocm;
+mod server;
+mod world;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+pub use conditions::{Conditions, Fault, FaultKind};
+pub use control::Command;
+pub use server::Logged;
+
+use folder::Folder;
+use server::Shared;
+
+/// The variables that tell `kubepool-sandbox` commands where a running sandbox keeps its files.
+pub const FOLDER_VARIABLE: &str = "KUBEPOOL_SANDBOX_DIR";
+
+/// Variables with these prefixes would send a client, or the user's real credentials, somewhere else.
+pub const CLOUD_PREFIXES: [&str; 5] = ["ARM_", "AZURE_", "RHCS_", "OCM_", "ROSA_"];
+
+/// A running sandbox. It stops when dropped.
+pub struct Sandbox {
+    shared: Arc<Shared>,
+    runtime: Option<tokio::runtime::Runtime>,
+}
+
+impl Sandbox {
+    /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or forgotten without one.
+    pub fn start(folder: Option<&Path>, port: u16, conditions: Conditions) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let shared = server::start(&runtime, Folder::open(folder)?, port, conditions)?;
+        Ok(Self { shared, runtime: Some(runtime) })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.shared.origin
+    }
+
+    /// The file that holds the sandbox's own certificate and nothing else.
+    pub fn certificate_file(&self) -> PathBuf {
+        self.shared.folder.certificate_file()
+    }
+
+    /// The variables that point the provider, azurerm and rhcs here.
+    pub fn environment(&self) -> BTreeMap<&'static str, String> {
+        let (url, folder) = (self.url(), &self.shared.folder);
+        let no_proxy = ["NO_PROXY", "no_proxy"].iter().find_map(|name| std::env::var(name).ok());
+        let no_proxy = no_proxy.into_iter().chain(["127.0.0.1,localhost".to_owned()]).collect::<Vec<_>>().join(",");
+        BTreeMap::from([
+            ("ARM_METADATA_HOSTNAME", url.trim_start_matches("https://").to_owned()),
+            ("ARM_SUBSCRIPTION_ID", identity::SUBSCRIPTION.to_owned()),
+            ("ARM_TENANT_ID", identity::TENANT.to_owned()),
+            ("ARM_CLIENT_ID", identity::CLIENT.to_owned()),
+            ("ARM_CLIENT_SECRET", identity::SECRET.to_owned()),
+            ("ARM_USE_CLI", "false".to_owned()),
+            ("ARM_PROVIDER_ENHANCED_VALIDATION", "false".to_owned()),
+            ("ARM_RESOURCE_PROVIDER_REGISTRATIONS", "none".to_owned()),
+            ("RHCS_URL", url.to_owned()),
+            ("RHCS_TOKEN_URL", format!("{url}/sso/token")),
+            ("RHCS_CLIENT_ID", identity::CLIENT.to_owned()),
+            ("RHCS_CLIENT_SECRET", identity::SECRET.to_owned()),
+            ("SSL_CERT_FILE", folder.bundle_file().display().to_string()),
+            ("NO_PROXY", no_proxy.clone()),
+            ("no_proxy", no_proxy),
+            (FOLDER_VARIABLE, folder.path().display().to_string()),
+        ])
+    }
+
+    pub fn control(&self, command: &Command) -> Result<Json, String> {
+        self.shared.control(command)
+    }
+
+    /// The requests that have arrived since the last call.
+    pub fn take_log(&self) -> Vec<Logged> {
+        std::mem::take(&mut self.shared.state().log)
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+        if let Err(error) = self.shared.save() {
+            eprintln!("The sandbox's world could not be saved: {error}");
+        }
+    }
+}
+
+/// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise directly.
+pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
+    if !folder.is_dir() {
+        return Err(format!("There is no sandbox folder at {}.", folder.display()));
+    }
+    match Sandbox::start(Some(folder), 0, Conditions::default()) {
+        Ok(_) if command.needs_running_sandbox() => {
+            Err("This command needs a running sandbox: use `run` or `serve`.".to_owned())
+        }
+        Ok(sandbox) => sandbox.control(command),
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => folder::send(folder, command),
+        Err(error) => Err(error.to_string()),
+    }
+}

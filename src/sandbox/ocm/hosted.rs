@@ -1,0 +1,72 @@
+//! A ROSA cluster as outside changes and its Kubernetes API see it.
+
+use serde_json::{Value as Json, json};
+
+use super::Cluster;
+use crate::sandbox::control::Hosted;
+use crate::sandbox::exchange::{Loose, minor};
+use crate::sandbox::nodes::{self, PoolFacts};
+
+impl Hosted for Cluster {
+    fn name(&self) -> &str {
+        self.body["name"].text()
+    }
+
+    fn key(&self) -> String {
+        self.body["id"].text().to_owned()
+    }
+
+    fn version(&self) -> String {
+        self.raw_version().to_owned()
+    }
+
+    fn show(&self, pool: Option<&str>) -> Json {
+        pool.and_then(|pool| self.pools.get(pool)).map_or(&self.body, |pool| &pool.body).clone()
+    }
+
+    fn pools(&self) -> Vec<PoolFacts> {
+        let facts = self.pools.iter().enumerate().map(|(subnet, (name, pool))| {
+            let (body, group) = (pool.body.clone(), format!("{}-{name}", self.body["domain_prefix"].text()));
+            let version = body["version"]["raw_id"].text().to_owned();
+            // OpenShift 4.y runs Kubernetes 1.(y + 13).
+            let kubelet = format!("1.{}.4", minor(&version) + 13);
+            let namespace = format!("ocm-production-{}", self.key());
+            let node = move |index: i64| {
+                let mut labels = json!({ "hypershift.openshift.io/nodePool": group, "node-role.kubernetes.io/worker": "" });
+                labels.fill(body["labels"].clone());
+                let provider_id = format!("aws:///{}/i-0{subnet:08x}{index:08x}", body["availability_zone"].text());
+                let mut node = nodes::node(&format!("ip-10-0-{subnet}-{index}.ec2.internal"), &provider_id, &kubelet, labels, body["taints"].clone());
+                let annotations = json!({ "cluster.x-k8s.io/cluster-namespace": namespace, "cluster.x-k8s.io/machine": format!("{group}-x7k2p-{index}") });
+                node["metadata"]["annotations"].fill(annotations);
+                node
+            };
+            PoolFacts { name: name.clone(), count: pool.body["status"]["current_replicas"].number(), version, node: Box::new(node) }
+        });
+        facts.collect()
+    }
+
+    fn body(&mut self, pool: Option<&str>) -> Option<&mut Json> {
+        match pool {
+            Some(pool) => self.pools.get_mut(pool).map(|pool| &mut pool.body),
+            None => Some(&mut self.body),
+        }
+    }
+
+    fn delete_pool(&mut self, pool: &str) {
+        self.pools.remove(pool);
+    }
+
+    fn scale(&mut self, pool: &str, count: i64) {
+        let Some(pool) = self.pools.get_mut(pool) else { return };
+        (pool.wanted, pool.body["status"]) = (count, json!({ "current_replicas": count }));
+        pool.body.get_mut("replicas").into_iter().for_each(|replicas| *replicas = count.into());
+    }
+
+    fn set_version(&mut self, pool: Option<&str>, version: &str) {
+        self.move_to(pool, version);
+    }
+
+    fn block_drain(&mut self, pool: &str) {
+        self.pools.get_mut(pool).into_iter().for_each(|pool| pool.blocks_drain = true);
+    }
+}

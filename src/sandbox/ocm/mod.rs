@@ -1,0 +1,89 @@
+//! OCM's `clusters_mgmt`, for ROSA with hosted control planes.
+
+mod cluster;
+mod hosted;
+mod pool;
+mod routes;
+mod upgrades;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+pub use routes::handle;
+pub use versions::resolve;
+
+use super::conditions::{Course, FaultKind};
+use super::exchange::{Answer, Outcome};
+
+const ROOT: &str = "/api/clusters_mgmt/v1";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ocm {
+    /// By OCM id.
+    pub clusters: BTreeMap<String, Cluster>,
+    /// Minors with a version gate, besides the built-in one.
+    pub extra_gates: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    body: Json,
+    pools: BTreeMap<String, Pool>,
+    /// The installation or removal that is under way.
+    course: Option<Course>,
+    policies: Vec<upgrades::Policy>,
+    /// The ids of the gates that were agreed to.
+    agreements: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pool {
+    body: Json,
+    /// The nodes that it is heading for.
+    wanted: i64,
+    /// The scaling or deletion that is under way.
+    course: Option<Course>,
+    is_deleting: bool,
+    blocks_drain: bool,
+}
+
+impl Ocm {
+    pub fn advance(&mut self, all: bool) {
+        self.clusters.retain(|_, cluster| cluster.advance(all));
+    }
+}
+
+/// Most refusals share one code, so only the reason tells them apart.
+fn error(status: u16, reason: impl Into<String>) -> Answer {
+    let body = json!({
+        "kind": "Error", "id": status.to_string(), "href": format!("{ROOT}/errors/{status}"), "code": format!("CLUSTERS-MGMT-{status}"),
+        "reason": reason.into(), "operation_id": uuid::Uuid::new_v4().to_string(),
+    });
+    Answer::new(status, body)
+}
+
+fn require(holds: bool, reason: impl Into<String>) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(error(400, reason)) }
+}
+
+pub fn fault(kind: FaultKind) -> Answer {
+    match kind {
+        FaultKind::Busy => error(409, "The resource is being changed by another request."),
+        FaultKind::Throttled => error(429, "Too many requests."),
+        _ => error(503, "The service is unavailable."),
+    }
+}
+
+fn is_name(name: &str, longest: usize) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    name.len() <= longest
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && !name.ends_with('-')
+        && name.chars().all(is_allowed)
+}

@@ -1,0 +1,43 @@
+//! Everything that the sandbox keeps between runs.
+
+use serde::{Deserialize, Serialize};
+
+use super::{arm, nodes, ocm};
+
+/// Raise it when a field changes its meaning, and convert older worlds in [`World::parse`].
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct World {
+    format: u32,
+    pub arm: arm::Arm,
+    pub ocm: ocm::Ocm,
+    pub nodes: nodes::Tampering,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let json: serde_json::Value =
+            serde_json::from_slice(bytes).map_err(|error| format!("it is not JSON ({error})"))?;
+        match json["format"].as_u64() {
+            Some(format) if format == u64::from(FORMAT) => {
+                serde_json::from_value(json).map_err(|error| error.to_string())
+            }
+            Some(format) => {
+                Err(format!("it has format {format}, and this release knows {FORMAT}; upgrade kubepool-sandbox"))
+            }
+            None => Err("it is not a sandbox's world".to_owned()),
+        }
+    }
+
+    /// Ends the operations whose time has come, or with `all` every one.
+    pub fn advance(&mut self, all: bool) {
+        self.arm.advance(all);
+        self.ocm.advance(all);
+    }
+}
