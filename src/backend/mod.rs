@@ -6,6 +6,7 @@ mod error;
 pub mod http;
 mod op;
 mod review;
+pub mod rosa;
 mod rules;
 mod settings;
 pub mod wire;
@@ -23,7 +24,7 @@ pub use review::{ClusterReview, PoolReview};
 use crate::model::field::Field;
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, SkewPolicy, Taint, Tree, Version};
 
-pub static ALL: &[&dyn Backend] = &[&aks::Aks];
+pub static ALL: &[&dyn Backend] = &[&aks::Aks, &rosa::Rosa];
 
 pub fn named(name: &str) -> Option<&'static dyn Backend> {
     ALL.iter().copied().find(|backend| backend.name() == name)

@@ -82,7 +82,9 @@ pub fn spot() -> Field {
 
 pub fn upgrade_settings() -> Field {
     let amount = Format::Checked(|text| match Amount::parse(text) {
-        Some(_) => Ok(text.trim().to_owned()),
+        // None is none in either unit.
+        Some(Amount { number: 0, .. }) => Ok("0".to_owned()),
+        Some(amount) => Ok(amount.to_string()),
         None => Err(format!("{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \"33%\".")),
     });
     Field::block(
@@ -145,6 +147,12 @@ impl Amount {
 
     pub fn of(value: &Tree) -> Option<Self> {
         Self::parse(value.str()?)
+    }
+}
+
+impl std::fmt::Display for Amount {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.number, if self.is_percent { "%" } else { "" })
     }
 }
 

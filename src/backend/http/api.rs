@@ -83,12 +83,12 @@ impl Api {
         op: &Op,
         first: Url,
         key: &str,
-        next: impl Fn(&Url, &Json) -> Result<Option<Url>> + Send,
+        mut next: impl FnMut(&Json) -> Result<Option<Url>> + Send,
     ) -> Result<Vec<Json>> {
         let (mut items, mut url) = (Vec::new(), first);
         for _ in 0..MOST_PAGES {
             let mut page = self.get(op, url.clone()).await?;
-            let following = next(&url, &page)?;
+            let following = next(&page)?;
             match page.get_mut(key).map(Json::take) {
                 Some(Json::Array(found)) => items.extend(found),
                 Some(Json::Null) => {}

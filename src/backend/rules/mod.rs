@@ -3,6 +3,7 @@
 //! They stand apart from the back ends because Cluster API drives the same services.
 
 pub mod aks;
+pub mod rosa;
 
 use super::wire;
 use crate::model::{Findings, Tree};

@@ -1,0 +1,42 @@
+//! A cluster is `rosa/NAME`, which is known before it exists, or the id that OCM then gives it.
+
+use crate::model::ClusterId;
+
+pub const BACKEND: &str = "rosa";
+
+pub fn named(name: &str) -> ClusterId {
+    ClusterId::new(BACKEND, format!("rosa/{name}"))
+}
+
+pub fn bare(ocm_id: &str) -> ClusterId {
+    ClusterId::new(BACKEND, ocm_id)
+}
+
+pub fn is_bare(id: &ClusterId) -> bool {
+    !id.as_str().contains('/')
+}
+
+pub fn pool(cluster: &ClusterId, name: &str) -> String {
+    format!("{cluster}{}{name}", if is_bare(cluster) { ',' } else { '/' })
+}
+
+/// Nothing that passes this needs escaping in a search.
+pub fn is_name(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    text.len() <= 54
+        && text.starts_with(|c: char| c.is_ascii_lowercase())
+        && !text.ends_with('-')
+        && text.chars().all(is_allowed)
+}
+
+pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
+    let text = text.to_lowercase();
+    let (rest, separator) = text.strip_prefix("rosa/").map_or((text.as_str(), ','), |rest| (rest, '/'));
+    let (cluster, pool) =
+        rest.split_once(separator).map_or((rest, None), |(cluster, pool)| (cluster, Some(pool.trim())));
+    let id = match separator {
+        '/' => is_name(cluster).then(|| named(cluster)),
+        _ => (cluster.len() == 32 && cluster.chars().all(|c| c.is_ascii_alphanumeric())).then(|| bare(cluster)),
+    };
+    pool.is_none_or(is_name).then_some((id?, pool.map(str::to_owned)))
+}

@@ -1,0 +1,108 @@
+//! Red Hat OpenShift Service on AWS with hosted control planes, through the OCM API.
+
+mod auth;
+mod checks;
+mod decode;
+mod fields;
+mod id;
+mod migrate;
+mod ocm;
+mod policies;
+mod requests;
+mod review;
+mod service;
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::rules::rosa as rules;
+use super::{Backend, Departure, Migration, NameRule, Result, Role, Service, settings};
+use crate::model::field::Field;
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, SkewPolicy, Tree};
+
+/// The name of the pools that a cluster comes with.
+const WORKERS: &str = "workers";
+
+pub struct Rosa;
+
+/// How many default pools a cluster gets: one for each zone.
+fn zone_count(cluster: &Tree) -> i64 {
+    i64::try_from(cluster["rosa.availability_zones"].items().len()).unwrap_or(1).max(1)
+}
+
+impl Backend for Rosa {
+    fn name(&self) -> &'static str {
+        id::BACKEND
+    }
+
+    fn title(&self) -> &'static str {
+        "ROSA"
+    }
+
+    fn provider_block(&self) -> Field {
+        settings::block("rosa", "How to sign in to OCM, with rhcs's arguments and variables.", auth::settings())
+    }
+
+    fn cluster_fields(&self) -> &'static [Field] {
+        &fields::CLUSTER
+    }
+
+    fn pool_fields(&self, _: &Tree) -> &'static [Field] {
+        &fields::POOL
+    }
+
+    fn id_form(&self) -> &'static str {
+        "rosa/NAME[/POOL], or rhcs's OCM_ID[,POOL]"
+    }
+
+    fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)> {
+        id::parse(text)
+    }
+
+    fn pool_id(&self, cluster: &ClusterId, name: &str) -> String {
+        id::pool(cluster, name)
+    }
+
+    fn skew_policy(&self, _: &Tree) -> SkewPolicy {
+        rules::SKEW
+    }
+
+    fn name_rule(&self, _: &Tree) -> NameRule {
+        rules::NAMES
+    }
+
+    fn is_default_member(&self, name: &str, pool: &str) -> bool {
+        let is_numbered = |rest: &str| rest.strip_prefix('-').is_some_and(|number| number.parse::<u8>().is_ok());
+        pool.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_numbered(rest))
+    }
+
+    fn starting_size(&self, cluster: &Tree, role: Role) -> i64 {
+        if role == Role::Default { zone_count(cluster).max(2) } else { 1 }
+    }
+
+    fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
+        checks::cluster(cluster, findings);
+    }
+
+    fn check_pool(&self, pool: &Tree, role: Role, findings: &mut Findings) {
+        checks::pool(pool, role, findings);
+    }
+
+    fn check_removal(&self, cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+        review::removal(cluster, pool, departure, findings);
+    }
+
+    fn migrate_cluster(&self, source_type: &str, state: &Json) -> Option<Migration> {
+        (source_type == "rhcs_cluster_rosa_hcp").then(|| migrate::cluster(state))
+    }
+
+    fn migrate_pool(&self, source_type: &str, state: &Json) -> Option<Migration> {
+        (source_type == "rhcs_hcp_machine_pool").then(|| migrate::pool(state))
+    }
+
+    fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
+        let settings = settings::resolve(&auth::settings(), settings)?;
+        Ok(Arc::new(service::RosaService(ocm::Ocm::new(auth::connect(&settings)?))))
+    }
+}

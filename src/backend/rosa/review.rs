@@ -1,0 +1,214 @@
+//! What can be refused once the live cluster is known.
+
+use super::ocm::Ocm;
+use super::policies::{self, Standing, Upgrade};
+use super::{WORKERS, requests, rules, zone_count};
+use crate::backend::{ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
+use crate::model::arguments::most_nodes;
+use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
+
+const MOST_NODES: i64 = 500;
+const VERSION: &str = "orchestrator_version";
+
+pub const NO_SUBNET: &str =
+    "No pool of the cluster is in that zone, so its private subnet is not known. Set subnet_id in the rosa block.";
+
+pub async fn cluster(ocm: &Ocm, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    let Some(live) = review.live else {
+        check_creation(review.config, findings);
+        return Ok(());
+    };
+    if let Health::Failed(reason) = &live.observed.health {
+        let detail = format!("{reason}\n\nOCM cannot retry an installation. Put the cause right, and use -replace.");
+        findings.warning("", "The cluster cannot be repaired in place", detail);
+    }
+    let Some(cluster) = (if review.hops.is_empty() { None } else { ocm.cluster(op, review.id).await? }) else {
+        return Ok(());
+    };
+    let mut at = live.observed.version.as_ref();
+    for (index, to) in review.hops.iter().enumerate() {
+        let upgrade = Upgrade { ocm, cluster: &cluster, pool: None, to };
+        // A dry run judges the cluster as it is now, so it says nothing of a later hop or another channel.
+        let is_next = index == 0
+            && check_policies(&upgrade, op, findings).await?
+            && !review.changed.iter().any(|it| it.starts_with("rosa.channel"));
+        let dry_run =
+            if is_next && live.observed.health == Health::Ready { Some(upgrade.unmet_gates(op).await) } else { None };
+        let gates = match dry_run {
+            Some(Err(Error::Refused(refusal))) if refusal.status == 400 => {
+                findings.error(VERSION, format!("ROSA refuses the upgrade to {to}"), refusal.to_string());
+                Vec::new()
+            }
+            None | Some(Err(Error::Refused(_))) if at.is_some_and(|at| at.minor() == to.minor()) => Vec::new(),
+            None | Some(Err(Error::Refused(_))) => policies::listed_gates(ocm, op, &cluster, to).await?,
+            Some(gates) => gates?,
+        };
+        if !gates.is_empty() && !policies::is_acknowledged(&review.config["rosa.upgrade_acknowledgements_for"], to) {
+            findings.error(
+                VERSION,
+                format!("The upgrade to {} has a version gate", to.minor()),
+                policies::describe_gates(&gates, to),
+            );
+        }
+        at = Some(to);
+    }
+    let channel = review.settings["rosa.channel"]
+        .str()
+        .and_then(|it| Some((it, it.rsplit('-').next()?.parse::<Version>().ok()?)));
+    if let Some(((channel, _), to)) = channel.zip(at).filter(|((_, minor), to)| to.is_newer_than(minor)) {
+        let detail =
+            format!("The channel {channel} may not list {to}. Raise channel in the same apply: it is moved first.");
+        findings.warning("rosa.channel", "The channel is behind the version", detail);
+    }
+    Ok(())
+}
+
+/// Refuses an upgrade that somebody else's policy blocks. True if there is no policy at all to consider.
+async fn check_policies(upgrade: &Upgrade<'_>, op: &Op, findings: &mut Findings) -> Result<bool> {
+    let standing = upgrade.standing(op).await?;
+    if let Standing::Foreign(why) = &standing {
+        findings.error(VERSION, "Another upgrade is scheduled", why);
+    }
+    Ok(matches!(standing, Standing::Clear))
+}
+
+fn check_creation(config: &Tree, findings: &mut Findings) {
+    let pool = &config["default_node_pool"];
+    if pool["name_prefix"].is_set() || pool["name"].str().is_some_and(|name| name != WORKERS) {
+        let detail = format!(
+            "ROSA names the pools that a cluster comes with. Write name = \"{WORKERS}\"; it can be changed afterwards."
+        );
+        findings.error("default_node_pool.name", "The default pool must start as workers", detail);
+    }
+    let zones = zone_count(config);
+    for path in ["node_count", "autoscaling.min_count", "autoscaling.max_count"] {
+        if pool[path].int().is_some_and(|count| {
+            count < 2 || (config["rosa.availability_zones"].is_wholly_known() && count % zones != 0)
+        }) {
+            let detail = format!(
+                "A new cluster needs at least 2 nodes, and the same number in each of its zones, of which it has {zones}."
+            );
+            findings.error(&format!("default_node_pool.{path}"), "The default pool's size does not fit", detail);
+        }
+    }
+    for path in ["zones", "rosa.subnet_id"]
+        .into_iter()
+        .filter(|path| zones > 1 && (pool[path].str().is_some() || !pool[path].items().is_empty()))
+    {
+        let detail = "The default pool stands for one pool in each of the cluster's zones. Remove this.";
+        findings.error(&format!("default_node_pool.{path}"), "The default pool has every zone", detail);
+    }
+}
+
+/// The nodes that count towards the two that a cluster must keep without taints.
+fn untainted(pool: &Tree) -> i64 {
+    let least = pool["autoscaling.min_count"].int().or(pool["node_count"].int()).unwrap_or(2);
+    if pool["taints"].items().is_empty() { least } else { 0 }
+}
+
+const UNTAINTED: (&str, &str) = (
+    "Fewer than two untainted nodes would be left",
+    "ROSA refuses a change that leaves a cluster without 2 nodes that have no taints, counting autoscaled pools at their minimum. Add or grow an untainted pool first.",
+);
+
+pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    let others = || review.others.iter().copied();
+    let is_shrinking = review
+        .current
+        .map_or(review.role == Role::Default, |it| untainted(review.settings) < untainted(&it.observed.settings));
+    if is_shrinking && others().chain([review.settings]).map(untainted).sum::<i64>() < 2 {
+        findings.warning("", UNTAINTED.0, UNTAINTED.1);
+    }
+    let most: i64 = others().chain([review.settings]).filter_map(most_nodes).sum();
+    if review.resizes()
+        && most > MOST_NODES
+        && most_nodes(review.settings) > review.current.and_then(|it| most_nodes(&it.observed.settings))
+    {
+        let detail = format!(
+            "ROSA allows a cluster {MOST_NODES} nodes, counting autoscaled pools at their maximum, and this makes {most}. Shrink a pool."
+        );
+        findings.error(
+            if review.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" },
+            "Too many nodes for the cluster",
+            detail,
+        );
+    }
+    let Some(current) = review.current else {
+        check_new_pool(review, findings);
+        return Ok(());
+    };
+    if let Some(to) = review.target.filter(|_| review.role == Role::Additional)
+        && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
+    {
+        // A policy for a step on the way may be an earlier apply's, so only the last step is judged.
+        let is_last = current.observed.version.as_ref().is_some_and(|from| to.minor().ahead_of(from.minor()) <= 1);
+        if is_last {
+            check_policies(&Upgrade { ocm, cluster: &cluster, pool: Some(&current.name), to }, op, findings).await?;
+        }
+    }
+    Ok(())
+}
+
+fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
+    let config = review.config;
+    if config["spot"].is_set() {
+        let is_unreadable = review.live.is_some_and(|live| live.observed.version.is_none());
+        if review.control_plane.is_some() || is_unreadable {
+            rules::check_spot_gate(review.control_plane, findings);
+        }
+        if review.cluster["rosa.spot_termination_queue_url"].text().is_empty()
+            && !review.cluster["rosa.spot_termination_queue_url"].is_unknown()
+        {
+            let detail =
+                "The cluster has no spot_termination_queue_url, so a node that AWS reclaims will not be drained first.";
+            findings.warning("spot", "Spot nodes will not be drained", detail);
+        }
+    }
+    let Some(live) =
+        review.live.filter(|_| config["zones"].is_wholly_known() && !config["rosa.subnet_id"].is_unknown())
+    else {
+        return;
+    };
+    match requests::subnet_for(config, &live.pools) {
+        None if live.observed.health != Health::Creating => {
+            findings.error("zones", "The pool has no subnet", NO_SUBNET)
+        }
+        Some(subnet) => {
+            let neighbour = live.pools.iter().map(|it| &it.observed.settings).find(|it| it["rosa.subnet_id"] == subnet);
+            if let Some(zone) = neighbour
+                .map(|it| &it["zones"])
+                .filter(|zone| !config["zones"].items().is_empty() && **zone != config["zones"])
+            {
+                findings.error(
+                    "zones",
+                    "The subnet is in another zone",
+                    format!("{subnet} is in {zone}. Remove zones, or make the two agree."),
+                );
+            }
+        }
+        None => {}
+    }
+}
+
+pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+    let others: Vec<_> = cluster.pools.iter().filter(|other| other.name != pool.name).collect();
+    let outcome = match departure {
+        Departure::Destroyed => {
+            "If the cluster is deleted too, the pool goes with it. Otherwise it leaves state and keeps running."
+        }
+        _ => "Replace it with name_prefix and create_before_destroy.",
+    };
+    if others.is_empty() {
+        let detail = format!("ROSA refuses to delete {:?}, the cluster's only pool. {outcome}", pool.name);
+        findings.add(
+            Severity::error_if(departure == Departure::ReplacedInPlace),
+            "",
+            "The last pool cannot be deleted",
+            detail,
+        );
+    } else if untainted(&pool.observed.settings) > 0
+        && others.iter().map(|it| untainted(&it.observed.settings)).sum::<i64>() < 2
+    {
+        findings.warning("", UNTAINTED.0, format!("{} {outcome}", UNTAINTED.1));
+    }
+}

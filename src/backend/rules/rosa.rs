@@ -1,0 +1,97 @@
+//! What ROSA with hosted control planes asks of a node pool.
+
+use rust_decimal::Decimal;
+
+use crate::backend::NameRule;
+use crate::model::arguments::Amount;
+use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, Version, labels};
+
+pub const SKEW: SkewPolicy =
+    SkewPolicy { service: "ROSA", minors_allowed: 2, before: None, patch_counts: true, pool_steps: PoolSteps::Listed };
+
+pub const NAMES: NameRule = NameRule { longest: 15, allows_hyphens: true, reserved: &[] };
+
+const SPOT_SINCE: Minor = Minor::new(4, 22);
+
+pub fn is_system_tag(key: &str) -> bool {
+    key.starts_with("red-hat-") || key.starts_with("api.openshift.com/")
+}
+
+pub fn check_pool(pool: &Tree, findings: &mut Findings) {
+    super::check_size(pool, "ROSA", 500, findings);
+    super::check_spot_is_unreserved(pool, findings);
+    super::check_minutes(pool, "upgrade_settings.drain_timeout", 0..=10_080, findings);
+    check_tags(pool, findings);
+    match pool["spot.max_price"].decimal() {
+        Some(price) if price <= Decimal::ZERO => {
+            let detail = format!(
+                "ROSA takes a price above 0, and not {price}. Leave it out to pay at most the on-demand price."
+            );
+            findings.error("spot.max_price", "Invalid max_price", detail);
+        }
+        Some(price) if price > Decimal::TEN => {
+            findings.warning(
+                "spot.max_price",
+                "High max_price",
+                "ROSA is reported to refuse prices above 10 dollars an hour.",
+            );
+        }
+        _ => {}
+    }
+    let amount = |name: &str| Amount::of(&pool["upgrade_settings"][name]);
+    match (amount("max_surge"), amount("max_unavailable")) {
+        (Some(surge), other)
+            if surge.number == 0
+                && other.map_or(pool["upgrade_settings.max_unavailable"].is_null(), |it| it.number == 0) =>
+        {
+            let detail = "With max_surge and max_unavailable both 0, no node could ever be replaced. Raise one.";
+            findings.error("upgrade_settings.max_surge", "An upgrade could not proceed", detail);
+        }
+        (Some(surge), Some(other)) if surge.is_percent != other.is_percent && surge.number > 0 && other.number > 0 => {
+            let detail = "ROSA wants max_surge and max_unavailable both as numbers or both as percentages.";
+            findings.error("upgrade_settings.max_unavailable", "The units differ", detail);
+        }
+        _ => {}
+    }
+    for (key, _) in pool["labels"]
+        .entries()
+        .filter(|(key, _)| labels::kubelet_refuses(key) && !labels::is_under(key, "node-role.kubernetes.io"))
+    {
+        findings.warning(
+            "labels",
+            "Reserved label",
+            format!("Kubernetes keeps the prefix of {key:?} for itself, so ROSA may refuse it."),
+        );
+    }
+}
+
+pub fn check_tags(config: &Tree, findings: &mut Findings) {
+    for (key, _) in config["tags"].entries().filter(|(key, _)| is_system_tag(key) || key.starts_with("aws:")) {
+        findings.error(
+            "tags",
+            "Reserved tag",
+            format!("{key:?} belongs to ROSA or AWS, and cannot be set. Remove it."),
+        );
+    }
+}
+
+/// `control_plane` is `None` if the service reports no readable version.
+pub fn check_spot_gate(control_plane: Option<&Version>, findings: &mut Findings) {
+    match control_plane {
+        Some(version) if version.has_features_of(SPOT_SINCE) => {}
+        Some(version) => {
+            let detail = format!(
+                "Spot pools need a control plane of {SPOT_SINCE} or later, and this one is at {version}. Upgrade the \
+                 cluster, in this apply or before it, or remove spot."
+            );
+            findings.error("spot", format!("Spot needs OpenShift {SPOT_SINCE}"), detail);
+        }
+        None => {
+            let detail = format!(
+                "Spot pools need a control plane of {SPOT_SINCE} or later, and the cluster reports no version that \
+                 can be read. Check the cluster, and plan again once it shows one."
+            );
+            findings.error("spot", "The control plane's version is unreadable", detail);
+        }
+    }
+}
