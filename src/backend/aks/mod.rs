@@ -3,7 +3,7 @@
 mod arm;
 mod auth;
 mod checks;
-mod decode;
+pub mod decode;
 mod fields;
 mod id;
 mod maintenance;

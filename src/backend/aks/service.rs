@@ -29,7 +29,7 @@ impl AksService {
         Self { settings, session: OnceCell::new(), subscription: OnceCell::new(), versions: Mutex::default() }
     }
 
-    async fn session(&self, op: &Op) -> Result<&Session> {
+    pub(super) async fn session(&self, op: &Op) -> Result<&Session> {
         self.session.get_or_try_init(|| Session::open(op, &self.settings)).await
     }
 

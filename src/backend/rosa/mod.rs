@@ -2,7 +2,7 @@
 
 mod auth;
 mod checks;
-mod decode;
+pub mod decode;
 mod fields;
 mod id;
 mod migrate;

@@ -1,0 +1,52 @@
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+PLATFORM := $(shell scripts/platform.sh)
+PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
+# What is on PATH comes first, and scripts/tools.sh puts the rest here.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+export CHECKPOINT_DISABLE := 1
+
+.PHONY: build install fmt lint test conformance demo
+
+build:
+	scripts/tools.sh protoc
+	cargo build --release --locked
+
+# Both CLIs look in this folder with no further configuration.
+install: build
+	mkdir -p "$(PLUGIN_DIR)/terraform.local/kubepool/kubepool/$(VERSION)/$(PLATFORM)"
+	install "$(TARGET)/release/terraform-provider-kubepool" \
+		"$(PLUGIN_DIR)/terraform.local/kubepool/kubepool/$(VERSION)/$(PLATFORM)/terraform-provider-kubepool_v$(VERSION)"
+
+fmt:
+	scripts/tools.sh terraform
+	cargo fmt
+	terraform fmt -recursive examples
+
+lint:
+	scripts/tools.sh protoc terraform shellcheck
+	cargo fmt --check
+	cargo check --locked
+	cargo clippy --locked --all-targets -- -D warnings
+	terraform fmt -check -recursive examples
+	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+
+# The tests mostly wait for the CLIs, so more of them run at once than there are cores.
+TEST_FLAGS ?= --test-threads=4
+
+test:
+	scripts/tools.sh protoc terraform tofu
+	cargo test --locked -- $(TEST_FLAGS)
+
+# Checks against the services' recordings and specifications, which are not in this repository.
+REFERENCE ?= ../shared/reference
+
+conformance:
+	scripts/tools.sh protoc terraform tofu terraform-provider-azurerm
+	KUBEPOOL_REFERENCE="$(abspath $(REFERENCE))" cargo test --locked --test conformance -- $(TEST_FLAGS)
+
+demo:
+	scripts/tools.sh protoc $(or $(CLI),terraform)
+	cargo build --locked
+	"$(TARGET)/debug/kubepool-sandbox" run -- scripts/demo.sh $(or $(CLI),terraform) "$(abspath $(TARGET))/debug"

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# A tour of examples/demo with real plans. `make demo` runs it inside the sandbox.
+# Arguments: the CLI, and the folder that holds the built provider.
+set -euo pipefail
+
+cli=$1 binaries=$2
+root=$(cd "$(dirname "$0")/.." && pwd)
+: "${KUBEPOOL_SANDBOX_DIR:?Run this through make demo, so that it cannot reach a real cloud.}"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mirror=$work/mirror/terraform.local/kubepool/kubepool/0.0.1/$("$root/scripts/platform.sh")
+mkdir -p "$mirror"
+ln -s "$binaries/terraform-provider-kubepool" "$mirror/terraform-provider-kubepool_v0.0.1"
+printf 'provider_installation {\n  filesystem_mirror { path = "%s" }\n}\n' "$work/mirror" > "$work/cli.tfrc"
+cp "$root/examples/demo/main.tf" "$work"
+cd "$work"
+
+# Nothing listens on this proxy, and the sandbox is exempt from it.
+export HTTP_PROXY=http://127.0.0.1:1 HTTPS_PROXY=http://127.0.0.1:1
+export CHECKPOINT_DISABLE=1 TF_CLI_CONFIG_FILE=$work/cli.tfrc TF_IN_AUTOMATION=1 TF_INPUT=0
+[ -t 1 ] || export TF_CLI_ARGS=-no-color
+
+say() { printf '\n\n=== %s\n    %s\n\n' "$1" "$2"; }
+
+# Shows a plan, applies it, and proves that nothing is left to do.
+change() {
+  "$cli" plan -out=plan "$@" | grep -v 'Refreshing state'
+  "$cli" apply plan | grep -E 'complete'
+  "$cli" plan -detailed-exitcode "$@" > /dev/null
+  echo "A second plan is empty."
+}
+
+"$cli" init > /dev/null
+
+say "1. Create" "A cluster at 1.33, a pool that follows it, and a spot pool pinned to 1.32. Skew is known already."
+change
+
+say "2. Upgrade the control plane to 1.34" "web follows in the same apply. batch gets the skew diff, and no write."
+change -var cluster_version=1.34
+
+say "3. Try 1.36" "That would leave batch four minors behind, so the plan is refused before anything moves."
+if "$cli" plan -var cluster_version=1.36 -var allow_multi_minor_upgrade=true > refused 2>&1; then
+  echo "That plan should have failed." >&2
+  exit 1
+fi
+grep -A 20 'Error: .*strand pool' refused
+
+say "4. Raise the spot price" "Azure fixes the price at creation, so the plan replaces the pool and says why."
+change -var cluster_version=1.34 -var spot_price=0.08
+
+say "5. Destroy" "The pools go first, and then the cluster."
+"$cli" destroy -auto-approve -var cluster_version=1.34 -var spot_price=0.08 | grep -E 'Warning|complete'

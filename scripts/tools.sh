@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Makes the named programs available. One that is on PATH is used as it is. Any other goes into .tools/bin, by
+# micromamba where that exists, and otherwise from its makers' releases.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
+PATH=$PATH:$tools/bin
+platform=$("$root/scripts/platform.sh")
+os=${platform%_*} arch=${platform#*_}
+
+# Sets the conda package, the makers' download, and what to tell a user who has to install it by hand.
+describe() {
+  local machine=x86_64 hashicorp=https://releases.hashicorp.com
+  [ "$arch" = arm64 ] && machine=aarch64
+  case $1 in
+    protoc)
+      package=libprotobuf manual="protoc 3.12 or later (Debian: protobuf-compiler; Homebrew: protobuf)"
+      url=https://github.com/protocolbuffers/protobuf/releases/download/v29.3/protoc-29.3-${os/darwin/osx}-${machine/aarch64/aarch_64}.zip ;;
+    terraform)
+      package=terraform=1.15.5 manual="Terraform 1.11 or later"
+      url=$hashicorp/terraform/1.15.5/terraform_1.15.5_$platform.zip ;;
+    tofu)
+      package=opentofu=1.11.5 manual="OpenTofu 1.11 or later"
+      url=https://github.com/opentofu/opentofu/releases/download/v1.11.5/tofu_1.11.5_$platform.zip ;;
+    terraform-provider-azurerm)
+      package=$1=4.74.0 manual="the azurerm provider 4.74.0, as a program called $1"
+      url=$hashicorp/$1/4.74.0/${1}_4.74.0_$platform.zip ;;
+    terraform-provider-kubernetes)
+      package=$1=3.1.0 manual="the kubernetes provider 3.1.0, as a program called $1"
+      url=$hashicorp/$1/3.1.0/${1}_3.1.0_$platform.zip ;;
+    kube-apiserver)
+      package=kubernetes-server=1.34.3 manual="kube-apiserver 1.34, which is released for Linux only"
+      url=https://dl.k8s.io/v1.34.3/bin/$os/$arch/kube-apiserver ;;
+    etcd)
+      package=etcd=3.4.16 manual="etcd 3.4 or later (Debian: etcd-server; Homebrew: etcd)"
+      url=https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-$os-$arch.tar.gz ;;
+    shellcheck)
+      package=shellcheck manual=ShellCheck
+      url=https://github.com/koalaman/shellcheck/releases/download/v0.11.0/shellcheck-v0.11.0.$os.$machine.tar.xz ;;
+    actionlint)
+      package=actionlint manual=actionlint
+      url=https://github.com/rhysd/actionlint/releases/download/v1.7.12/actionlint_1.7.12_$platform.tar.gz ;;
+    *) echo "tools.sh does not know $1." >&2; exit 2 ;;
+  esac
+}
+
+# The tests use write-only attributes, so an older CLI on PATH does not count.
+is_usable() {
+  command -v "$1" > /dev/null || return 1
+  case $1 in
+    terraform | tofu) [ "$(CHECKPOINT_DISABLE=1 "$1" version 2> /dev/null | sed -n 's/^[A-Za-z]* v1\.\([0-9]*\).*/\1/p')" -ge 11 ] ;;
+  esac
+}
+
+download() {
+  local file=$1/${url##*/}
+  mkdir -p "$1"
+  curl --fail --silent --show-error --location --output "$file" "$url" || return 1
+  case $file in
+    *.zip) unzip -qo "$file" -d "$1" && rm "$file" ;;
+    *.tar.*) tar -xf "$file" -C "$1" && rm "$file" ;;
+  esac
+}
+
+obtain() {
+  local folder=$tools/$1 program
+  echo "Getting $1 into $folder" >&2
+  rm -rf "$folder"
+  if ! { command -v micromamba > /dev/null && micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$package" >&2; }; then
+    download "$folder" || return 1
+  fi
+  program=$(find "$folder" ! -type d \( -name "$1" -o -name "$1_v*" \) ! -path '*/share/*' | head -n 1)
+  [ -n "$program" ] && chmod +x "$program" && mkdir -p "$tools/bin" && ln -sf "$program" "$tools/bin/$1"
+}
+
+missing=()
+for name in "$@"; do
+  describe "$name"
+  if is_usable "$name"; then
+    continue
+  elif command -v "$name" > /dev/null; then
+    missing+=("$manual: the one at $(command -v "$name") is too old")
+  else
+    obtain "$name" || missing+=("$manual")
+  fi
+done
+if [ ${#missing[@]} -gt 0 ]; then
+  printf 'Install these, put them on PATH, and try again:\n' >&2
+  printf '  - %s\n' "${missing[@]}" >&2
+  exit 1
+fi

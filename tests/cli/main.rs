@@ -1,0 +1,16 @@
+//! Behaviour that users see, through real Terraform and OpenTofu.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod aks;
+mod aks_arguments;
+mod aks_mistakes;
+mod aks_sign_in;
+mod lifecycle;
+mod plan_consistency;
+mod plugin;
+mod pools;
+mod rosa;
+mod rosa_sign_in;
+mod versions;

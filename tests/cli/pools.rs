@@ -1,0 +1,125 @@
+//! Spot, labels, taints and sizes.
+
+use serde_json::json;
+
+use crate::support::Project;
+
+crate::scenarios!(
+    adding_changing_or_removing_spot_replaces_the_pool_and_respelling_does_not,
+    labels_and_taints_survive_an_upgrade_and_scaling_and_change_in_place,
+    the_autoscalers_count_is_never_taken_back,
+    what_was_never_set_belongs_to_the_service_and_what_is_removed_is_reset,
+    every_fault_is_reported_at_once_on_its_attribute,
+);
+
+fn adding_changing_or_removing_spot_replaces_the_pool_and_respelling_does_not(p: &Project) {
+    let with = |spot: &str| p.write(&[p.cluster(&p.at(0)), p.pool("batch", spot)]);
+    with("").apply();
+    with("spot { max_price = 0.5 }").plan().plans(&[("batch", "replace")]).warns(&[
+        "replaces pool \"batch\"",
+        "fixes spot",
+        "name_prefix",
+    ]);
+    assert_eq!(p.planned("kubepool_node_pool.batch")["replace_paths"], json!([["spot"]]));
+    p.apply();
+    assert!(p.live("batch").is_spot);
+    with("spot { max_price = \"0.50\" }").is_settled();
+    with("spot { max_price = 0.05 }").apply().plans(&[("batch", "replace")]);
+    assert_eq!(p.state("batch")["spot"]["max_price"], 0.05);
+    with("spot {}").apply().plans(&[("batch", "replace")]);
+    with("").apply().plans(&[("batch", "replace")]);
+    assert!(!p.live("batch").is_spot);
+}
+
+fn labels_and_taints_survive_an_upgrade_and_scaling_and_change_in_place(p: &Project) {
+    let with = |offset, count: i64, effect: &str| {
+        let taints = format!("taints = [{{ key = \"dedicated\", value = \"batch\", effect = \"{effect}\" }}]");
+        p.write(&[
+            p.cluster(&p.at(offset)),
+            p.pool("batch", &format!("node_count = {count}\nlabels = {{ team = \"data\" }}\n{taints}\nspot {{}}")),
+        ])
+    };
+    with(0, 2, "NoSchedule").apply();
+    let first = p.live("batch");
+    assert!(first.labels["team"] == "data" && first.taints.contains(&"dedicated=batch:NoSchedule".into()));
+    for (offset, count) in [(1, 2), (1, 5), (1, 1)] {
+        with(offset, count, "NO_SCHEDULE").apply();
+        let live = p.live("batch");
+        assert_eq!(
+            (&live.labels, &live.taints, live.count, live.version, live.is_spot),
+            (&first.labels, &first.taints, count, p.full(offset), true)
+        );
+    }
+    with(1, 1, "NoExecute").apply().plans(&[("batch", "update")]);
+    let taints = p.live("batch").taints;
+    assert!(taints.contains(&"dedicated=batch:NoExecute".into()) && taints.len() == first.taints.len(), "{taints:?}");
+}
+
+fn the_autoscalers_count_is_never_taken_back(p: &Project) {
+    let with = |size: &str, team: &str| {
+        p.write(&[p.cluster(&p.at(0)), p.pool("apps", &format!("{size}\nlabels = {{ team = \"{team}\" }}"))])
+    };
+    let range = |min: i64, max: i64| format!("autoscaling {{\nmin_count = {min}\nmax_count = {max}\n}}");
+    with(&range(1, 10), "a").apply();
+    with(&range(1, 10), "b").plan().plans(&[("apps", "update")]);
+    p.outside_scale("apps", 7);
+    p.apply_saved().succeeds();
+    p.is_settled();
+    assert_eq!((p.live("apps").count, p.live("apps").labels["team"].as_str()), (7, "b"));
+    with(&range(1, 4), "b").apply().warns(&["deletes 3 nodes"]);
+    assert_eq!(p.live("apps").count, 4);
+    with(&range(6, 9), "b").apply();
+    assert_eq!((p.live("apps").count, p.live("apps").range), (6, Some((6, 9))));
+    with("", "b").apply();
+    assert_eq!((p.live("apps").count, p.live("apps").range), (6, None));
+    with("node_count = 2", "b").apply();
+    with(&range(1, 5), "b").apply();
+    assert_eq!(p.live("apps").count, 2);
+}
+
+fn what_was_never_set_belongs_to_the_service_and_what_is_removed_is_reset(p: &Project) {
+    let with = |body: &str| p.write(&[p.cluster(&p.at(0)), p.pool("apps", body)]);
+    with("disk_size_gb = 200").apply();
+    p.outside_label("apps", "owner", Some("others"));
+    p.is_settled();
+    with("disk_size_gb = 200\nnode_count = 2").apply();
+    assert_eq!(p.live("apps").labels["owner"], "others");
+    with("disk_size_gb = 200\nlabels = { team = \"a\" }").apply();
+    assert_eq!(p.live("apps").labels.into_keys().collect::<Vec<_>>(), ["team"]);
+    with("").apply().plans(&[("apps", "update")]).warns(&["Removing disk_size_gb does not reset it"]);
+    assert!(p.live("apps").labels.is_empty());
+    p.writes();
+    with("disk_size_gb = 200").apply().plans(&[("apps", "update")]);
+    p.sent_nothing();
+}
+
+fn every_fault_is_reported_at_once_on_its_attribute(p: &Project) {
+    let body = r#"
+        name = "Not_A_Name"
+        orchestrator_version = "latest"
+        node_count = 1.5
+        labels = { "bad key" = "x" }
+        taints = [{ key = "a", effect = "Never" }]
+        autoscaling {
+          min_count = 5
+          max_count = 2
+        }
+        timeouts { create = "soon" }"#;
+    let plan = p.write(&[p.cluster(&p.at(0)), p.pool("bad", body)]).plan();
+    for words in [
+        ["\"latest\" is not a version", "at: orchestrator_version"],
+        ["1.5 is not a whole number", "at: node_count"],
+        ["\"bad key\" is not a valid key", "at: labels"],
+        ["NoSchedule, PreferNoSchedule, NoExecute", "at: taints"],
+        ["min_count is 5 and max_count is 2", "at: min_count"],
+        ["\"soon\" is not a duration", "create ="],
+    ] {
+        plan.fails(&words);
+    }
+    p.write(&[p.cluster(&p.at(0)), p.pool("bad", "name = \"Not_A_Name\"")]).plan().fails(&[
+        "Invalid name",
+        "lower-case",
+        "at: name",
+    ]);
+    p.write(&[p.pool("bad", "cluster_id = \"main\"")]).plan().fails(&["is not an id", "rosa/NAME", "at: cluster_id"]);
+}

@@ -1,0 +1,50 @@
+//! Runs the real CLIs, with the provider as built, against servers on loopback.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+mod cloud;
+mod project;
+mod run;
+
+pub use cloud::*;
+pub use project::{Cli, Project};
+pub use run::Run;
+
+/// Finds a program on PATH. A missing one fails the test.
+pub fn tool(name: &str) -> std::path::PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("{name} is not on PATH. Run the tests through make, which fetches it."))
+}
+
+/// Makes a test of each function for each back end, and on AKS for each CLI.
+#[macro_export]
+macro_rules! scenarios {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            $crate::case!(aks_terraform, $name, Terraform, Aks);
+            $crate::case!(aks_tofu, $name, Tofu, Aks);
+            $crate::case!(rosa, $name, Terraform, Rosa);
+        }
+    )*};
+}
+
+/// Makes a test of each function for one back end and both CLIs.
+#[macro_export]
+macro_rules! on_both_clis {
+    ($cloud:ident: $($name:ident),* $(,)?) => {$(
+        mod $name {
+            $crate::case!(terraform, $name, Terraform, $cloud);
+            $crate::case!(tofu, $name, Tofu, $cloud);
+        }
+    )*};
+}
+
+#[macro_export]
+macro_rules! case {
+    ($test:ident, $name:ident, $cli:ident, $cloud:ident) => {
+        #[test]
+        fn $test() {
+            super::$name(&$crate::support::Project::new($crate::support::Cli::$cli, $crate::support::Cloud::$cloud));
+        }
+    };
+}
