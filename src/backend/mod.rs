@@ -1,9 +1,12 @@
 //! The services that run clusters. Each is a [`Backend`], which knows its rules without any I/O, and a [`Service`],
 //! which talks to it. Back ends never import each other.
 
+mod access;
 pub mod aks;
+pub mod capi;
 mod error;
 pub mod http;
+pub mod kubernetes;
 mod op;
 mod review;
 pub mod rosa;
@@ -17,17 +20,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+pub use access::{Access, Credentials, Placement};
 pub use error::{Error, Refusal, Result};
 pub use op::Op;
 pub use review::{ClusterReview, PoolReview};
 
 use crate::model::field::Field;
-use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, SkewPolicy, Taint, Tree, Version};
+use crate::model::{
+    Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Taint, Tree, Version,
+};
 
-pub static ALL: &[&dyn Backend] = &[&aks::Aks, &rosa::Rosa];
+pub static ALL: &[&dyn Backend] = &[&aks::Aks, &rosa::Rosa, &capi::Capi];
 
 pub fn named(name: &str) -> Option<&'static dyn Backend> {
-    ALL.iter().copied().find(|backend| backend.name() == name)
+    ALL.iter().copied().find(|backend| backend.name().eq_ignore_ascii_case(name.trim()))
 }
 
 /// Reads the id of a cluster or a pool on any back end.
@@ -128,6 +134,21 @@ pub trait Backend: Sync {
         vec![(self.title(), self.pool_fields(&Tree::Null))]
     }
 
+    /// The block of `kubepool_versions`: the cluster settings that decide the catalogue, if there is one.
+    fn catalogue_block(&self) -> Option<Field> {
+        None
+    }
+
+    /// What a cluster's id says besides its name, for `parse_id`.
+    fn id_parts(&self, _id: &ClusterId) -> Tree {
+        Tree::Null
+    }
+
+    /// The minor of the kubelet in a pool at this version.
+    fn kubelet_minor(&self, _pool: &Tree, version: &Version) -> Minor {
+        version.minor()
+    }
+
     fn id_form(&self) -> &'static str;
 
     /// The cluster, and the pool if the id names one.
@@ -149,6 +170,11 @@ pub trait Backend: Sync {
 
     fn marks(&self, _pool: &Tree) -> Marks {
         Marks::default()
+    }
+
+    /// The marks that such a pool's nodes must have, even if the pool's own API does not show them.
+    fn node_marks(&self, pool: &Tree) -> Marks {
+        self.marks(pool)
     }
 
     /// Whether the default pool is made by the request that makes the cluster, and so at its version.
@@ -189,7 +215,7 @@ pub trait Backend: Sync {
 /// Each write starts from a fresh read, waits out whatever else is running, and returns when the work is really done.
 /// A create fails with [`Error::Taken`] rather than touch what was there before its first request.
 #[async_trait]
-pub trait Service: Send + Sync {
+pub trait Service: Access {
     /// The id that a cluster with these settings will have, or `None` while that is unknown.
     async fn cluster_id(&self, op: &Op, cluster: &Tree) -> Result<Option<ClusterId>>;
 

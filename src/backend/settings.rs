@@ -59,9 +59,13 @@ pub fn resolve(settings: &[Setting], config: &Tree) -> Result<Tree> {
     Ok(resolved)
 }
 
-pub fn read_file(path: &str, purpose: &str) -> Result<Vec<u8>> {
+pub fn expand_home(path: &str) -> std::path::PathBuf {
     let in_home = path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    std::fs::read(in_home.unwrap_or_else(|| path.into()))
+    in_home.unwrap_or_else(|| path.into())
+}
+
+pub fn read_file(path: &str, purpose: &str) -> Result<Vec<u8>> {
+    std::fs::read(expand_home(path))
         .map_err(|error| Error::SignIn(format!("Could not read {purpose} from {path}: {error}.")))
 }
 

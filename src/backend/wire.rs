@@ -1,9 +1,9 @@
 //! Reads settings from a service's JSON and writes them into it, by the mapping that each [`Field`] carries.
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use crate::model::field::{self, Codec, Field, Format, Kind, Presence, Wire, document};
-use crate::model::{Findings, Tree, duration};
+use crate::model::{Findings, Taint, Tree, duration};
 
 /// The value at a dotted path. Keys match in any case, as they do in the services' own decoders.
 pub fn at<'a>(json: &'a Json, path: &str) -> &'a Json {
@@ -25,17 +25,17 @@ pub fn items_at<'a>(json: &'a Json, path: &str) -> &'a [Json] {
 
 /// Stores a value at a dotted path. Null removes the key.
 pub fn put(json: &mut Json, path: &str, value: impl Into<Json>) {
-    let value = value.into();
     let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
-    if value.is_null() && at(json, path).is_null() {
-        return;
-    }
-    let object = object_at(json, parent);
-    let key = spelling(object, key);
-    if value.is_null() {
-        object.remove(&key);
-    } else {
-        object.insert(key, value);
+    let key = at(json, parent).as_object().map_or(key.to_owned(), |object| spelling(object, key));
+    put_key(json, parent, &key, value);
+}
+
+/// Like [`put`], for a key that is taken exactly as it is, such as a label's.
+pub fn put_key(json: &mut Json, parent: &str, key: &str, value: impl Into<Json>) {
+    match value.into() {
+        Json::Null if at(json, parent).get(key).is_none() => {}
+        Json::Null => drop(object_at(json, parent).remove(key)),
+        value => drop(object_at(json, parent).insert(key.to_owned(), value)),
     }
 }
 
@@ -184,7 +184,7 @@ pub fn check_patch(fields: &[Field], config: &Tree, patch_path: &str, findings: 
             && config[&path].is_set()
             && let Some(key) = shared_key(&written(&path), &patch)
         {
-            let detail = format!("Both {path} and extra_properties set {key}. Remove it from extra_properties.");
+            let detail = format!("Both {path} and {patch_path} set {key}. Remove it from the second.");
             findings.error(patch_path, "A key is set twice", detail);
         }
     }
@@ -209,6 +209,22 @@ pub const AS_TEXT: Codec = Codec {
 
 pub const NEGATED: Codec =
     Codec { decode: |json| json.as_bool().map(|flag| !flag).into(), encode: |value| (!value.is_true()).into() };
+
+/// Taints as Kubernetes writes them.
+pub const TAINT_OBJECTS: Codec = Codec {
+    decode: |json| {
+        let part = |taint, key| text_at(taint, key).unwrap_or_default();
+        Tree::list(
+            items_at(json, "").iter().map(|it| Taint::new(part(it, "key"), part(it, "value"), part(it, "effect"))),
+        )
+    },
+    encode: |taints| {
+        Taint::all_in(taints)
+            .iter()
+            .map(|it| json!({ "key": it.key, "value": it.value, "effect": it.effect }))
+            .collect()
+    },
+};
 
 /// A duration that a service keeps as a number of minutes.
 pub const MINUTES: Codec = Codec {

@@ -1,6 +1,8 @@
 //! What Terraform sees: resources, data sources and functions. It asks back ends what they can do, never who they are.
 
 mod cluster;
+mod data;
+mod functions;
 mod ledger;
 mod managed;
 mod memory;
@@ -75,5 +77,7 @@ impl Provider for Kubepool {
     fn offer(&self, offer: &mut Offer) {
         offer.resource("kubepool_cluster", Managed::new(self.clone(), cluster::Cluster));
         offer.resource("kubepool_node_pool", Managed::new(self.clone(), pool::NodePool));
+        data::offer(self, offer);
+        functions::offer(offer);
     }
 }

@@ -68,7 +68,7 @@ fn attribute(field: &Field, doc: String, may_fill: bool) -> Attribute {
     Attribute { attr_type, description: Description::markdown(doc), constraint, sensitive, deprecated: false }
 }
 
-pub fn value_type(kind: &Kind) -> AttributeType {
+fn value_type(kind: &Kind) -> AttributeType {
     match kind {
         Kind::Bool => AttributeType::Bool,
         Kind::Int(_) | Kind::Decimal => AttributeType::Number,
@@ -109,6 +109,7 @@ pub fn effects(tables: &[(&str, &[Field])], path: &str, replacing: &str) -> Opti
             (Effect::Local, _) => "is not sent to the service".to_owned(),
             (Effect::InPlace, _) => "is made in place".to_owned(),
             (Effect::RollsNodes, _) => "rolls the nodes".to_owned(),
+            (Effect::RollsUnless(_, when), _) => format!("rolls the nodes, except {when}"),
             (Effect::Replaces, _) => replacing.to_owned(),
             (Effect::ReplacesUnless(_, when), _) => format!("is made in place {when}, and otherwise {replacing}"),
         };

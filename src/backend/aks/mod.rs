@@ -1,5 +1,6 @@
 //! Azure Kubernetes Service, through the ARM REST API.
 
+mod access;
 mod arm;
 mod auth;
 mod checks;
@@ -18,7 +19,7 @@ use serde_json::Value as Json;
 
 use super::rules::aks as rules;
 use super::{Backend, Departure, Marks, Migration, NameRule, Result, Role, Service, settings};
-use crate::model::field::Field;
+use crate::model::field::{self, Field};
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, SkewPolicy, Tree};
 
 pub struct Aks;
@@ -42,6 +43,16 @@ impl Backend for Aks {
 
     fn pool_fields(&self, _: &Tree) -> &'static [Field] {
         &fields::POOL
+    }
+
+    fn catalogue_block(&self) -> Option<Field> {
+        let own = ["aks.location", "aks.subscription_id", "aks.support_plan"];
+        let own = own.iter().filter_map(|path| field::find(&fields::CLUSTER, path)).cloned();
+        Some(Field::block("aks", "Lists the versions of AKS in a region.", own.collect()))
+    }
+
+    fn id_parts(&self, id: &ClusterId) -> Tree {
+        crate::tree! { "subscription_id" => id::subscription(id), "resource_group_name" => id::group(id) }
     }
 
     fn id_form(&self) -> &'static str {
@@ -70,10 +81,7 @@ impl Backend for Aks {
     }
 
     fn marks(&self, pool: &Tree) -> Marks {
-        if !pool["spot"].is_set() {
-            return Marks::default();
-        }
-        Marks { labels: [(rules::SPOT_KEY.to_owned(), "spot".to_owned())].into(), taints: vec![rules::spot_taint()] }
+        rules::marks(pool)
     }
 
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {

@@ -19,6 +19,7 @@ pub struct Trust {
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
     algorithms: WebPkiSupportedAlgorithms,
+    name: Option<ServerName<'static>>,
 }
 
 pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
@@ -34,7 +35,12 @@ impl Trust {
     pub fn only(trusted: Vec<CertificateDer<'static>>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
-        Self { trusted, roots, algorithms: aws_lc_rs::default_provider().signature_verification_algorithms }
+        Self { trusted, roots, name: None, algorithms: aws_lc_rs::default_provider().signature_verification_algorithms }
+    }
+
+    /// Expects this name in the server's certificate, whatever the URL says.
+    pub fn expecting(self, name: Option<&str>) -> Self {
+        Self { name: name.and_then(|name| name.to_owned().try_into().ok()), ..self }
     }
 
     pub fn config(self) -> Result<ClientConfig> {
@@ -61,7 +67,7 @@ impl ServerCertVerifier for Trust {
                 if self.trusted.iter().any(|trusted| trusted == presented) => {}
             chain => chain?,
         }
-        verify_server_name(&parsed, name)?;
+        verify_server_name(&parsed, self.name.as_ref().unwrap_or(name))?;
         Ok(ServerCertVerified::assertion())
     }
 

@@ -1,5 +1,6 @@
 //! Red Hat OpenShift Service on AWS with hosted control planes, through the OCM API.
 
+mod access;
 mod auth;
 mod checks;
 pub mod decode;
@@ -18,8 +19,8 @@ use serde_json::Value as Json;
 
 use super::rules::rosa as rules;
 use super::{Backend, Departure, Migration, NameRule, Result, Role, Service, settings};
-use crate::model::field::Field;
-use crate::model::{ClusterId, Findings, LiveCluster, LivePool, SkewPolicy, Tree};
+use crate::model::field::{self, Field};
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version};
 
 /// The name of the pools that a cluster comes with.
 const WORKERS: &str = "workers";
@@ -50,6 +51,19 @@ impl Backend for Rosa {
 
     fn pool_fields(&self, _: &Tree) -> &'static [Field] {
         &fields::POOL
+    }
+
+    fn catalogue_block(&self) -> Option<Field> {
+        let group = field::find(&fields::CLUSTER, "rosa.channel_group").cloned();
+        Some(Field::block(
+            "rosa",
+            "Lists the versions of ROSA with hosted control planes.",
+            group.into_iter().collect(),
+        ))
+    }
+
+    fn kubelet_minor(&self, _: &Tree, version: &Version) -> Minor {
+        super::rules::openshift_kubelet(version)
     }
 
     fn id_form(&self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use crate::backend::NameRule;
+use crate::backend::{Marks, NameRule};
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Taint, Tree, labels};
 
@@ -18,6 +18,14 @@ pub const SPOT_KEY: &str = "kubernetes.azure.com/scalesetpriority";
 
 pub fn spot_taint() -> Taint {
     Taint::new(SPOT_KEY, "spot", "NoSchedule")
+}
+
+/// What AKS puts on a spot pool and its nodes.
+pub fn marks(pool: &Tree) -> Marks {
+    if !pool["spot"].is_set() {
+        return Marks::default();
+    }
+    Marks { labels: [(SPOT_KEY.to_owned(), "spot".to_owned())].into(), taints: vec![spot_taint()] }
 }
 
 pub fn owns_key(key: &str) -> bool {

@@ -6,7 +6,12 @@ pub mod aks;
 pub mod rosa;
 
 use super::wire;
-use crate::model::{Findings, Tree};
+use crate::model::{Findings, Minor, Tree, Version};
+
+/// OpenShift 4.y runs Kubernetes 1.(y + 13).
+pub fn openshift_kubelet(version: &Version) -> Minor {
+    Minor::new(1, version.minor().minor.saturating_add(13))
+}
 
 /// Refuses a duration that is not a whole number of minutes in the service's range.
 pub fn check_minutes(pool: &Tree, path: &str, range: std::ops::RangeInclusive<u64>, findings: &mut Findings) {

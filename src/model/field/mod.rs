@@ -61,6 +61,8 @@ pub enum Effect {
     Local,
     InPlace,
     RollsNodes,
+    /// Without a roll for the moves (from, to) that the function allows and the text describes.
+    RollsUnless(fn(&Tree, &Tree) -> bool, &'static str),
     Replaces,
     /// In place for the moves (from, to) that the function allows and the text describes.
     ReplacesUnless(fn(&Tree, &Tree) -> bool, &'static str),
@@ -291,10 +293,19 @@ impl Field {
         }
     }
 
+    /// Whether a change that is made in place replaces the pool's nodes.
+    pub fn rolls_nodes(&self, live: &Tree, wanted: &Tree) -> bool {
+        match self.effect {
+            Effect::RollsNodes | Effect::ReplacesUnless(..) => true,
+            Effect::RollsUnless(spares, _) => !spares(live, wanted),
+            Effect::Local | Effect::InPlace | Effect::Replaces => false,
+        }
+    }
+
     /// Whether going from the live value to `wanted` takes a new object.
     pub fn replaces(&self, live: &Tree, wanted: &Tree) -> bool {
         match self.effect {
-            Effect::Local | Effect::InPlace | Effect::RollsNodes => false,
+            Effect::Local | Effect::InPlace | Effect::RollsNodes | Effect::RollsUnless(..) => false,
             _ if live.is_unknown() || self.holds(wanted, live) => false,
             Effect::Replaces => true,
             Effect::ReplacesUnless(allowed, _) => !allowed(&self.kind.tidy(live), wanted),

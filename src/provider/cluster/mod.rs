@@ -10,6 +10,7 @@ mod schema;
 mod state;
 
 pub use lifecycle::Cluster;
+pub use review::pool_states;
 
 use crate::model::Tree;
 

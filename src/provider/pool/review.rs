@@ -2,7 +2,7 @@
 
 use super::plan::{Planned, Pool};
 use crate::backend::{Op, PoolReview, Result, Role};
-use crate::model::field::{self, Effect};
+use crate::model::field;
 use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, PoolSteps, Severity, Tree, Version};
 use crate::model::{arguments, counted, listed};
 use crate::planner::{self, Refusal, Violation};
@@ -162,7 +162,7 @@ fn warn_of_disruption(
     let name = &current.name;
     let rolls = |path: &&String| {
         field::find(pool.fields(), path)
-            .is_some_and(|it| matches!(it.effect, Effect::RollsNodes | Effect::ReplacesUnless(..)))
+            .is_some_and(|it| it.rolls_nodes(&current.observed.settings[path], &settings[path]))
     };
     let causes = changed.iter().filter(rolls).map(|path| format!("the change of {path}"));
     let causes: Vec<_> = target.map(|target| format!("the upgrade to {target}")).into_iter().chain(causes).collect();

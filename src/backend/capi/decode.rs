@@ -1,0 +1,169 @@
+//! From graphs of objects to the model.
+
+use serde_json::Value as Json;
+
+use super::fields;
+use super::graph::{POOL_NAME, name_of};
+use super::shape::Shape;
+use crate::backend::wire::{self, at, items_at, text_at};
+use crate::model::{ClusterId, Health, LiveCluster, LivePool, Observed, Tree, Version};
+
+/// A setting that no argument has: why a cluster takes no writes from us.
+pub const OBSTACLE: &str = "capi.obstacle";
+
+pub fn is_deleting(object: &Json) -> bool {
+    !at(object, "metadata.deletionTimestamp").is_null()
+}
+
+fn condition<'a>(object: &'a Json, kind: &str) -> &'a Json {
+    let conditions =
+        items_at(object, "status.conditions").iter().chain(items_at(object, "status.deprecated.v1beta1.conditions"));
+    conditions.into_iter().find(|condition| condition["type"] == kind).unwrap_or(&Json::Null)
+}
+
+fn count(object: &Json, path: &str) -> i64 {
+    at(object, path).as_i64().unwrap_or(0)
+}
+
+fn is_observed(object: &Json) -> bool {
+    count(object, "status.observedGeneration") >= count(object, "metadata.generation")
+}
+
+/// A paused object is not even deleted, and a ClusterClass would undo whatever we wrote.
+pub fn obstacle(object: &Json) -> Option<String> {
+    let subject = format!("{} {}", object["kind"].as_str().unwrap_or_default(), name_of(object));
+    let is_paused =
+        object["spec"]["paused"] == true || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
+    if is_paused {
+        Some(format!("{subject} is paused, so Cluster API would act on no change and no deletion. Unpause it first."))
+    } else {
+        let why =
+            "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead.";
+        object["spec"]["topology"].is_object().then(|| format!("{subject} {why}"))
+    }
+}
+
+/// What a MachineDeployment or a control plane is still doing. `Available` stays true through a rollout, so it is no help.
+pub fn rollout(owner: &Json) -> Option<String> {
+    if !is_observed(owner) {
+        return Some("Cluster API has not seen the change yet".to_owned());
+    }
+    let wanted = at(owner, "spec.replicas").as_i64().unwrap_or(count(owner, "status.replicas"));
+    let [all, current, available] =
+        ["replicas", "upToDateReplicas", "availableReplicas"].map(|key| count(&owner["status"], key));
+    let said = ["ScalingUp", "RollingOut", "ScalingDown"].map(|kind| condition(owner, kind));
+    let is_rolling = said[1]["status"] == "True";
+    let message =
+        said.iter().filter(|it| it["status"] == "True").find_map(|it| text_at(it, "message")).unwrap_or_default();
+    (is_rolling || [all, current, available] != [wanted; 3]).then(|| {
+        format!("of {wanted} machines, {all} exist, {current} are up to date and {available} are available. {message}")
+            .trim()
+            .to_owned()
+    })
+}
+
+/// A MachinePool has no such counters, so its infrastructure pool has to tell.
+pub fn managed_rollout(graph: &Json) -> Option<String> {
+    let (owner, infra) = (&graph["owner"], &graph["infra"]);
+    let is_upgrading = condition(infra, "RosaMachinePoolUpgrading")["status"] == "True"
+        || condition(infra, "AgentPoolsReady")["status"] == "False";
+    let (wanted, present) = (count(owner, "spec.replicas"), count(owner, "status.replicas"));
+    let is_ready = is_observed(owner) && infra["status"]["ready"] == true && !is_upgrading && wanted == present;
+    let message = text_at(infra, "status.failureMessage").or(text_at(infra, "status.errorMessage")).unwrap_or_default();
+    (!is_ready).then(|| format!("{present} of {wanted} nodes are there. {message}").trim().to_owned())
+}
+
+pub fn pool_settings(graph: &Json) -> Tree {
+    let kind = text_at(graph, "owner.spec.template.spec.infrastructureRef.kind").or(graph["infra"]["kind"].as_str());
+    let settings = wire::read(fields::pool(Shape::of_kind(kind.unwrap_or_default())), graph)
+        .with("capi.infrastructure.kind", kind);
+    if settings["autoscaling"].is_set() { settings.with("node_count", Tree::Null) } else { settings }
+}
+
+pub fn pool_version(graph: &Json) -> Option<Version> {
+    let path = if graph["infra"]["kind"] == Shape::Rosa.title() {
+        "infra.spec.version"
+    } else {
+        "owner.spec.template.spec.version"
+    };
+    text_at(graph, path)?.parse().ok()
+}
+
+/// The name that we gave it, or the one that its cloud knows, or its object's.
+pub fn pool_name(graph: &Json) -> &str {
+    let ours = graph["owner"]["metadata"]["annotations"][POOL_NAME].as_str();
+    ours.or(text_at(graph, "infra.spec.nodePoolName"))
+        .or(text_at(graph, "infra.spec.name"))
+        .unwrap_or(name_of(&graph["owner"]))
+}
+
+pub fn pool(graph: &Json) -> LivePool {
+    let (owner, settings) = (&graph["owner"], pool_settings(graph));
+    let doing = if owner["kind"] == "MachinePool" { managed_rollout(graph) } else { rollout(owner) };
+    let health = if is_deleting(owner) { Health::Deleting } else { doing.map_or(Health::Ready, Health::Busy) };
+    // The spec's version is only a target while any machine is out of date.
+    let has_old_machines =
+        owner["kind"] != "MachinePool" && count(owner, "status.upToDateReplicas") < count(owner, "status.replicas");
+    let version_is_settled = owner["status"].is_null() || (is_observed(owner) && !has_old_machines);
+    LivePool {
+        name: pool_name(graph).to_owned(),
+        observed: Observed { version_is_settled, ..Observed::new(health, pool_version(graph), settings) },
+        node_count: at(owner, "spec.replicas").as_i64().or(at(owner, "status.replicas").as_i64()),
+        node_image: None,
+    }
+}
+
+pub fn cluster_settings(graph: &Json) -> Tree {
+    let name = name_of(&graph["cluster"]);
+    let mut settings = wire::read(&fields::CLUSTER, graph)
+        .with("name", name)
+        .with("capi.kubeconfig_secret", format!("{name}-kubeconfig"));
+    // An object that is missing says nothing of its kind, which must not read as a change that replaces the cluster.
+    for path in ["capi.infrastructure.kind", "capi.control_plane.infrastructure.kind"] {
+        if settings[path].is_null() {
+            settings.set(path, Tree::Unknown);
+        }
+    }
+    settings.with(OBSTACLE, obstacle(&graph["cluster"]))
+}
+
+pub fn is_initialized(cluster: &Json) -> bool {
+    cluster["status"]["initialization"]["controlPlaneInitialized"] == true
+}
+
+/// What the control plane is still doing.
+pub fn control_plane_rollout(graph: &Json) -> Option<String> {
+    let (cluster, owner) = (&graph["cluster"], &graph["owner"]);
+    if !is_initialized(cluster) || condition(cluster, "ControlPlaneAvailable")["status"] == "False" {
+        let said = ["InfrastructureReady", "ControlPlaneAvailable"]
+            .iter()
+            .find_map(|kind| text_at(condition(cluster, kind), "message"));
+        return Some(format!("the control plane is not available yet. {}", said.unwrap_or_default()).trim().to_owned());
+    }
+    let running = text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
+    let is_behind = running.is_some_and(|running| Some(running) != text_at(owner, "spec.version"));
+    let of_machines = (owner["kind"] == "KubeadmControlPlane").then(|| rollout(owner)).flatten();
+    of_machines.or(is_behind.then(|| format!("it still runs {}", running.unwrap_or_default())))
+}
+
+pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
+    let (cluster, owner) = (&graph["cluster"], &graph["owner"]);
+    let health = match control_plane_rollout(graph) {
+        _ if is_deleting(cluster) => Health::Deleting,
+        _ if !is_initialized(cluster) || owner.is_null() => Health::Creating,
+        doing => doing.map_or(Health::Ready, Health::Busy),
+    };
+    // ROSA's features depend on what really runs, so there the wish in the spec does not count.
+    let asked = text_at(owner, "spec.version").filter(|_| owner["kind"] != "ROSAControlPlane");
+    let running = text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
+    let version = running.or(asked).or(text_at(cluster, "spec.topology.version")).and_then(|text| text.parse().ok());
+    let endpoint = at(cluster, "spec.controlPlaneEndpoint");
+    LiveCluster {
+        id: id.clone(),
+        aliases: Vec::new(),
+        observed: Observed::new(health, version, cluster_settings(graph)),
+        endpoint: text_at(endpoint, "host")
+            .map(|host| format!("https://{host}:{}", endpoint["port"].as_i64().unwrap_or(6443))),
+        pools: pools.iter().map(pool).collect(),
+    }
+}

@@ -1,0 +1,176 @@
+//! Objects of any kind in the management cluster.
+
+use std::collections::HashMap;
+
+use serde_json::{Value as Json, json};
+use tokio::sync::Mutex;
+
+use super::graph::{BOOTSTRAP, CORE, group_of, name_of};
+use super::manifest::{self, MANAGER};
+use crate::backend::http::{Api, Method, Request, Url};
+use crate::backend::op::persist;
+use crate::backend::wire::{items_at, put, text_at};
+use crate::backend::{Error, Op, Result, kubernetes};
+
+pub struct Kube {
+    api: Api,
+    /// Discovery documents by path.
+    discovered: Mutex<HashMap<String, Json>>,
+}
+
+/// A kind's objects in one namespace.
+#[derive(Clone)]
+pub struct Collection<'a> {
+    kube: &'a Kube,
+    api_version: String,
+    kind: String,
+    path: String,
+}
+
+impl Kube {
+    pub fn new(api: Api) -> Self {
+        Self { api, discovered: Mutex::default() }
+    }
+
+    async fn discover(&self, op: &Op, path: &str) -> Result<Json> {
+        let mut discovered = op.run("discovery", self.discovered.lock()).await?;
+        if !discovered.contains_key(path) {
+            let document = match self.api.get(op, self.api.url(["apis"].into_iter().chain(path.split('/')), &[])).await
+            {
+                Err(error) if error.status() == Some(404) => Json::Null,
+                other => other?,
+            };
+            discovered.insert(path.to_owned(), document);
+        }
+        Ok(discovered[path].clone())
+    }
+
+    /// `None` if the kind is not installed.
+    pub async fn find_kind(&self, op: &Op, group: &str, kind: &str, namespace: &str) -> Result<Option<Collection<'_>>> {
+        // Older versions of Cluster API's own kinds lose data silently. Providers share a group but not its versions.
+        let versions = match [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
+            true => vec![format!("{group}/v1beta2")],
+            false => items_at(&self.discover(op, group).await?, "versions")
+                .iter()
+                .filter_map(|it| Some(text_at(it, "groupVersion")?.to_owned()))
+                .collect(),
+        };
+        for api_version in versions {
+            let document = self.discover(op, &api_version).await?;
+            let mut names = items_at(&document, "resources")
+                .iter()
+                .filter(|it| it["kind"] == kind)
+                .filter_map(|it| text_at(it, "name"));
+            if let Some(plural) = names.find(|name| !name.contains('/')) {
+                let path = format!("apis/{api_version}/namespaces/{namespace}/{plural}");
+                return Ok(Some(Collection { kube: self, api_version, kind: kind.to_owned(), path }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn kind(&self, op: &Op, group: &str, kind: &str, namespace: &str) -> Result<Collection<'_>> {
+        self.find_kind(op, group, kind, namespace).await?.ok_or_else(|| {
+            Error::Blocked(format!(
+                "The management cluster at {} serves no {kind} in {group}. Check the spelling, and that its provider \
+                 is installed. kubepool needs Cluster API 1.11 or later.",
+                self.api.base
+            ))
+        })
+    }
+
+    pub async fn of(&self, op: &Op, object: &Json) -> Result<Collection<'_>> {
+        let namespace = text_at(object, "metadata.namespace").unwrap_or_default();
+        self.kind(op, group_of(object), object["kind"].as_str().unwrap_or_default(), namespace).await
+    }
+
+    /// The object that a reference names, or null.
+    pub async fn follow(&self, op: &Op, reference: &Json, namespace: &str) -> Result<Json> {
+        let [group, kind, name] = ["apiGroup", "kind", "name"].map(|key| text_at(reference, key));
+        let (Some(group), Some(kind), Some(name)) = (group, kind, name) else { return Ok(Json::Null) };
+        Ok(self.kind(op, group, kind, namespace).await?.get(op, name).await?.unwrap_or_default())
+    }
+
+    pub async fn secret(&self, op: &Op, namespace: &str, name: &str) -> Result<Option<Json>> {
+        self.api.find(op, self.api.url(["api", "v1", "namespaces", namespace, "secrets", name], &[])).await
+    }
+
+    /// Makes an object that is `live`, or null, into `after`, and gives the result. A dry run changes nothing.
+    pub async fn write(&self, op: &Op, live: &Json, after: &Json, is_dry_run: bool) -> Result<Json> {
+        let live = if name_of(live) == name_of(after) { live } else { &Json::Null };
+        if live == after {
+            return Ok(live.clone());
+        }
+        let collection = self.of(op, after).await?;
+        let applied = collection.apply(op, MANAGER, manifest::manifest(live, after), is_dry_run).await?;
+        match manifest::leftovers(live, after, &applied).filter(|_| !is_dry_run) {
+            Some(patch) => collection.merge(op, name_of(after), &patch).await,
+            None => Ok(applied),
+        }
+    }
+}
+
+impl Collection<'_> {
+    fn url(&self, name: &str, query: &[(&str, &str)]) -> Url {
+        self.kube.api.url(self.path.split('/').chain([name]), query)
+    }
+
+    pub async fn get(&self, op: &Op, name: &str) -> Result<Option<Json>> {
+        let object = self.kube.api.find(op, self.url(name, &[])).await?;
+        match object.as_ref().is_some_and(|object| name_of(object) != name) {
+            true => Err(Error::Malformed(format!("it is not the {} {name}.", self.kind))),
+            false => Ok(object),
+        }
+    }
+
+    /// An empty selector matches everything.
+    pub async fn list(&self, op: &Op, selector: &str) -> Result<Vec<Json>> {
+        let query = [("labelSelector", selector)];
+        kubernetes::list(&self.kube.api, op, self.url("", &query[..usize::from(!selector.is_empty())])).await
+    }
+
+    pub async fn apply(&self, op: &Op, manager: &str, mut manifest: Json, is_dry_run: bool) -> Result<Json> {
+        put(&mut manifest, "apiVersion", self.api_version.as_str());
+        put(&mut manifest, "kind", self.kind.as_str());
+        let query = [("fieldManager", manager), ("force", "true"), ("dryRun", "All")];
+        let request = Request::new(Method::PATCH, self.url(name_of(&manifest), &query[..2 + usize::from(is_dry_run)]));
+        let request = request.body("application/apply-patch+yaml", manifest.to_string());
+        self.send(op, if is_dry_run { request.harmless() } else { request }).await
+    }
+
+    pub async fn merge(&self, op: &Op, name: &str, patch: &Json) -> Result<Json> {
+        let request = Request::new(Method::PATCH, self.url(name, &[("fieldManager", MANAGER)]));
+        self.send(op, request.body("application/merge-patch+json", patch.to_string())).await
+    }
+
+    /// Asks for a deletion, and does not wait for it.
+    pub async fn delete(&self, op: &Op, name: &str) -> Result<()> {
+        let request =
+            Request::new(Method::DELETE, self.url(name, &[])).json(&json!({ "propagationPolicy": "Background" }));
+        self.kube.api.unless_gone(persist!(op, self.send(op, request.clone()).await)).map(drop)
+    }
+
+    /// Waits until the object has gone, passing on what its controller says is in the way.
+    pub async fn await_removal(&self, op: &Op, name: &str) -> Result<()> {
+        let mut waiter = op.waiter();
+        while let Some(object) = self.get(op, name).await? {
+            let deleting =
+                items_at(&object, "status.conditions").iter().find(|condition| condition["type"] == "Deleting");
+            let reason = deleting
+                .and_then(|it| text_at(it, "message"))
+                .map(|message| format!(" ({message})"))
+                .unwrap_or_default();
+            waiter.wait(&format!("{} {name} to go{reason}", self.kind)).await?;
+        }
+        Ok(())
+    }
+
+    async fn send(&self, op: &Op, request: Request) -> Result<Json> {
+        match self.kube.api.call(op, request).await {
+            Err(error) if error.status() == Some(409) => {
+                Err(Error::again(format!("a quiet moment to write the {}", self.kind)))
+            }
+            other => other?.json(),
+        }
+    }
+}

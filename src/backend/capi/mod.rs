@@ -1,0 +1,116 @@
+//! Cluster API, through a management cluster's Kubernetes API, with v1beta2 and server-side apply.
+//!
+//! A cluster or a pool is several objects. They are handled as one JSON *graph* with a key for each, which the field
+//! tables map into, so that every write is a read, a change, and an apply of the difference.
+
+mod access;
+mod checks;
+mod clusters;
+mod decode;
+mod fields;
+mod graph;
+mod kube;
+mod manifest;
+mod node_config;
+mod pools;
+mod review;
+mod service;
+mod shape;
+
+use std::sync::Arc;
+
+use super::{Backend, Departure, Marks, NameRule, Result, Role, Service, kubernetes, rules, settings};
+use crate::model::field::Field;
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version, labels};
+use shape::Shape;
+
+const BACKEND: &str = "capi";
+
+pub struct Capi;
+
+fn cluster_id(namespace: &str, name: &str) -> ClusterId {
+    ClusterId::new(BACKEND, format!("capi/{namespace}/{name}"))
+}
+
+fn namespace(id: &ClusterId) -> &str {
+    id.as_str().split('/').nth(1).unwrap_or_default()
+}
+
+impl Backend for Capi {
+    fn name(&self) -> &'static str {
+        BACKEND
+    }
+
+    fn title(&self) -> &'static str {
+        "Cluster API"
+    }
+
+    fn provider_block(&self) -> Field {
+        let doc = "How to reach the management cluster, with the kubernetes provider's arguments and variables.";
+        settings::block(BACKEND, doc, kubernetes::settings())
+    }
+
+    fn cluster_fields(&self) -> &'static [Field] {
+        &fields::CLUSTER
+    }
+
+    fn pool_fields(&self, pool: &Tree) -> &'static [Field] {
+        fields::pool(Shape::of(pool))
+    }
+
+    fn pool_variants(&self) -> Vec<(&'static str, &'static [Field])> {
+        Shape::ALL.iter().map(|shape| (shape.title(), fields::pool(*shape))).collect()
+    }
+
+    fn id_parts(&self, id: &ClusterId) -> Tree {
+        crate::tree! { "namespace" => namespace(id) }
+    }
+
+    fn kubelet_minor(&self, pool: &Tree, version: &Version) -> Minor {
+        if Shape::of(pool) == Shape::Rosa { rules::openshift_kubelet(version) } else { version.minor() }
+    }
+
+    fn id_form(&self) -> &'static str {
+        "capi/NAMESPACE/NAME[/POOL]"
+    }
+
+    fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)> {
+        let text = text.to_lowercase();
+        let parts: Vec<&str> = text.strip_prefix("capi/")?.split('/').collect();
+        let is_valid = (2..=3).contains(&parts.len()) && parts.iter().all(|part| labels::is_subdomain(part));
+        is_valid.then(|| (cluster_id(parts[0], parts[1]), parts.get(2).map(|pool| (*pool).to_owned())))
+    }
+
+    fn skew_policy(&self, pool: &Tree) -> SkewPolicy {
+        Shape::of(pool).skew_policy()
+    }
+
+    fn name_rule(&self, pool: &Tree) -> NameRule {
+        Shape::of(pool).name_rule(pool)
+    }
+
+    /// CAPZ refuses AKS's spot label in a spec, so it is looked for on the nodes alone.
+    fn node_marks(&self, pool: &Tree) -> Marks {
+        if Shape::of(pool) == Shape::Aks { rules::aks::marks(pool) } else { Marks::default() }
+    }
+
+    fn creates_default_pool(&self) -> bool {
+        false
+    }
+
+    fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
+        checks::cluster(cluster, findings);
+    }
+
+    fn check_pool(&self, pool: &Tree, _: Role, findings: &mut Findings) {
+        checks::pool(pool, findings);
+    }
+
+    fn check_removal(&self, cluster: &LiveCluster, _: &LivePool, _: Departure, findings: &mut Findings) {
+        review::obstacle(&cluster.observed.settings, findings);
+    }
+
+    fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
+        Ok(Arc::new(service::CapiService::new(settings::resolve(&kubernetes::settings(), settings)?)))
+    }
+}

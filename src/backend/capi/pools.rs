@@ -1,0 +1,181 @@
+//! Reading and writing the objects of pools.
+
+use std::collections::HashMap;
+
+use serde_json::{Value as Json, json};
+
+use super::graph::{self, BOOTSTRAP, CORE, DEPLOYMENT_LABEL, TEMPLATE_OF, name_of};
+use super::kube::Kube;
+use super::shape::Shape;
+use super::{decode, manifest, namespace};
+use crate::backend::wire::{at, put, text_at};
+use crate::backend::{Error, Op, Result};
+use crate::model::ClusterId;
+
+const LINKS: [(&str, &str); 2] =
+    [("infra", "spec.template.spec.infrastructureRef"), ("bootstrap", "spec.template.spec.bootstrap.configRef")];
+
+/// Holds `replicas` for the autoscaler, so that our giving the field up cannot remove it and shrink the pool.
+const CARETAKER: &str = "kubepool-autoscaler-handover";
+
+pub struct Pools<'a> {
+    pub kube: &'a Kube,
+    pub op: &'a Op,
+    pub cluster: &'a ClusterId,
+}
+
+impl Pools<'_> {
+    async fn list(&self, group: &str, kind: &str, selector: &str) -> Result<Vec<Json>> {
+        match self.kube.find_kind(self.op, group, kind, namespace(self.cluster)).await? {
+            Some(collection) => collection.list(self.op, selector).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Every pool's graph, at one list for each kind in use.
+    pub async fn all(&self) -> Result<Vec<Json>> {
+        let mut owners =
+            [self.list(CORE, "MachineDeployment", "").await?, self.list(CORE, "MachinePool", "").await?].concat();
+        owners.retain(|owner| owner["spec"]["clusterName"] == self.cluster.name());
+        let mut lists: HashMap<String, Vec<Json>> = HashMap::new();
+        let mut graphs = Vec::new();
+        for owner in owners {
+            let mut graph = json!({});
+            for (key, path) in LINKS {
+                let [group, kind, name] =
+                    ["apiGroup", "kind", "name"].map(|part| text_at(at(&owner, path), part).unwrap_or_default());
+                if !kind.is_empty() && !lists.contains_key(kind) {
+                    lists.insert(kind.to_owned(), self.list(group, kind, "").await?);
+                }
+                graph[key] = lists.get(kind).into_iter().flatten().find(|it| name_of(it) == name).cloned().into();
+            }
+            graph["owner"] = owner;
+            graphs.push(graph);
+        }
+        Ok(graphs)
+    }
+
+    /// By its name, or by its object's.
+    pub async fn find(&self, name: &str) -> Result<Option<Json>> {
+        let mut all = self.all().await?;
+        let index = all
+            .iter()
+            .position(|it| decode::pool_name(it) == name)
+            .or(all.iter().position(|it| name_of(&it["owner"]) == name));
+        Ok(index.map(|index| all.swap_remove(index)))
+    }
+
+    /// What the owner refers to is written first, so that it never points at nothing.
+    pub async fn write(&self, live: &Json, mut after: Json, owned_by: &Json, is_dry_run: bool) -> Result<()> {
+        for (key, _) in LINKS {
+            if after[key]["metadata"].is_object() {
+                adopt(&mut after[key], owned_by);
+                self.kube.write(self.op, &live[key], &after[key], is_dry_run).await?;
+            }
+        }
+        let is_autoscaled = decode::pool_settings(&after)["autoscaling"].is_set();
+        let (mut live, mut after) = (live["owner"].clone(), after["owner"].take());
+        if live.is_null() || !is_autoscaled || is_dry_run {
+            live = self.kube.write(self.op, &live, &after, is_dry_run).await?;
+            after = live.clone();
+        }
+        if is_autoscaled && !is_dry_run { self.write_autoscaled(live, after).await } else { Ok(()) }
+    }
+
+    /// Writes an owner whose `replicas` belong to the autoscaler. They are touched only to honour new bounds.
+    async fn write_autoscaled(&self, mut live: Json, mut after: Json) -> Result<()> {
+        let is_ours = !manifest::owned(&live)["f:spec"]["f:replicas"].is_null();
+        if is_ours || live["spec"]["replicas"] != after["spec"]["replicas"] {
+            let metadata = json!({ "name": name_of(&live), "resourceVersion": live["metadata"]["resourceVersion"] });
+            let handover = json!({ "metadata": metadata, "spec": { "replicas": after["spec"]["replicas"] } });
+            live = self.kube.of(self.op, &live).await?.apply(self.op, CARETAKER, handover, false).await?;
+            for key in ["resourceVersion", "generation", "managedFields"] {
+                after["metadata"][key] = live["metadata"][key].clone();
+            }
+            put(&mut live, "spec.replicas", Json::Null);
+            put(&mut after, "spec.replicas", Json::Null);
+            // Even with nothing else to change, one more apply is needed to give the field up.
+            if live == after {
+                let collection = self.kube.of(self.op, &live).await?;
+                return collection
+                    .apply(self.op, manifest::MANAGER, manifest::manifest(&live, &after), false)
+                    .await
+                    .map(drop);
+            }
+        }
+        self.kube.write(self.op, &live, &after, false).await.map(drop)
+    }
+
+    /// The MachineSets that still have machines.
+    async fn active_sets(&self, owner: &Json) -> Result<Vec<Json>> {
+        let mut sets = self.list(CORE, "MachineSet", &format!("{DEPLOYMENT_LABEL}={}", name_of(owner))).await?;
+        sets.retain(|set| {
+            ["spec.replicas", "status.replicas"]
+                .iter()
+                .any(|path| at(set, path).as_i64().is_some_and(|count| count > 0))
+        });
+        Ok(sets)
+    }
+
+    /// Gives [`Error::Again`] until the rollout is really done.
+    pub async fn check_ready(&self, name: &str) -> Result<()> {
+        let graph = self.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+        let owner = &graph["owner"];
+        let doing =
+            if owner["kind"] == "MachinePool" { decode::managed_rollout(&graph) } else { decode::rollout(owner) };
+        if let Some(doing) = doing {
+            return Err(Error::again(format!("pool {name} ({doing})")));
+        }
+        // The counters may lag a change of template.
+        let is_old = |set: &Json| {
+            LINKS
+                .iter()
+                .map(|(_, path)| *path)
+                .chain(["spec.template.spec.version"])
+                .any(|path| at(set, path) != at(owner, path))
+        };
+        match owner["kind"] == "MachineDeployment" && self.active_sets(owner).await?.iter().any(is_old) {
+            true => Err(Error::again(format!("the old machines of pool {name} to go"))),
+            false => Ok(()),
+        }
+    }
+
+    /// Deletes the templates that we made for this pool and that neither it nor any of its machines uses.
+    pub async fn sweep(&self, graph: &Json, is_gone: bool) -> Result<()> {
+        let owner = &graph["owner"];
+        let kind = text_at(owner, "spec.template.spec.infrastructureRef.kind").unwrap_or_default();
+        if Shape::of_kind(kind).is_managed() {
+            // Cluster API deletes an infrastructure pool with its owner, but only once it has adopted it.
+            let Some(infra) = Some(&graph["infra"]).filter(|infra| is_gone && infra.is_object()) else { return Ok(()) };
+            let collection = self.kube.of(self.op, infra).await?;
+            collection.delete(self.op, name_of(infra)).await?;
+            return collection.await_removal(self.op, name_of(infra)).await;
+        }
+        let mut users = self.active_sets(owner).await?;
+        users.extend((!is_gone).then(|| owner.clone()));
+        for ((_, path), (group, kind)) in
+            LINKS.iter().zip([(graph::INFRASTRUCTURE, kind), (BOOTSTRAP, "KubeadmConfigTemplate")])
+        {
+            let in_use: Vec<_> = users.iter().filter_map(|user| text_at(at(user, path), "name")).collect();
+            self.sweep_kind(group, kind, name_of(owner), &in_use).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn sweep_kind(&self, group: &str, kind: &str, owner: &str, in_use: &[&str]) -> Result<()> {
+        for template in self.list(group, kind, &format!("{TEMPLATE_OF}={owner}")).await? {
+            if !in_use.contains(&name_of(&template)) {
+                self.kube.of(self.op, &template).await?.delete(self.op, name_of(&template)).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Has a new object go with its cluster, as Cluster API would arrange a little later.
+pub fn adopt(object: &mut Json, cluster: &Json) {
+    if object["metadata"]["uid"].is_null() && cluster["metadata"]["uid"].is_string() {
+        let reference = json!({ "apiVersion": cluster["apiVersion"], "kind": "Cluster", "name": name_of(cluster), "uid": cluster["metadata"]["uid"] });
+        put(object, "metadata.ownerReferences", json!([reference]));
+    }
+}

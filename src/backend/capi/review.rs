@@ -1,0 +1,160 @@
+//! What can be refused once the management cluster is asked, by a server-side dry run among other things.
+
+use serde_json::Value as Json;
+
+use super::clusters::Clusters;
+use super::pools::Pools;
+use super::shape::Shape;
+use super::{decode, graph};
+use crate::backend::op::persist;
+use crate::backend::{ClusterReview, Error, NewPool, PoolReview, Result, rules};
+use crate::model::arguments::within_range;
+use crate::model::{ClusterId, Edit, Findings, Tree, Version};
+
+/// A replacement is tried out under this name, since its own is still taken.
+const STAND_IN: &str = "dryrun";
+
+/// Reports a cluster that is paused or managed by a ClusterClass. True if it is.
+pub fn obstacle(cluster: &Tree, findings: &mut Findings) -> bool {
+    let why = cluster[decode::OBSTACLE].str();
+    why.inspect(|why| findings.error("", "The cluster takes no changes", *why)).is_some()
+}
+
+fn edit(settings: &Tree, changed: &[String], version: Option<&Version>) -> Edit {
+    let mut edit = Edit::new(settings.clone());
+    changed.iter().for_each(|path| edit.set(path, settings[path].clone()));
+    edit.version = version.cloned();
+    edit
+}
+
+fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
+    match dry_run {
+        // A read-only identity may plan, and a namespace may come earlier in the same apply.
+        Err(Error::Refused(refusal))
+            if refusal.status == 404 || (refusal.status == 403 && refusal.message.contains("cannot patch")) =>
+        {
+            findings.warning(
+                "",
+                "The change could not be tried out",
+                format!("{refusal}\n\nOnly the apply will tell whether it is accepted."),
+            );
+        }
+        Err(Error::Refused(refusal)) if refusal.message.contains("spotMarketOptions: field not declared") => {
+            let detail = "The installed CRD has no spotMarketOptions. Upgrade the infrastructure provider to a release that has, or remove spot.";
+            findings.error("spot", "The management cluster cannot do spot for this kind", detail);
+        }
+        Err(error @ (Error::Refused(_) | Error::Blocked(_))) => {
+            findings.error("capi", "The management cluster refuses this", error.to_string())
+        }
+        other => other?,
+    }
+    Ok(())
+}
+
+pub async fn cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    let Some(live) = review.live else { return new_cluster(clusters, review, findings).await };
+    if (review.changed.is_empty() && review.hops.is_empty())
+        || obstacle(&live.observed.settings, findings)
+        || !review.config.is_wholly_known()
+    {
+        return Ok(());
+    }
+    let is_roll = |path: &String| path.starts_with("capi.control_plane.") && !path.ends_with("replicas");
+    if !review.hops.is_empty() || review.changed.iter().any(is_roll) {
+        let machines = crate::model::counted(
+            live.observed.settings["capi.control_plane.replicas"].int().unwrap_or(1),
+            "control-plane machine",
+        );
+        findings.warning("", format!("This plan rolls {machines}"), "They are replaced one at a time.");
+    }
+    let edit = edit(review.settings, review.changed, review.hops.first());
+    let attempt = async || {
+        let live = clusters.graph(clusters.writable().await?).await?;
+        clusters.write(&live, graph::edited_cluster(clusters.id, &live, &edit), true).await
+    };
+    judge(persist!(clusters.op, attempt().await), findings)
+}
+
+async fn new_cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    let config = review.config;
+    if config["orchestrator_version"].is_null() {
+        let detail = "Cluster API has no default version. Write all three parts, such as \"1.34.3\".";
+        findings.error("orchestrator_version", "Missing orchestrator_version", detail);
+    }
+    for path in
+        ["capi.infrastructure", "capi.control_plane.infrastructure"].into_iter().filter(|path| config[path].is_null())
+    {
+        findings.error("capi", "Missing infrastructure", format!("A new cluster needs {path} with its kind and spec."));
+    }
+    if findings.has_errors() || review.hops.is_empty() || !config["capi"].is_wholly_known() {
+        return Ok(());
+    }
+    let id = match clusters.object().await? {
+        Some(_) => super::cluster_id(super::namespace(review.id), STAND_IN),
+        None => review.id.clone(),
+    };
+    judge(clusters.write(&Json::Null, graph::new_cluster(&id, config, review.hops.first()), true).await, findings)
+}
+
+pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    let shape = Shape::of(review.settings);
+    let version = review.target.or(review.current.and_then(|pool| pool.observed.version.as_ref()));
+    let lag = version.zip(review.control_plane).filter(|(pool, control_plane)| pool.minor() < control_plane.minor());
+    if let Some((pool, control_plane)) = lag.filter(|_| !shape.is_managed()) {
+        let detail = format!(
+            "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster API adds machines \
+             only at the control plane's minor, so this pool cannot grow, roll or replace a lost node until it is upgraded."
+        );
+        findings.warning("orchestrator_version", "A lagging pool cannot add machines", detail);
+    }
+    let is_written = review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
+    if !is_written || review.live.is_some_and(|live| obstacle(&live.observed.settings, findings)) {
+        return Ok(());
+    }
+    let is_unreadable = review.live.is_some_and(|live| live.observed.version.is_none());
+    if shape == Shape::Rosa
+        && review.current.is_none()
+        && review.config["spot"].is_set()
+        && (review.control_plane.is_some() || is_unreadable)
+    {
+        rules::rosa::check_spot_gate(review.control_plane, findings);
+    }
+    if findings.has_errors() || !review.config.is_wholly_known() {
+        return Ok(());
+    }
+    let Some(current) = review.current else { return new_pool(pools, review, findings).await };
+    let edit = edit(review.settings, review.changed, review.target);
+    let members = review.live.iter().flat_map(|live| &live.pools).filter(|pool| pool.name == current.name);
+    for member in members {
+        let attempt = async || match pools.find(&member.name).await? {
+            Some(live) => pools.write(&live, graph::edited_pool(pools.cluster, &live, &edit), &Json::Null, true).await,
+            None => Ok(()),
+        };
+        judge(persist!(pools.op, attempt().await), findings)?;
+    }
+    Ok(())
+}
+
+async fn new_pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    let (config, cluster): (_, &ClusterId) = (review.config, pools.cluster);
+    let longest = config["name"].str().map_or(config["name_prefix"].text().len() + 5, str::len);
+    if cluster.name().len() + 1 + longest > 63 {
+        let detail =
+            "The cluster's name and the pool's together become a label, which holds 63 characters. Shorten the pool's.";
+        findings.error("name", "The name is too long", detail);
+        return Ok(());
+    }
+    let name = config["name"]
+        .str()
+        .filter(|name| review.live.is_none_or(|live| live.pool(name).is_none()))
+        .unwrap_or(STAND_IN);
+    let count = within_range(config, config["node_count"].int().unwrap_or(1));
+    let new = NewPool {
+        name: name.to_owned(),
+        settings: config.clone(),
+        version: review.target.cloned(),
+        count,
+        role: review.role,
+    };
+    judge(pools.write(&Json::Null, graph::new_pool(cluster, &new), &Json::Null, true).await, findings)
+}

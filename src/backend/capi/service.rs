@@ -1,0 +1,192 @@
+//! Reads and writes of clusters and pools.
+
+use async_trait::async_trait;
+use serde_json::{Value as Json, json};
+use tokio::sync::OnceCell;
+
+use super::clusters::{Clusters, check_writable};
+use super::graph::{self, INFRASTRUCTURE, name_of};
+use super::kube::Kube;
+use super::pools::Pools;
+use super::{decode, review};
+use crate::backend::op::persist;
+use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes};
+use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Tree, Version};
+
+pub struct CapiService {
+    settings: Tree,
+    kube: OnceCell<Kube>,
+}
+
+fn waits(pool: &Tree) -> bool {
+    pool["capi.wait_for_ready"].bool() != Some(false)
+}
+
+impl CapiService {
+    pub fn new(settings: Tree) -> Self {
+        Self { settings, kube: OnceCell::new() }
+    }
+
+    pub(super) async fn open<'a>(&'a self, op: &'a Op, id: &'a ClusterId) -> Result<(Clusters<'a>, Pools<'a>)> {
+        let kube = self
+            .kube
+            .get_or_try_init(|| async { kubernetes::connect(op, &self.settings).await.map(Kube::new) })
+            .await?;
+        Ok((Clusters { kube, op, id }, Pools { kube, op, cluster: id }))
+    }
+}
+
+/// Writes whatever of a new cluster is missing, which also finishes a create that was cut short.
+async fn complete_cluster(clusters: &Clusters<'_>, settings: &Tree, version: Option<&Version>) -> Result<()> {
+    let mut after = graph::new_cluster(clusters.id, settings, version);
+    let live = match clusters.object().await? {
+        Some(cluster) => clusters.graph(cluster).await?,
+        None => Json::Null,
+    };
+    for (key, object) in live.as_object().into_iter().flatten().filter(|(_, object)| !object.is_null()) {
+        after[key] = object.clone();
+    }
+    clusters.write(&live, after, false).await
+}
+
+/// True if anything was written.
+async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<bool> {
+    let live = clusters.graph(clusters.writable().await?).await?;
+    if live["owner"].is_null() || live["infraCluster"].is_null() {
+        complete_cluster(clusters, &edit.config, edit.config["orchestrator_version"].parsed().as_ref()).await?;
+        return Err(Error::again("the cluster's missing objects"));
+    }
+    let after = graph::edited_cluster(clusters.id, &live, edit);
+    if after != live && live["owner"]["kind"] != "KubeadmControlPlane" {
+        return Err(Error::Blocked(format!(
+            "kubepool changes only a KubeadmControlPlane, and this cluster has a {}.",
+            live["owner"]["kind"]
+        )));
+    }
+    clusters.write(&live, after.clone(), false).await.map(|()| after != live)
+}
+
+/// True if there is a rollout to wait for.
+async fn edit_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, name: &str, edit: &Edit) -> Result<bool> {
+    let live = pools.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+    let after = graph::edited_pool(pools.cluster, &live, edit);
+    if after == live {
+        return Ok(!decode::pool(&live).observed.version_is_settled);
+    }
+    check_writable(&live["owner"])?;
+    pools.write(&live, after, &clusters.writable().await?, false).await.map(|()| true)
+}
+
+async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) -> Result<()> {
+    let (cluster, new) = (clusters.writable().await?, graph::new_pool(pools.cluster, pool));
+    let exists = async |object: &Json| {
+        Ok::<_, Error>(pools.kube.of(pools.op, object).await?.get(pools.op, name_of(object)).await?.is_some())
+    };
+    // Templates are named by their content, so finding one there is harmless.
+    let is_taken = pools.find(&pool.name).await?.is_some()
+        || exists(&new["owner"]).await?
+        || (new["bootstrap"].is_null() && exists(&new["infra"]).await?);
+    if is_taken && !pools.op.has_written() {
+        return Err(Error::Taken);
+    }
+    pools.write(&Json::Null, new, &cluster, false).await
+}
+
+async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
+    if waits {
+        persist!(pools.op, pools.check_ready(name).await)?;
+    }
+    match pools.find(name).await? {
+        Some(graph) => pools.sweep(&graph, false).await,
+        None => Ok(()),
+    }
+}
+
+#[async_trait]
+impl Service for CapiService {
+    async fn cluster_id(&self, _: &Op, cluster: &Tree) -> Result<Option<ClusterId>> {
+        Ok(cluster["capi.namespace"]
+            .str()
+            .zip(cluster["name"].str())
+            .map(|(namespace, name)| super::cluster_id(namespace, name)))
+    }
+
+    async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>> {
+        let (clusters, pools) = self.open(op, id).await?;
+        let Some(cluster) = clusters.object().await? else { return Ok(None) };
+        let (graph, pools) = futures::try_join!(clusters.graph(cluster), pools.all())?;
+        Ok(Some(decode::cluster(id, &graph, &pools)))
+    }
+
+    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>> {
+        Ok(self.open(op, cluster).await?.1.find(name).await?.as_ref().map(decode::pool))
+    }
+
+    async fn catalogue(&self, _: &Op, _: &Tree, _: Option<&LiveCluster>) -> Result<Option<Catalogue>> {
+        Ok(None)
+    }
+
+    async fn review_cluster(&self, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+        review::cluster(&self.open(op, review.id).await?.0, review, findings).await
+    }
+
+    async fn review_pool(&self, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+        review::pool(&self.open(op, review.cluster_id).await?.1, review, findings).await
+    }
+
+    async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
+        let (clusters, _) = self.open(op, id).await?;
+        if clusters.is_taken(&graph::new_cluster(id, &cluster.settings, None)).await? {
+            return Err(Error::Taken);
+        }
+        persist!(op, complete_cluster(&clusters, &cluster.settings, cluster.version.as_ref()).await)?;
+        persist!(op, clusters.ready().await).map(drop)
+    }
+
+    async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
+        let (clusters, pools) = self.open(op, id).await?;
+        persist!(op, edit_cluster(&clusters, edit).await)?;
+        let graph = persist!(op, clusters.ready().await)?;
+        let Some(kind) = graph["infra"]["kind"].as_str() else { return Ok(()) };
+        pools.sweep_kind(INFRASTRUCTURE, kind, name_of(&graph["owner"]), &[name_of(&graph["infra"])]).await
+    }
+
+    /// Only the Cluster is deleted. Cluster API then takes the rest down in an order that strands nothing.
+    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
+        let (clusters, _) = self.open(op, id).await?;
+        let Some(cluster) = clusters.object().await? else { return Ok(()) };
+        decode::obstacle(&cluster).map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
+        let collection = clusters.collection().await?;
+        collection.delete(op, id.name()).await?;
+        collection.await_removal(op, id.name()).await
+    }
+
+    async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
+        let (clusters, pools) = self.open(op, cluster).await?;
+        persist!(op, add_pool(&clusters, &pools, pool).await)?;
+        settle_pool(&pools, &pool.name, waits(&pool.settings)).await
+    }
+
+    async fn update_pool(&self, op: &Op, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
+        let (clusters, pools) = self.open(op, cluster).await?;
+        let is_rolling = persist!(op, edit_pool(&clusters, &pools, name, edit).await)? || op.has_written();
+        if is_rolling || edit.finishes { settle_pool(&pools, name, waits(&edit.config)).await } else { Ok(()) }
+    }
+
+    async fn delete_pool(&self, op: &Op, cluster: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()> {
+        let (clusters, pools) = self.open(op, cluster).await?;
+        let Some(graph) = pools.find(name).await? else { return Ok(()) };
+        let owner = &graph["owner"];
+        let obstacle = clusters.object().await?.iter().chain([owner]).find_map(decode::obstacle);
+        obstacle.map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
+        let collection = pools.kube.of(op, owner).await?;
+        if ignore_budgets {
+            // Once a drain times out, its machine is deleted regardless.
+            let patch = json!({ "spec": { "template": { "spec": { "deletion": { "nodeDrainTimeoutSeconds": 1 } } } } });
+            persist!(op, collection.merge(op, name_of(owner), &patch).await)?;
+        }
+        collection.delete(op, name_of(owner)).await?;
+        collection.await_removal(op, name_of(owner)).await?;
+        pools.sweep(&graph, true).await
+    }
+}

@@ -1,0 +1,162 @@
+//! From the kubernetes provider's settings, and from kubeconfigs, to one cluster and one user.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::{Value as Json, json};
+
+use super::sign_in_failed;
+use crate::backend::settings::{Setting, expand_home, variable};
+use crate::backend::wire::{items_at, put, text_at};
+use crate::backend::{Credentials, Error, Result};
+use crate::model::Tree;
+use crate::model::field::{Field, Format};
+
+pub fn settings() -> Vec<Setting> {
+    let (text, secret) = (Setting::text, Setting::secret);
+    let exec = vec![
+        Field::text("api_version", "The version of `client.authentication.k8s.io` that it speaks.").required(),
+        Field::text("command", "The program.").required(),
+        Field::list("args", Format::Any, "Its arguments."),
+        Field::map("env", "Further environment variables for it."),
+    ];
+    vec![
+        text("config_path", &["KUBE_CONFIG_PATH"], "A kubeconfig file."),
+        Setting::new(
+            Field::list("config_paths", Format::Any, "Kubeconfig files, of which the first wins."),
+            &["KUBE_CONFIG_PATHS", "KUBECONFIG"],
+        ),
+        text("config_context", &["KUBE_CTX"], "The context. Default: the current one."),
+        text("config_context_cluster", &["KUBE_CTX_CLUSTER"], "Another cluster than the context's."),
+        text("config_context_auth_info", &["KUBE_CTX_AUTH_INFO"], "Another user than the context's."),
+        text("host", &["KUBE_HOST"], "The management cluster's URL."),
+        text("cluster_ca_certificate", &["KUBE_CLUSTER_CA_CERT_DATA"], "Its certificate authority, in PEM."),
+        text("tls_server_name", &["KUBE_TLS_SERVER_NAME"], "The name to expect in its certificate."),
+        Setting::flag("insecure", &["KUBE_INSECURE"], "Does not check its certificate."),
+        text("proxy_url", &["KUBE_PROXY_URL"], "A proxy for it alone."),
+        secret("token", &["KUBE_TOKEN"], "A bearer token."),
+        text("client_certificate", &["KUBE_CLIENT_CERT_DATA"], "A client certificate, in PEM."),
+        secret("client_key", &["KUBE_CLIENT_KEY_DATA"], "Its key, in PEM."),
+        Setting::new(Field::block("exec", "A credential plugin.", exec), &[]),
+    ]
+}
+
+/// The files that exist, merged. As for kubectl, a missing one in a list is passed over.
+fn read_files(settings: &Tree) -> Result<Option<Json>> {
+    let (one, several) = (&settings["config_path"], &settings["config_paths"]);
+    let paths: Vec<PathBuf> = match (one.str(), several.str()) {
+        (Some(path), _) if several.items().is_empty() => vec![expand_home(path)],
+        (_, Some(joined)) => std::env::split_paths(joined).map(|path| expand_home(&path.to_string_lossy())).collect(),
+        _ => several.items().iter().map(|path| expand_home(path.text())).collect(),
+    };
+    let Some(first) = paths.first() else { return Ok(None) };
+    let mut merged = Kubeconfig::default();
+    for path in paths.iter().filter(|path| path.is_file() || (*path == first && !paths.iter().any(|it| it.is_file()))) {
+        let file =
+            Kubeconfig::read_from(path).map_err(|error| sign_in_failed(format!("{}: {error}", path.display())))?;
+        merged = merged.merge(file).map_err(sign_in_failed)?;
+    }
+    serde_json::to_value(merged).map(Some).map_err(sign_in_failed)
+}
+
+/// The cluster and the user of the chosen context.
+fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
+    let entry = |kind: &str, name: Option<&str>| {
+        let all = items_at(kubeconfig, &format!("{kind}s"));
+        let Some(name) = name else { return Ok(json!({})) };
+        all.iter().find(|entry| entry["name"] == name).map(|entry| entry[kind].clone()).ok_or_else(|| {
+            let names: Vec<_> = all.iter().filter_map(|entry| text_at(entry, "name")).collect();
+            Error::SignIn(format!("The kubeconfig has no {kind} {name:?}. It has: {}.", names.join(", ")))
+        })
+    };
+    let only = if let [only] = items_at(kubeconfig, "contexts") { text_at(only, "name") } else { None };
+    let context =
+        entry("context", settings["config_context"].str().or(text_at(kubeconfig, "current-context")).or(only))?;
+    let cluster = entry("cluster", settings["config_context_cluster"].str().or(text_at(&context, "cluster")))?;
+    Ok((cluster, entry("user", settings["config_context_auth_info"].str().or(text_at(&context, "user")))?))
+}
+
+/// Arguments win over the kubeconfig. With neither, a pod's own service account is used.
+pub async fn load(settings: &Tree) -> Result<kube::Config> {
+    let files = read_files(settings)?;
+    if files.is_none() && settings["host"].is_null() {
+        return match variable("KUBERNETES_SERVICE_HOST") {
+            Some(_) => kube::Config::incluster().map_err(|error| sign_in_failed(format!("in-cluster: {error}"))),
+            None => Err(Error::SignIn(
+                "No management cluster is set. These were tried in order:\n  - a kubeconfig: needs KUBE_CONFIG_PATH or \
+                 KUBECONFIG\n  - an address: needs KUBE_HOST\n  - in-cluster: needs a pod\n\nEach variable has an \
+                 argument in the provider's capi block."
+                    .to_owned(),
+            )),
+        };
+    }
+    let (mut cluster, mut user) = select(&files.unwrap_or_default(), settings)?;
+    let pem = |name: &str| settings[name].str().map(|pem| Json::from(STANDARD.encode(pem)));
+    let plain = |name: &str| settings[name].is_set().then(|| settings[name].to_json());
+    let host = settings["host"]
+        .str()
+        .map(|host| if host.contains("://") { host.into() } else { format!("https://{host}").into() });
+    for (key, value) in [
+        ("server", host),
+        ("certificate-authority-data", pem("cluster_ca_certificate")),
+        ("tls-server-name", plain("tls_server_name")),
+        ("insecure-skip-tls-verify", plain("insecure")),
+        ("proxy-url", plain("proxy_url")),
+    ] {
+        value.into_iter().for_each(|value| put(&mut cluster, key, value));
+    }
+    let given = [
+        ("token", plain("token")),
+        ("client-certificate-data", pem("client_certificate")),
+        ("client-key-data", pem("client_key")),
+        ("exec", plugin(&settings["exec"])),
+    ];
+    if given.iter().any(|(_, value)| value.is_some()) {
+        user = given.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    }
+    if !user["as"].is_null() {
+        return Err(Error::SignIn(
+            "The kubeconfig impersonates another user, which kubepool cannot. Use that user's own context.".to_owned(),
+        ));
+    }
+    // A provider has no terminal, and its standard streams belong to the CLI.
+    user.get_mut("exec").into_iter().for_each(|exec| put(exec, "interactiveMode", "Never"));
+    let single = json!({
+        "current-context": "it", "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
+        "clusters": [{ "name": "it", "cluster": cluster }], "users": [{ "name": "it", "user": user }],
+    });
+    let single = serde_json::from_value(single).map_err(sign_in_failed)?;
+    kube::Config::from_custom_kubeconfig(single, &KubeConfigOptions::default()).await.map_err(sign_in_failed)
+}
+
+fn plugin(exec: &Tree) -> Option<Json> {
+    let env: Json =
+        exec["env"].string_map().iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+    exec.is_set().then(|| json!({ "apiVersion": exec["api_version"].text(), "command": exec["command"].text(), "args": exec["args"].to_json(), "env": env }))
+}
+
+pub fn decoded(base64: &Json) -> Result<String> {
+    let bytes = base64.as_str().and_then(|text| STANDARD.decode(text).ok());
+    bytes
+        .and_then(|bytes| String::from_utf8(bytes).ok())
+        .ok_or_else(|| Error::Malformed("it holds no kubeconfig.".to_owned()))
+}
+
+/// The credentials written into a kubeconfig that a service sent. Any plugin or file that it names is ignored:
+/// a service does not get to run programs here.
+pub fn credentials_in(kubeconfig: &str) -> Result<Credentials> {
+    let parsed =
+        serde_saphyr::from_str(kubeconfig).map_err(|_| Error::Malformed("its kubeconfig is not YAML.".to_owned()))?;
+    let (cluster, user) = select(&parsed, &Tree::Null)?;
+    let host =
+        text_at(&cluster, "server").ok_or_else(|| Error::Malformed("its kubeconfig names no server.".to_owned()))?;
+    Ok(Credentials {
+        host: host.to_owned(),
+        cluster_ca_certificate: decoded(&cluster["certificate-authority-data"]).ok(),
+        token: text_at(&user, "token").map(str::to_owned),
+        client_certificate: decoded(&user["client-certificate-data"]).ok(),
+        client_key: decoded(&user["client-key-data"]).ok(),
+    })
+}

@@ -1,0 +1,119 @@
+//! Data sources and the ephemeral resource: look-ups that store nothing of their own.
+
+mod credentials;
+mod live;
+mod nodes;
+mod skew;
+mod versions;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tf_provider::schema::Schema;
+use tf_provider::{DataSource, Diagnostics};
+
+use super::session::{Connection, Session};
+use super::timeouts::Phase;
+use super::{Kubepool, schema, wording};
+use crate::backend::{self, Address, Error, Op, Result};
+use crate::model::field::{self, Field};
+use crate::model::{Findings, LiveCluster, Tree};
+use crate::plugin::Offer;
+
+pub fn offer(provider: &Kubepool, offer: &mut Offer) {
+    fn served<L>(provider: &Kubepool, lookup: L) -> Served<L> {
+        Served { provider: provider.clone(), lookup }
+    }
+    offer.data_source("kubepool_cluster", served(provider, live::Cluster));
+    offer.data_source("kubepool_node_pool", served(provider, live::NodePool));
+    offer.data_source("kubepool_nodes", served(provider, nodes::Nodes));
+    offer.data_source("kubepool_skew", served(provider, skew::Skew));
+    offer.data_source("kubepool_versions", served(provider, versions::Versions));
+    offer.ephemeral("kubepool_cluster_credentials", served(provider, credentials::Credentials));
+}
+
+#[async_trait]
+trait Lookup: Send + Sync {
+    /// What messages say it reads.
+    const NOUN: &str;
+    const DOC: &str;
+
+    fn fields(&self) -> Vec<Field>;
+
+    /// The read-only attributes. `config` is in clean spelling.
+    async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree>;
+}
+
+struct Served<L> {
+    provider: Kubepool,
+    lookup: L,
+}
+
+#[async_trait]
+impl<L: Lookup> DataSource for Served<L> {
+    type State<'a> = Tree;
+    type ProviderMetaState<'a> = ();
+
+    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
+        Some(schema::plain(L::DOC, &self.lookup.fields()))
+    }
+
+    async fn validate<'a>(&self, diags: &mut Diagnostics, config: Tree) -> Option<()> {
+        let mut findings = Findings::default();
+        field::check(&self.lookup.fields(), &config, &mut findings);
+        wording::report(findings, diags);
+        Some(())
+    }
+
+    async fn read<'a>(&self, diags: &mut Diagnostics, config: Tree, (): ()) -> Option<Tree> {
+        let (session, fields) = (self.provider.session(), self.lookup.fields());
+        match self.lookup.read(&session, &session.op(&config, Phase::Read), &field::clean(&fields, &config)).await {
+            Ok(found) => {
+                let pick = |field: &Field| {
+                    (field.name, if field.is_computed() { &found } else { &config }[field.name].clone())
+                };
+                Some(field::shape(&fields, &fields.iter().map(pick).collect()))
+            }
+            Err(error) => {
+                let mut findings = Findings::default();
+                wording::failure(&format!("read {}", L::NOUN), &error, &mut findings);
+                wording::report(findings, diags);
+                None
+            }
+        }
+    }
+}
+
+fn cluster_id_field(name: &'static str) -> Field {
+    let format = field::Format::Checked(|text| match backend::parse_id(text)? {
+        Address { cluster, pool: Some(_), .. } => Err(format!("This is a pool's id. Its cluster's is {cluster}.")),
+        Address { cluster, .. } => Ok(cluster.to_string()),
+    });
+    Field::formatted(name, format, "The cluster's id.").required()
+}
+
+fn address(id: &Tree) -> Result<Address> {
+    backend::parse_id(id.text()).map_err(Error::Blocked)
+}
+
+/// The cluster that an id names or is part of.
+async fn cluster<'a>(session: &'a Session, op: &Op, id: &Tree) -> Result<(Connection<'a>, Arc<LiveCluster>)> {
+    let Address { backend, cluster: id, .. } = address(id)?;
+    if session.ledger.is_yet_to_be_created(&id) {
+        return Err(Error::Blocked(format!(
+            "{id} is yet to be created by this plan. Its id is known early, so add depends_on = [kubepool_cluster.NAME] \
+             to this data source, which makes it wait for the apply."
+        )));
+    }
+    let link = session.connect(backend)?;
+    let cluster = link.cluster(op, &id).await?.ok_or_else(|| Error::Gone(format!("Cluster {id}")))?;
+    Ok((link, cluster))
+}
+
+fn outputs(fields: impl IntoIterator<Item = Field>) -> impl Iterator<Item = Field> {
+    fields.into_iter().map(Field::computed)
+}
+
+fn objects(name: &'static str, doc: &str, fields: Vec<Field>) -> Field {
+    Field::new(name, field::Kind::List(Box::new(field::Kind::Object(fields))), doc)
+}
