@@ -36,15 +36,16 @@ lint:
 TEST_FLAGS ?= --test-threads=4
 
 test:
-	scripts/tools.sh protoc terraform tofu
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-kubernetes
 	cargo test --locked -- $(TEST_FLAGS)
 
 # Checks against the services' recordings and specifications, which are not in this repository.
 REFERENCE ?= ../shared/reference
 
 conformance:
-	scripts/tools.sh protoc terraform tofu terraform-provider-azurerm
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-azurerm
 	KUBEPOOL_REFERENCE="$(abspath $(REFERENCE))" cargo test --locked --test conformance -- $(TEST_FLAGS)
+	KUBEPOOL_CAPI_CRDS="$(abspath $(REFERENCE))/capi/crds" cargo test --locked --test cli -- $(TEST_FLAGS) capi --skip kubernetes_provider
 
 demo:
 	scripts/tools.sh protoc $(or $(CLI),terraform)

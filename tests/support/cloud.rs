@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::Project;
+use super::capi::{Namespace, controller, eventually};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cloud {
     Aks,
     Rosa,
+    Capi,
 }
 
 /// A pool as its service has it.
@@ -43,6 +45,20 @@ pub const ROSA_BLOCK: &str = r#"rosa {
   }
 }"#;
 
+const CAPI_BLOCK: &str = r#"capi {
+  namespace = "NAMESPACE"
+  infrastructure {
+    kind = "AWSCluster"
+    spec = "region: us-east-1"
+  }
+  control_plane {
+    infrastructure {
+      kind = "AWSMachineTemplate"
+      spec = jsonencode({ instanceType = "m5.large" })
+    }
+  }
+}"#;
+
 fn strings(map: &Json) -> BTreeMap<String, String> {
     map.as_object()
         .into_iter()
@@ -52,6 +68,10 @@ fn strings(map: &Json) -> BTreeMap<String, String> {
 }
 
 impl Project {
+    pub fn ns(&self) -> &Namespace {
+        self.namespace.as_ref().unwrap()
+    }
+
     /// The minor that lies `offset` from the one that scenarios start at.
     pub fn minor(&self, offset: i64) -> String {
         if self.cloud == Cloud::Rosa { format!("4.{}", 22 + offset) } else { format!("1.{}", 33 + offset) }
@@ -64,7 +84,8 @@ impl Project {
 
     /// The line that asks for that minor.
     pub fn at(&self, offset: i64) -> String {
-        format!("orchestrator_version = \"{}\"\n", self.minor(offset))
+        let version = if self.cloud == Cloud::Capi { self.full(offset) } else { self.minor(offset) };
+        format!("orchestrator_version = \"{version}\"\n")
     }
 
     /// How many minors a pool may be behind.
@@ -74,11 +95,8 @@ impl Project {
 
     /// Two machine types.
     pub fn machine(&self, is_large: bool) -> &'static str {
-        let types = if self.cloud == Cloud::Rosa {
-            ["m5.xlarge", "m5.2xlarge"]
-        } else {
-            ["Standard_D4s_v5", "Standard_D8s_v5"]
-        };
+        let types =
+            if self.cloud != Cloud::Aks { ["m5.xlarge", "m5.2xlarge"] } else { ["Standard_D4s_v5", "Standard_D8s_v5"] };
         types[usize::from(is_large)]
     }
 
@@ -86,6 +104,7 @@ impl Project {
         match self.cloud {
             Cloud::Aks => "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg/providers/Microsoft.ContainerService/managedClusters/main".into(),
             Cloud::Rosa => "rosa/main".into(),
+            Cloud::Capi => format!("capi/{}/main", self.ns().0),
         }
     }
 
@@ -102,6 +121,7 @@ impl Project {
         let block = match self.cloud {
             Cloud::Aks => AKS_BLOCK,
             Cloud::Rosa => ROSA_BLOCK,
+            Cloud::Capi => &CAPI_BLOCK.replace("NAMESPACE", &self.ns().0),
         };
         let default_pool = if default_pool.is_empty() {
             String::new()
@@ -129,20 +149,42 @@ impl Project {
         } else {
             format!("machine_type = \"{}\"\n", self.machine(false))
         };
-        format!("{body}\n{machine}")
+        // A pinned pool may lag, and with kubeadm such a pool never gets its machines.
+        let waits = !body.contains("orchestrator_version");
+        let capi = format!(
+            "capi {{\nwait_for_ready = {}\ninfrastructure {{ kind = \"AWSMachineTemplate\" }}\n}}\n",
+            if waits { "null" } else { "false" }
+        );
+        let capi = if self.cloud == Cloud::Capi && !body.contains("capi {") { &capi } else { "" };
+        format!("{body}\n{machine}{capi}")
     }
 
     /// The names of the live pools. Empty if there is no cluster.
     pub fn live_pools(&self) -> Vec<String> {
+        if let Some(ns) = &self.namespace {
+            return ns
+                .list("MachineDeployment")
+                .iter()
+                .map(|it| it["metadata"]["name"].as_str().unwrap().replacen("main-", "", 1))
+                .collect();
+        }
         self.control("show")[0]["pools"].as_object().map(|pools| pools.keys().cloned().collect()).unwrap_or_default()
     }
 
     /// What the control plane really runs. `None` if there is no cluster.
     pub fn live_version(&self) -> Option<String> {
+        if let Some(ns) = &self.namespace {
+            return ns.get("KubeadmControlPlane", "main-control-plane")["status"]["version"]
+                .as_str()
+                .map(|it| it.replace('v', ""));
+        }
         self.control("show")[0]["version"].as_str().map(str::to_owned)
     }
 
     pub fn live(&self, pool: &str) -> Facts {
+        if let Some(ns) = &self.namespace {
+            return ns.facts(pool);
+        }
         let (summary, body) =
             (self.control("show")[0]["pools"][pool].take(), self.control(&format!("show main {pool}")));
         let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
@@ -160,7 +202,7 @@ impl Project {
                     ..Facts::default()
                 }
             }
-            Cloud::Rosa => Facts {
+            _ => Facts {
                 machine_type: text(&body["aws_node_pool"]["instance_type"]),
                 labels: strings(&body["labels"]),
                 taints: list(&body["taints"])
@@ -179,19 +221,31 @@ impl Project {
 
     /// Sets a label from outside, or with `None` removes it.
     pub fn outside_label(&self, pool: &str, key: &str, value: Option<&str>) {
+        if let Some(ns) = &self.namespace {
+            let mut labels = ns.facts(pool).labels;
+            labels.remove(key);
+            let pairs: Vec<_> = labels
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .chain(value.map(|value| format!("{key}={value}")))
+                .collect();
+            let arguments = (!pairs.is_empty()).then(|| json!([{ "name": "node-labels", "value": pairs.join(",") }]));
+            return ns.edit_registration(pool, json!({ "kubeletExtraArgs": arguments }));
+        }
         let field = if self.cloud == Cloud::Aks { "nodeLabels" } else { "labels" };
         self.control(&format!("edit-pool main {pool} {}", json!({ field: { key: value } })));
     }
 
     /// Replaces the taints from outside, each given as key, value and effect.
     pub fn outside_taints(&self, pool: &str, taints: &[[&str; 3]]) {
+        let objects: Json =
+            taints.iter().map(|[key, value, effect]| json!({ "key": key, "value": value, "effect": effect })).collect();
         let patch = match self.cloud {
             Cloud::Aks => {
                 json!({ "nodeTaints": taints.iter().map(|[key, value, effect]| format!("{key}={value}:{effect}")).collect::<Json>() })
             }
-            Cloud::Rosa => {
-                json!({ "taints": taints.iter().map(|[key, value, effect]| json!({ "key": key, "value": value, "effect": effect })).collect::<Json>() })
-            }
+            Cloud::Rosa => json!({ "taints": objects }),
+            Cloud::Capi => return self.ns().edit_registration(pool, json!({ "taints": objects })),
         };
         self.control(&format!("edit-pool main {pool} {patch}"));
     }
@@ -204,21 +258,51 @@ impl Project {
             (Cloud::Rosa, Some(_)) => {
                 json!({ "replicas": null, "autoscaling": { "min_replica": min, "max_replica": max } })
             }
+            (Cloud::Capi, _) => {
+                let key = |end| format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size");
+                let annotations =
+                    json!({ key("min"): min.map(|it| it.to_string()), key("max"): max.map(|it| it.to_string()) });
+                return self.ns().merge(
+                    "MachineDeployment",
+                    &format!("main-{pool}"),
+                    json!({ "metadata": { "annotations": annotations } }),
+                );
+            }
             (Cloud::Rosa, None) => json!({ "autoscaling": null, "replicas": self.live(pool).count }),
         };
         self.control(&format!("edit-pool main {pool} {patch}"));
     }
 
     pub fn outside_scale(&self, pool: &str, count: i64) {
+        if let Some(ns) = &self.namespace {
+            return ns.merge("MachineDeployment", &format!("main-{pool}"), json!({ "spec": { "replicas": count } }));
+        }
         self.control(&format!("scale main {pool} {count}"));
     }
 
     pub fn outside_delete(&self, pool: &str) {
+        if let Some(ns) = &self.namespace {
+            return ns.remove("MachineDeployment", &format!("main-{pool}"));
+        }
         self.control(&format!("delete-pool main {pool}"));
     }
 
     /// Moves the control plane, or a pool, from outside.
     pub fn outside_upgrade(&self, pool: Option<&str>, version: &str) {
+        if let Some(ns) = &self.namespace {
+            let spec = json!({ "spec": { "version": format!("v{version}") } });
+            let Some(pool) = pool else {
+                ns.merge("KubeadmControlPlane", "main-control-plane", spec);
+                return eventually("the control plane", || self.live_version().as_deref() == Some(version));
+            };
+            ns.merge("MachineDeployment", &format!("main-{pool}"), json!({ "spec": { "template": spec } }));
+            return eventually("the rollout", || {
+                let it = ns.get("MachineDeployment", &format!("main-{pool}"));
+                let is_over = it["status"]["replicas"] == it["status"]["upToDateReplicas"]
+                    || it["status"].to_string().contains("preflight");
+                it["status"]["observedGeneration"] == it["metadata"]["generation"] && is_over
+            });
+        }
         self.control(&format!(
             "upgrade main {version} {}",
             pool.map(|pool| format!("--pool {pool}")).unwrap_or_default()
@@ -227,15 +311,28 @@ impl Project {
 
     /// Makes operations that start from now on wait for [`Self::release`].
     pub fn hold(&self) {
+        if let Some(ns) = &self.namespace {
+            return ns.merge("Cluster", "main", json!({ "metadata": { "annotations": { controller::HOLD: "" } } }));
+        }
         self.control("conditions --operation-ms 3600000");
     }
 
     pub fn release(&self) {
+        if let Some(ns) = &self.namespace {
+            return ns.merge("Cluster", "main", json!({ "metadata": { "annotations": { controller::HOLD: null } } }));
+        }
         self.control("conditions");
         self.control("finish");
     }
 
     pub fn block_drain(&self, pool: &str) {
+        if let Some(ns) = &self.namespace {
+            return ns.merge(
+                "MachineDeployment",
+                &format!("main-{pool}"),
+                json!({ "metadata": { "annotations": { controller::GUARDED: "" } } }),
+            );
+        }
         self.control(&format!("block-drain main {pool}"));
     }
 

@@ -1,6 +1,7 @@
 //! Runs the real CLIs, with the provider as built, against servers on loopback.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod capi;
 mod cloud;
 mod project;
 mod run;
@@ -24,6 +25,7 @@ macro_rules! scenarios {
             $crate::case!(aks_terraform, $name, Terraform, Aks);
             $crate::case!(aks_tofu, $name, Tofu, Aks);
             $crate::case!(rosa, $name, Terraform, Rosa);
+            $crate::case!(capi, $name, Tofu, Capi);
         }
     )*};
 }

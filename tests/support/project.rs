@@ -1,6 +1,6 @@
 //! A working directory, with a sandbox of its own and an environment that reaches nothing else.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use kubepool::sandbox::{self, Conditions, Logged, Sandbox};
 use serde_json::Value as Json;
 
+use super::capi::{Namespace, PROVIDER_TOKEN, SERVER};
 use super::{Cloud, Run, tool};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +22,10 @@ pub struct Project {
     pub cli: Cli,
     pub cloud: Cloud,
     pub sandbox: Sandbox,
+    /// Under Cluster API, the test's namespace in the management cluster.
+    pub namespace: Option<Namespace>,
+    /// How many of that namespace's requests have been looked at.
+    audited: Cell<usize>,
     folder: tempfile::TempDir,
     environment: RefCell<BTreeMap<String, String>>,
 }
@@ -59,7 +64,16 @@ impl Project {
             ("no_proxy", "127.0.0.1,localhost".into()),
         ];
         environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        let project = Self { cli, cloud, sandbox, folder, environment: environment.into() };
+        let namespace = (cloud == Cloud::Capi).then(Namespace::new);
+        let project =
+            Self { cli, cloud, sandbox, namespace, audited: Cell::new(0), folder, environment: environment.into() };
+        if cloud == Cloud::Capi {
+            let kubeconfig = project.file(
+                "kubeconfig",
+                &Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN })),
+            );
+            project.set_env("KUBE_CONFIG_PATH", kubeconfig.to_str());
+        }
         std::fs::create_dir(project.path("plugins")).unwrap();
         std::os::unix::fs::symlink(
             env!("CARGO_BIN_EXE_terraform-provider-kubepool"),
@@ -211,7 +225,9 @@ impl Project {
 
     /// The requests since the last call of this or of [`Self::writes`].
     pub fn requests(&self) -> Vec<Logged> {
-        self.sandbox.take_log()
+        let Some(namespace) = &self.namespace else { return self.sandbox.take_log() };
+        let mut all = namespace.requests();
+        all.split_off(self.audited.replace(all.len()))
     }
 
     /// Those of them that change something.

@@ -1,0 +1,205 @@
+//! Plays Cluster API's controllers: finalizers, status, preflight checks, and rollouts in two steps.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufRead, BufReader};
+use std::sync::mpsc;
+
+use base64::Engine;
+use serde_json::{Value as Json, json};
+
+use super::install::KINDS;
+use super::server::PROVIDER_TOKEN;
+use super::{Namespace, SERVER, all_of};
+
+/// On a Cluster: rollouts stop half way while it is there.
+pub const HOLD: &str = "test/hold";
+/// On a MachineDeployment: a pod's disruption budget allows no eviction.
+pub const GUARDED: &str = "test/guarded";
+
+pub fn start() {
+    let (changed, changes) = mpsc::channel::<String>();
+    for kind in ["Cluster", "KubeadmControlPlane", "MachineDeployment", "MachinePool"] {
+        let changed = changed.clone();
+        std::thread::spawn(move || {
+            loop {
+                let Ok(events) = SERVER
+                    .request(reqwest::Method::GET, &format!("{}?watch=true&resourceVersion=0", all_of(kind)))
+                    .send()
+                else {
+                    return;
+                };
+                for event in BufReader::new(events)
+                    .lines()
+                    .map_while(Result::ok)
+                    .filter_map(|line| serde_json::from_str::<Json>(&line).ok())
+                {
+                    event["object"]["metadata"]["namespace"]
+                        .as_str()
+                        .into_iter()
+                        .for_each(|name| changed.send(name.into()).unwrap());
+                }
+            }
+        });
+    }
+    std::thread::spawn(move || {
+        while let Ok(first) = changes.recv() {
+            let pending: std::collections::BTreeSet<_> = changes.try_iter().chain([first]).collect();
+            pending.into_iter().for_each(|name| Namespace(name).reconcile());
+        }
+    });
+}
+
+fn name(object: &Json) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
+
+fn condition(kind: &str, holds: bool, message: &str) -> Json {
+    let status = if holds { "True" } else { "False" };
+    json!({ "type": kind, "status": status, "reason": kind, "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z" })
+}
+
+fn minor(version: &Json) -> Option<&str> {
+    version.as_str()?.split('.').nth(1)
+}
+
+impl Namespace {
+    /// A write that loses a race is made again when the winner's event arrives.
+    fn update(&self, object: &Json, suffix: &str, patch: Json) {
+        let mut merged = object.clone();
+        json_patch::merge(&mut merged, &patch);
+        if merged != *object
+            && let Err(error) =
+                SERVER.merge(&(self.path(object["kind"].as_str().unwrap(), name(object)) + suffix), &patch)
+        {
+            assert!(error.contains("not found") || error.contains("being deleted"), "{error}");
+        }
+    }
+
+    fn set_status(&self, object: &Json, mut status: Json) {
+        status["observedGeneration"] = object["metadata"]["generation"].clone();
+        self.update(object, "/status", json!({ "status": status }));
+    }
+
+    /// Keeps the object from going until it is being deleted and `may_go`. True if it is being deleted.
+    fn finalize(&self, object: &Json, may_go: bool) -> bool {
+        let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
+        let finalizers = (!is_deleting || !may_go).then_some(["cluster.x-k8s.io/test"]);
+        self.update(object, "", json!({ "metadata": { "finalizers": finalizers } }));
+        is_deleting
+    }
+
+    fn reconcile(&self) {
+        for cluster in self.list("Cluster").iter().filter(|cluster| cluster["spec"]["paused"] != true) {
+            let is_ours = |object: &Json| {
+                object["spec"]["clusterName"] == name(cluster)
+                    || object["metadata"]["labels"]["cluster.x-k8s.io/cluster-name"] == name(cluster)
+            };
+            if !cluster["metadata"]["deletionTimestamp"].is_null() {
+                for (kind, _) in KINDS.iter().filter(|(kind, _)| *kind != "Cluster") {
+                    self.list(kind).iter().filter(|it| is_ours(it)).for_each(|it| self.remove(kind, name(it)));
+                }
+            }
+            if self.finalize(cluster, true) {
+                continue;
+            }
+            let is_held = !cluster["metadata"]["annotations"][HOLD].is_null();
+            let control_plane =
+                self.get("KubeadmControlPlane", cluster["spec"]["controlPlaneRef"]["name"].as_str().unwrap_or("none"));
+            if control_plane.is_object() && !is_held {
+                self.run_control_plane(cluster, &control_plane);
+            }
+            let sets = self.list("MachineSet");
+            for deployment in self.list("MachineDeployment").iter().filter(|it| is_ours(it)) {
+                let own: Vec<_> = sets
+                    .iter()
+                    .filter(|set| set["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"] == name(deployment))
+                    .collect();
+                self.run_deployment(deployment, &own, &control_plane["spec"]["version"], is_held);
+            }
+            for pool in
+                self.list("MachinePool").iter().filter(|pool| is_ours(pool) && !self.finalize(pool, true) && !is_held)
+            {
+                let link = &pool["spec"]["template"]["spec"]["infrastructureRef"];
+                self.update(
+                    &self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap()),
+                    "/status",
+                    json!({ "status": { "ready": true } }),
+                );
+                self.set_status(pool, json!({ "replicas": pool["spec"]["replicas"] }));
+            }
+        }
+    }
+
+    fn run_control_plane(&self, cluster: &Json, control_plane: &Json) {
+        let count = &control_plane["spec"]["replicas"];
+        self.set_status(control_plane, json!({ "replicas": count, "upToDateReplicas": count, "availableReplicas": count, "version": control_plane["spec"]["version"] }));
+        if cluster["status"].is_null() {
+            let value = base64::engine::general_purpose::STANDARD
+                .encode(Namespace::kubeconfig(&SERVER.url, &json!({ "token": PROVIDER_TOKEN })));
+            let secret = json!({ "apiVersion": "v1", "kind": "Secret", "type": "cluster.x-k8s.io/secret", "data": { "value": value } });
+            SERVER
+                .apply(&format!("api/v1/namespaces/{}/secrets/{}-kubeconfig", self.0, name(cluster)), secret)
+                .unwrap();
+            self.update(
+                cluster,
+                "",
+                json!({ "spec": { "controlPlaneEndpoint": { "host": "api.cluster.invalid", "port": 6443 } } }),
+            );
+        }
+        self.set_status(cluster, json!({ "initialization": { "controlPlaneInitialized": true }, "conditions": [condition("ControlPlaneAvailable", true, "")] }));
+    }
+
+    fn run_deployment(&self, deployment: &Json, sets: &[&Json], control_plane: &Json, is_held: bool) {
+        let machine = &deployment["spec"]["template"]["spec"];
+        let is_guarded = !deployment["metadata"]["annotations"][GUARDED].is_null()
+            && machine["deletion"]["nodeDrainTimeoutSeconds"].is_null();
+        if !deployment["metadata"]["deletionTimestamp"].is_null() && !is_guarded {
+            sets.iter().for_each(|set| self.remove("MachineSet", name(set)));
+        }
+        if self.finalize(deployment, !is_guarded) {
+            return self.set_status(
+                deployment,
+                json!({ "conditions": [condition("Deleting", true, "cannot evict pod default/guarded-0")] }),
+            );
+        }
+        let mut hasher = DefaultHasher::new();
+        ["version", "infrastructureRef", "bootstrap", "failureDomain"]
+            .map(|key| machine[key].to_string())
+            .hash(&mut hasher);
+        let (current, wanted) = (
+            format!("{}-{:x}", name(deployment), hasher.finish() >> 40),
+            deployment["spec"]["replicas"].as_i64().unwrap_or(1),
+        );
+        let size = |is_current: bool| {
+            sets.iter()
+                .filter(|set| (name(set) == current) == is_current)
+                .map(|set| set["spec"]["replicas"].as_i64().unwrap())
+                .sum::<i64>()
+        };
+        let (mut new, mut old) = (size(true), size(false));
+        // With kubeadm, machines are added only at the control plane's minor.
+        let is_blocked =
+            wanted > new && control_plane.is_string() && minor(&machine["version"]) != minor(control_plane);
+        if !is_held && !is_blocked && new != wanted {
+            let spec = json!({ "clusterName": deployment["spec"]["clusterName"], "replicas": wanted, "selector": deployment["spec"]["selector"], "template": deployment["spec"]["template"] });
+            self.apply(
+                "MachineSet",
+                &current,
+                json!({ "metadata": { "labels": deployment["spec"]["selector"]["matchLabels"] }, "spec": spec }),
+            );
+            new = wanted;
+        } else if !is_held && !is_blocked {
+            sets.iter()
+                .filter(|set| name(set) != current)
+                .for_each(|set| self.update(set, "", json!({ "spec": { "replicas": 0 } })));
+            old = 0;
+        }
+        let why = if is_blocked { "KubeadmVersionSkew preflight check failed" } else { "" };
+        let conditions = [
+            condition("Available", true, ""),
+            condition("RollingOut", old > 0, ""),
+            condition("ScalingUp", new < wanted, why),
+        ];
+        self.set_status(deployment, json!({ "replicas": new + old, "upToDateReplicas": new, "availableReplicas": new + old, "conditions": conditions }));
+    }
+}

@@ -1,0 +1,193 @@
+//! A management cluster for the tests.
+
+pub mod controller;
+mod install;
+mod server;
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, Once};
+
+use base64::Engine;
+use kubepool::sandbox::Logged;
+use serde_json::{Value as Json, json};
+pub use server::{PROVIDER_TOKEN, READER_TOKEN, eventually};
+
+use super::Facts;
+
+pub static SERVER: LazyLock<server::Server> = LazyLock::new(|| {
+    let server = server::Server::start();
+    install::install(&server);
+    server
+});
+
+fn api_version(kind: &str) -> &'static str {
+    install::KINDS.iter().find(|(known, _)| *known == kind).unwrap().1
+}
+
+fn all_of(kind: &str) -> String {
+    format!("apis/{}/{}", api_version(kind), install::plural(kind))
+}
+
+pub struct Namespace(pub String);
+
+impl Namespace {
+    pub fn new() -> Self {
+        static CONTROLLER: Once = Once::new();
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("test-{:03}", COUNT.fetch_add(1, Ordering::SeqCst));
+        SERVER.apply(&format!("api/v1/namespaces/{name}"), json!({ "apiVersion": "v1", "kind": "Namespace" })).unwrap();
+        CONTROLLER.call_once(controller::start);
+        Self(name)
+    }
+
+    pub fn kubeconfig(url: &str, user: &Json) -> String {
+        let authority = base64::engine::general_purpose::STANDARD.encode(&SERVER.certificate);
+        format!(
+            "apiVersion: v1\nkind: Config\ncurrent-context: test\nclusters:\n- name: test\n  cluster:\n    server: {url}\n    \
+             certificate-authority-data: {authority}\ncontexts:\n- name: test\n  context: {{cluster: test, user: test}}\n\
+             users:\n- name: test\n  user: {user}\n"
+        )
+    }
+
+    pub fn path(&self, kind: &str, name: &str) -> String {
+        format!("apis/{}/namespaces/{}/{}/{name}", api_version(kind), self.0, install::plural(kind))
+            .trim_end_matches('/')
+            .into()
+    }
+
+    pub fn get(&self, kind: &str, name: &str) -> Json {
+        SERVER.get(&self.path(kind, name))
+    }
+
+    pub fn list(&self, kind: &str) -> Vec<Json> {
+        self.get(kind, "")["items"].as_array().cloned().unwrap_or_default()
+    }
+
+    pub fn apply(&self, kind: &str, name: &str, mut object: Json) {
+        (object["apiVersion"], object["kind"]) = (api_version(kind).into(), kind.into());
+        SERVER.apply(&self.path(kind, name), object).unwrap();
+    }
+
+    pub fn merge(&self, kind: &str, name: &str, patch: Json) {
+        SERVER.merge(&self.path(kind, name), &patch).unwrap();
+    }
+
+    /// Deletes an object at once, whatever its finalizers.
+    pub fn remove(&self, kind: &str, name: &str) {
+        SERVER.delete(&self.path(kind, name));
+        let _ = SERVER.merge(&self.path(kind, name), &json!({ "metadata": { "finalizers": null } }));
+    }
+
+    /// The provider's requests in this namespace, from the audit log.
+    pub fn requests(&self) -> Vec<Logged> {
+        let log = std::fs::read_to_string(&SERVER.audit_log).unwrap_or_default();
+        let events = log
+            .lines()
+            .filter(|line| line.contains(&format!("/namespaces/{}/", self.0)))
+            .filter_map(|line| serde_json::from_str::<Json>(line).ok());
+        let logged = |event: Json| Logged {
+            method: event["verb"].as_str().unwrap().replace("list", "get").to_uppercase(),
+            target: event["requestURI"].as_str().unwrap().into(),
+            status: event["responseStatus"]["code"].as_u64().unwrap_or(0) as u16,
+            body: Json::Null,
+            answer: event["responseStatus"].clone(),
+            fault: None,
+        };
+        events.map(logged).collect()
+    }
+
+    /// A pool's MachineDeployment, machine template and bootstrap template.
+    pub fn objects(&self, pool: &str) -> [Json; 3] {
+        let deployment = self.get("MachineDeployment", &format!("main-{pool}"));
+        let machine = &deployment["spec"]["template"]["spec"];
+        let follow = |link: &Json| self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap());
+        [deployment.clone(), follow(&machine["infrastructureRef"]), follow(&machine["bootstrap"]["configRef"])]
+    }
+
+    pub fn facts(&self, pool: &str) -> Facts {
+        let [deployment, template, bootstrap] = self.objects(pool);
+        let (machine, registration) = (
+            &template["spec"]["template"]["spec"],
+            &bootstrap["spec"]["template"]["spec"]["joinConfiguration"]["nodeRegistration"],
+        );
+        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
+        let arguments = registration["kubeletExtraArgs"].as_array().into_iter().flatten();
+        let labels: String = arguments.filter(|it| it["name"] == "node-labels").map(|it| text(&it["value"])).collect();
+        let bound = |end: &str| {
+            deployment["metadata"]["annotations"]
+                [format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size")]
+            .as_str()?
+            .parse()
+            .ok()
+        };
+        Facts {
+            version: text(&deployment["spec"]["template"]["spec"]["version"]).replace('v', ""),
+            count: deployment["spec"]["replicas"].as_i64().unwrap(),
+            machine_type: text(&machine["instanceType"]),
+            labels: labels
+                .split(',')
+                .filter_map(|pair| pair.split_once('='))
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+            taints: registration["taints"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|it| format!("{}={}:{}", text(&it["key"]), text(&it["value"]), text(&it["effect"])))
+                .collect(),
+            tags: serde_json::from_value(machine["additionalTags"].clone()).unwrap_or_default(),
+            range: bound("min").zip(bound("max")),
+            is_spot: machine["spotMarketOptions"].is_object(),
+        }
+    }
+
+    /// Edits how a pool's nodes join, in place, as `kubectl edit` would.
+    pub fn edit_registration(&self, pool: &str, patch: Json) {
+        let name = self.objects(pool)[2]["metadata"]["name"].as_str().unwrap().to_owned();
+        let spec = json!({ "joinConfiguration": { "nodeRegistration": { "criSocket": "unix:///run/containerd/containerd.sock" } } });
+        self.merge("KubeadmConfigTemplate", &name, json!({ "spec": { "template": { "spec": spec } } }));
+        self.merge(
+            "KubeadmConfigTemplate",
+            &name,
+            json!({ "spec": { "template": { "spec": { "joinConfiguration": { "nodeRegistration": patch } } } } }),
+        );
+    }
+}
+
+/// A way to the API server that cuts a share of its traffic, before or after a request has arrived.
+pub struct FlakyLink {
+    pub url: String,
+    /// In thousandths.
+    pub rate: Arc<AtomicU32>,
+}
+
+impl FlakyLink {
+    pub fn new(seed: u64) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let link = Self { url: format!("https://{}", listener.local_addr().unwrap()), rate: Arc::default() };
+        let (rate, dice) = (link.rate.clone(), Arc::new(Mutex::new(fastrand::Rng::with_seed(seed))));
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let server = TcpStream::connect(SERVER.url.trim_start_matches("https://")).unwrap();
+                for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+                {
+                    let (rate, dice, mut buffer) = (rate.clone(), dice.clone(), [0; 16384]);
+                    let _ = to.set_nodelay(true);
+                    std::thread::spawn(move || {
+                        while let Ok(size @ 1..) = from.read(&mut buffer) {
+                            if dice.lock().unwrap().u32(..1000) < rate.load(Ordering::SeqCst)
+                                || to.write_all(&buffer[..size]).is_err()
+                            {
+                                break;
+                            }
+                        }
+                        let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
+                    });
+                }
+            }
+        });
+        link
+    }
+}
