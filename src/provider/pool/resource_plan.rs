@@ -7,7 +7,7 @@ use super::plan::{ControlPlane, Planned, Pool};
 use super::review::{self, Surroundings};
 use super::{schema, validate};
 use crate::backend::{self, Address, Departure, Result, Role};
-use crate::model::field::{self, Adopted};
+use crate::model::field::{self, Adopted, Change};
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, Version, listed};
 use crate::provider::ledger::ClusterPlan;
 use crate::provider::managed::{Plan, Stored};
@@ -107,11 +107,17 @@ impl Planner<'_> {
     /// An argument that is set for the first time replaces the pool only if the service has another value. Fixed
     /// values cannot move, so that look-up does repeat at apply.
     async fn fixed_changes(&self) -> Result<Vec<String>> {
-        let is_first_time =
-            self.pool.changes().iter().any(|change| change.from.is_null() && change.replaces(&Tree::Null));
-        let cluster = if is_first_time { self.live_cluster().await? } else { None };
+        let is_open =
+            |change: &Change| (change.from.is_null() || change.path == "tags") && change.replaces(&Tree::Null);
+        let cluster = if self.pool.changes().iter().any(is_open) { self.live_cluster().await? } else { None };
         let live = cluster.as_ref().and_then(|cluster| cluster.pool(self.pool.prior["name"].text()));
-        Ok(self.pool.fixed_changes(live.map_or(&Tree::Unknown, |pool| &pool.observed.settings)))
+        let mut paths = self.pool.fixed_changes(live.map_or(&Tree::Unknown, |pool| &pool.observed.settings));
+        // State leaves out the tags that a pool inherits, so writing one out looks like a change and is none.
+        let config = self.pool.config;
+        if live.is_some_and(|pool| self.pool.session.tags.split(config, &pool.observed).0 == config["tags"]) {
+            paths.retain(|path| path != "tags");
+        }
+        Ok(paths)
     }
 
     async fn update(&self, prior: &Stored, findings: &mut Findings) -> Result<Stored> {
