@@ -70,11 +70,14 @@ fn refresh_default_pool(
     // Drift in any one member is drift of the group.
     let shaped =
         |view: &Tree| field::shape(field::find(&schema::FIELDS, DEFAULT_POOL).map_or(&[], |it| it.children()), view);
-    let view = views.iter().find(|view| shaped(view) != *block).or(views.first());
+    let view = views.iter().map(shaped).reduce(|group, view| {
+        let agreeing: Vec<_> = view.entries().filter(|(name, _)| group[*name] == block[*name]).collect();
+        agreeing.into_iter().fold(group, |group, (name, value)| group.with(name, value))
+    });
     match view {
-        _ if is_rotating => view.unwrap_or(block).clone().with("status", status::ROTATING),
+        _ if is_rotating => view.unwrap_or_else(|| block.clone()).with("status", status::ROTATING),
         None if live.observed.health == Health::Creating => block.clone(),
-        _ => view.cloned().unwrap_or_default(),
+        _ => view.unwrap_or_default(),
     }
 }
 
