@@ -40,6 +40,15 @@ pub enum Standing {
     Foreign(String),
 }
 
+/// What was last seen of our policy.
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Unscheduled,
+    /// It is listed and has not started, so it can still be cancelled.
+    Waiting,
+    UnderWay,
+}
+
 impl Upgrade<'_> {
     fn policies_path(&self) -> String {
         self.cluster.path(
@@ -97,40 +106,55 @@ impl Upgrade<'_> {
 
     /// Returns when the version really runs. Gates are agreed to only for the minors in `acknowledged`.
     pub async fn run(&self, op: &Op, acknowledged: &Tree) -> Result<()> {
-        let mut has_scheduled = false;
-        persist!(op, self.step(op, acknowledged, &mut has_scheduled).await)
+        let mut progress = Progress::Unscheduled;
+        persist!(op, self.step(op, acknowledged, &mut progress).await)
     }
 
-    async fn step(&self, op: &Op, acknowledged: &Tree, has_scheduled: &mut bool) -> Result<()> {
+    async fn step(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
         // The policies are read first: one that ends between the two reads must not look as if it had vanished.
         let standing = self.standing(op).await?;
         let path = self.cluster.path(&self.pool.map(|pool| format!("node_pools/{pool}")).unwrap_or_default());
         let body = self.ocm.find(op, &path).await?.ok_or_else(|| Error::Gone(path.clone()))?;
-        let has_arrived = decode::version(&body["version"]).is_some_and(|running| !self.to.is_newer_than(&running));
+        let running = decode::version(&body["version"]);
+        let has_arrived = running.as_ref().is_some_and(|running| !self.to.is_newer_than(running));
+        let has_scheduled = *progress != Progress::Unscheduled;
         let failed = |message: String| Error::Failed { code: format!("upgrade to {}", self.to), message };
         match standing {
+            Standing::Running(state) if state == "completed" && running.is_none() => Err(self.unreadable()),
+            Standing::Clear if running.is_none() => Err(self.unreadable()),
             // The version may flip before the nodes have, so the policy has to be over too.
             Standing::Running(state) if !has_arrived || state != "completed" => {
-                *has_scheduled = true;
+                let is_waiting = ["pending", "scheduled"].contains(&state.as_str());
+                *progress = if is_waiting { Progress::Waiting } else { Progress::UnderWay };
                 Err(Error::again(format!("the upgrade to {} (its policy is {state})", self.to)))
             }
-            Standing::Failed { reason, .. } if *has_scheduled => Err(failed(reason)),
+            Standing::Failed { reason, .. } if has_scheduled => Err(failed(reason)),
             _ if has_arrived => Ok(()),
             Standing::Foreign(why) => Err(Error::Blocked(why)),
             Standing::Failed { id, .. } => {
                 self.ocm.api.unless_gone(
                     self.ocm.send(op, Method::DELETE, &format!("{}/{id}", self.policies_path()), None).await,
                 )?;
-                self.schedule(op, acknowledged, has_scheduled).await
+                self.schedule(op, acknowledged, progress).await
             }
-            Standing::Clear if *has_scheduled => {
+            Standing::Clear if *progress == Progress::Waiting => {
+                Err(failed("Its policy was deleted before it started. The next apply schedules it again.".to_owned()))
+            }
+            Standing::Clear if has_scheduled => {
                 Err(Error::again(format!("{} to run, now that its policy has gone", self.to)))
             }
-            Standing::Clear | Standing::Running(_) => self.schedule(op, acknowledged, has_scheduled).await,
+            Standing::Clear | Standing::Running(_) => self.schedule(op, acknowledged, progress).await,
         }
     }
 
-    async fn schedule(&self, op: &Op, acknowledged: &Tree, has_scheduled: &mut bool) -> Result<()> {
+    fn unreadable(&self) -> Error {
+        Error::Blocked(format!(
+            "OCM reports no readable version, so the upgrade to {} cannot be confirmed. Plan again once it shows one.",
+            self.to
+        ))
+    }
+
+    async fn schedule(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
         let gates = if self.pool.is_none() { self.unmet_gates(op).await? } else { Vec::new() };
         if !gates.is_empty() && !is_acknowledged(acknowledged, self.to) {
             return Err(Error::Blocked(describe_gates(&gates, self.to)));
@@ -140,7 +164,7 @@ impl Upgrade<'_> {
             self.ocm.send(op, Method::POST, &self.cluster.path("gate_agreements"), Some(&agreement)).await?;
         }
         self.ocm.send(op, Method::POST, &self.policies_path(), Some(&self.policy())).await?;
-        *has_scheduled = true;
+        *progress = Progress::UnderWay;
         Err(Error::again(format!("the upgrade to {} to begin", self.to)))
     }
 }

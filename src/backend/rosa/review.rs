@@ -2,8 +2,9 @@
 
 use super::ocm::Ocm;
 use super::policies::{self, Standing, Upgrade};
-use super::{WORKERS, requests, rules, zone_count};
-use crate::backend::{ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
+use super::{Rosa, WORKERS, requests, rules, zone_count};
+use crate::backend::wire::text_at;
+use crate::backend::{Backend, ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
 use crate::model::arguments::most_nodes;
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
 
@@ -34,6 +35,7 @@ pub async fn cluster(ocm: &Ocm, op: &Op, review: &ClusterReview<'_>, findings: &
             && !review.changed.iter().any(|it| it.starts_with("rosa.channel"));
         let dry_run =
             if is_next && live.observed.health == Health::Ready { Some(upgrade.unmet_gates(op).await) } else { None };
+        let is_judged = matches!(dry_run, Some(Ok(_)));
         let gates = match dry_run {
             Some(Err(Error::Refused(refusal))) if refusal.status == 400 => {
                 findings.error(VERSION, format!("ROSA refuses the upgrade to {to}"), refusal.to_string());
@@ -44,11 +46,11 @@ pub async fn cluster(ocm: &Ocm, op: &Op, review: &ClusterReview<'_>, findings: &
             Some(gates) => gates?,
         };
         if !gates.is_empty() && !policies::is_acknowledged(&review.config["rosa.upgrade_acknowledgements_for"], to) {
-            findings.error(
-                VERSION,
-                format!("The upgrade to {} has a version gate", to.minor()),
-                policies::describe_gates(&gates, to),
-            );
+            // Only OCM can tell whether a gate's condition holds for this cluster.
+            let is_certain = is_judged || gates.iter().any(|gate| text_at(gate, "cluster_condition").is_none());
+            let summary =
+                format!("The upgrade to {} {} a version gate", to.minor(), if is_certain { "has" } else { "may have" });
+            findings.add(Severity::error_if(is_certain), VERSION, summary, policies::describe_gates(&gates, to));
         }
         at = Some(to);
     }
@@ -137,13 +139,20 @@ pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Fi
         check_new_pool(review, findings);
         return Ok(());
     };
-    if let Some(to) = review.target.filter(|_| review.role == Role::Additional)
+    // A policy for a step on the way may be an earlier apply's, so only the last step is judged.
+    let is_last =
+        |to: &&Version| current.observed.version.as_ref().is_some_and(|from| to.minor().ahead_of(from.minor()) <= 1);
+    if let Some(to) = review.target.filter(is_last)
         && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
     {
-        // A policy for a step on the way may be an earlier apply's, so only the last step is judged.
-        let is_last = current.observed.version.as_ref().is_some_and(|from| to.minor().ahead_of(from.minor()) <= 1);
-        if is_last {
-            check_policies(&Upgrade { ocm, cluster: &cluster, pool: Some(&current.name), to }, op, findings).await?;
+        let is_meant = |pool: &&LivePool| match review.role {
+            Role::Default => {
+                Rosa.is_default_member(&current.name, &pool.name) && !review.others.contains(&&pool.observed.settings)
+            }
+            _ => pool.name == current.name,
+        };
+        for pool in review.live.iter().flat_map(|live| &live.pools).filter(is_meant) {
+            check_policies(&Upgrade { ocm, cluster: &cluster, pool: Some(&pool.name), to }, op, findings).await?;
         }
     }
     Ok(())
