@@ -120,8 +120,11 @@ impl<'a> Subject<'a> {
             Some(link) => link.cluster(&self.session.op(self.config, Phase::Read), id).await?,
             None => None,
         };
-        let live = live.as_ref().map_or(&Tree::Unknown, |cluster| &cluster.observed.settings);
-        let fixed = changes.into_iter().filter(|change| change.replaces(live)).map(|change| change.path);
+        // The service's own tags and the provider's defaults are no part of `tags`.
+        let live = live.map_or(Tree::Unknown, |cluster| {
+            cluster.observed.settings.clone().with("tags", self.session.tags.split(self.config, &cluster.observed).0)
+        });
+        let fixed = changes.into_iter().filter(|change| change.replaces(&live)).map(|change| change.path);
         Ok((!self.keeps_name()).then(|| "name".to_owned()).into_iter().chain(fixed).collect())
     }
 
