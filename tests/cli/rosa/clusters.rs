@@ -88,3 +88,61 @@ fn cluster_arguments_round_trip_and_fixed_ones_replace() {
     let paths = p.planned("kubepool_cluster.main")["replace_paths"].to_string();
     assert!(fixed.iter().all(|(name, ..)| paths.contains(name)), "{paths}");
 }
+
+#[test]
+fn a_default_pool_in_several_zones_keeps_them_when_it_is_renamed() {
+    let p = project();
+    in_three_zones(&p, 0, "node_count = 3").apply();
+    let renamed = std::fs::read_to_string(p.path("main.tf")).unwrap().replace("\"workers\"", "\"system\"");
+    p.write(&[renamed]).apply().plans(&[("main", "update")]);
+    let pools = p.live_pools();
+    assert!(pools.iter().all(|name| name.starts_with("system") && p.live(name).count == 1), "{pools:?}");
+    let zones: Vec<_> =
+        pools.iter().map(|name| p.control(&format!("show main {name}"))["availability_zone"].take()).collect();
+    assert_eq!(zones, ["us-east-1a", "us-east-1b", "us-east-1c"]);
+}
+
+#[test]
+fn an_imported_cluster_binds_to_every_zone_and_a_pool_can_choose_one() {
+    let p = project();
+    in_three_zones(&p, 0, "node_count = 6").apply();
+    let id = p.state("main")["rosa"]["ocm_id"].take();
+    p.forget("kubepool_cluster.main");
+    p.run(&["import", "kubepool_cluster.main", id.as_str().unwrap()]).succeeds();
+    p.requests();
+    p.apply();
+    p.sent_nothing();
+    p.file("pool.tf", &p.pool("apps", "zones = [\"us-east-1f\"]"));
+    p.plan().fails(&["The pool has no subnet", "subnet_id"]);
+    p.file("pool.tf", &p.pool("apps", "zones = [\"us-east-1c\"]"));
+    in_three_zones(&p, 0, "node_count = 3").apply();
+    assert_eq!(WORKERS.map(|name| p.live(name).count), [1, 1, 1]);
+    assert_eq!(p.control("show main apps")["subnet"], "subnet-c");
+}
+
+#[test]
+fn writing_out_the_tags_that_the_default_pool_inherits_rotates_nothing() {
+    let p = project();
+    let with = |tags: &str| {
+        let body = format!("{}tags = {{ env = \"prod\" }}", p.at(0));
+        p.write(&[p.cluster_with(&body, &format!("name = \"workers\"\nnode_count = 2\n{tags}"))])
+    };
+    with("").apply();
+    p.requests();
+    for tags in ["tags = {}", "tags = { env = \"prod\" }"] {
+        with(tags).apply();
+        assert_eq!(p.writes_to("workers"), Vec::<String>::new(), "{tags}");
+    }
+}
+
+#[test]
+fn writing_out_what_the_cluster_already_has_replaces_nothing() {
+    let p = project();
+    p.file("provider.tf", "provider \"kubepool\" { default_tags = { owner = \"platform\" } }");
+    p.write(&[p.cluster(&p.at(0))]).apply();
+    p.requests();
+    let defaults = "private = false\nhost_prefix = 23\nmachine_cidr = \"10.0.0.0/16\"\nchannel_group = \"stable\"";
+    p.write(&[with_rosa(p.cluster(&format!("{}tags = {{}}", p.at(0))), defaults)]).apply().plans(&[("main", "update")]);
+    p.sent_nothing();
+    p.write(&[p.cluster(&format!("{}tags = {{ a = \"b\" }}", p.at(0)))]).plan().plans(&[("main", "replace")]);
+}
