@@ -7,7 +7,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install fmt lint test conformance demo
+.PHONY: build install fmt lint test conformance soak demo
 
 build:
 	scripts/tools.sh protoc
@@ -46,6 +46,14 @@ conformance:
 	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-azurerm
 	KUBEPOOL_REFERENCE="$(abspath $(REFERENCE))" cargo test --locked --test conformance -- $(TEST_FLAGS)
 	KUBEPOOL_CAPI_CRDS="$(abspath $(REFERENCE))/capi/crds" cargo test --locked --test cli -- $(TEST_FLAGS) capi --skip kubernetes_provider
+
+# The model test at length, for each back end.
+STEPS ?= 1000
+SEED ?= 1
+
+soak:
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver
+	KUBEPOOL_STEPS=$(STEPS) KUBEPOOL_SEED=$(SEED) cargo test --locked --test model -- --nocapture $(TEST_FLAGS)
 
 demo:
 	scripts/tools.sh protoc $(or $(CLI),terraform)

@@ -6,6 +6,7 @@ mod config;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use kube::client::ConfigExt;
 use serde_json::Value as Json;
 use tokio::sync::Mutex;
@@ -114,7 +115,7 @@ impl Authorize for KubeAuth {
         let echo = tower::service_fn(|request: http::Request<String>| async move {
             Ok::<_, tower::BoxError>(http::Response::new(request.headers().get("authorization").cloned()))
         });
-        let signed = layer.layer(echo).oneshot(http::Request::new(String::new()));
+        let signed = layer.layer(echo).oneshot(http::Request::new(String::new())).boxed();
         let reply = op.run("sign-in", signed).await?.map_err(sign_in_failed)?;
         Ok(reply.into_body().and_then(|header| header.to_str().ok().map(str::to_owned)))
     }
