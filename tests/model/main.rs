@@ -1,1 +1,36 @@
-//! A seeded model test.
+//! Random edits, outside changes and faults through the real CLIs. KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod checks;
+mod stack;
+mod walk;
+
+use support::{Cli, Cloud, Project};
+
+fn setting(name: &str, default: u64) -> u64 {
+    let given = std::env::var(name).ok().filter(|text| !text.is_empty());
+    given.map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+fn run(cloud: Cloud) {
+    let seed = setting("KUBEPOOL_SEED", 1);
+    let cli = if seed % 2 == 1 { Cli::Terraform } else { Cli::Tofu };
+    walk::Walk::new(&Project::new(cli, cloud), seed).run(setting("KUBEPOOL_STEPS", 12));
+}
+
+#[test]
+fn aks() {
+    run(Cloud::Aks);
+}
+
+#[test]
+fn rosa() {
+    run(Cloud::Rosa);
+}
+
+#[test]
+fn capi() {
+    run(Cloud::Capi);
+}
