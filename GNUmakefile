@@ -25,25 +25,26 @@ fmt:
 	terraform fmt -recursive examples
 
 lint:
-	scripts/tools.sh protoc terraform shellcheck
+	scripts/tools.sh protoc terraform shellcheck actionlint
 	cargo fmt --check
 	cargo check --locked
 	cargo clippy --locked --all-targets -- -D warnings
 	terraform fmt -check -recursive examples
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+	actionlint examples/drift-job/drift.yml .github/workflows/*.yml
 
 # The tests mostly wait for the CLIs, so more of them run at once than there are cores.
 TEST_FLAGS ?= --test-threads=4
 
 test:
-	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-kubernetes
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-kubernetes jq unzip
 	cargo test --locked -- $(TEST_FLAGS)
 
 # Checks against the services' recordings and specifications, which are not in this repository.
 REFERENCE ?= ../shared/reference
 
 conformance:
-	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-azurerm
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-azurerm unzip
 	KUBEPOOL_REFERENCE="$(abspath $(REFERENCE))" cargo test --locked --test conformance -- $(TEST_FLAGS)
 	KUBEPOOL_CAPI_CRDS="$(abspath $(REFERENCE))/capi/crds" cargo test --locked --test cli -- $(TEST_FLAGS) capi --skip kubernetes_provider
 

@@ -35,9 +35,14 @@ describe() {
     etcd)
       package=etcd=3.4.16 manual="etcd 3.4 or later (Debian: etcd-server; Homebrew: etcd)"
       url=https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-$os-$arch.tar.gz ;;
+    zip | unzip)
+      package=$1 manual=$1 url='' ;;
     shellcheck)
       package=shellcheck manual=ShellCheck
       url=https://github.com/koalaman/shellcheck/releases/download/v0.11.0/shellcheck-v0.11.0.$os.$machine.tar.xz ;;
+    jq)
+      package=jq manual=jq
+      url=https://github.com/jqlang/jq/releases/download/jq-1.7.1/jq-${os/darwin/macos}-$arch ;;
     actionlint)
       package=actionlint manual=actionlint
       url=https://github.com/rhysd/actionlint/releases/download/v1.7.12/actionlint_1.7.12_$platform.tar.gz ;;
@@ -60,6 +65,7 @@ download() {
   case $file in
     *.zip) unzip -qo "$file" -d "$1" && rm "$file" ;;
     *.tar.*) tar -xf "$file" -C "$1" && rm "$file" ;;
+    *) [ "$file" = "$1/${1##*/}" ] || mv "$file" "$1/${1##*/}" ;;
   esac
 }
 
@@ -68,7 +74,7 @@ obtain() {
   echo "Getting $1 into $folder" >&2
   rm -rf "$folder"
   if ! { command -v micromamba > /dev/null && micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$package" >&2; }; then
-    download "$folder" || return 1
+    { [ -n "$url" ] && download "$folder"; } || return 1
   fi
   program=$(find "$folder" ! -type d \( -name "$1" -o -name "$1_v*" \) ! -path '*/share/*' | head -n 1)
   [ -n "$program" ] && chmod +x "$program" && mkdir -p "$tools/bin" && ln -sf "$program" "$tools/bin/$1"

@@ -97,6 +97,36 @@ impl Project {
         self.file("cli.tfrc", &format!("provider_installation {{\ndev_overrides {{\n{overrides}}}\n}}\n"));
     }
 
+    /// Installs the provider through a filesystem mirror and runs `init`, which modules need.
+    pub fn init(&self) {
+        let platform = String::from_utf8(
+            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/platform.sh")).output().unwrap().stdout,
+        )
+        .unwrap();
+        let folder = self.path(format!("mirror/terraform.local/kubepool/kubepool/0.0.1/{}", platform.trim()));
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::rename(
+            self.path("plugins/terraform-provider-kubepool"),
+            folder.join("terraform-provider-kubepool_v0.0.1"),
+        )
+        .unwrap();
+        self.file(
+            "cli.tfrc",
+            &format!("provider_installation {{\nfilesystem_mirror {{ path = {:?} }}\n}}\n", self.path("mirror")),
+        );
+        self.run(&["init"]).succeeds();
+    }
+
+    /// Copies what is in a folder of the repository to `to`.
+    pub fn copy(&self, folder: &str, to: &str) {
+        let from = format!("{}/{folder}/.", env!("CARGO_MANIFEST_DIR"));
+        assert!(self.program("cp").args(["-R", &from, to]).status().unwrap().success());
+    }
+
+    pub fn cli_path(&self) -> PathBuf {
+        tool(if self.cli == Cli::Terraform { "terraform" } else { "tofu" })
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -131,7 +161,7 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(tool(if self.cli == Cli::Terraform { "terraform" } else { "tofu" }));
+        let mut command = self.program(self.cli_path());
         command.args(arguments);
         command
     }

@@ -94,7 +94,7 @@ const POLICIES: &[(&str, &[&str], &str)] = &[
 
 pub fn install(server: &Server) {
     let apply = |collection: &str, manifest: Json| {
-        server.apply(&format!("{collection}/{}", manifest["metadata"]["name"].as_str().unwrap()), &manifest).unwrap()
+        server.apply(&format!("{collection}/{}", manifest["metadata"]["name"].as_str().unwrap()), manifest).unwrap()
     };
     let admission = "admissionregistration.k8s.io/v1";
     for (name, resources, expression) in POLICIES {
@@ -130,7 +130,10 @@ pub fn install(server: &Server) {
         let crd = upstream_crd(&format!("{group}_{}.yaml", plural(kind)))
             .unwrap_or_else(|| minimal_crd(kind, group, version).to_string());
         server
-            .apply(&format!("apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}", plural(kind)), crd)
+            .apply_text(
+                &format!("apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}", plural(kind)),
+                crd,
+            )
             .unwrap();
     }
     for (kind, api_version) in KINDS {

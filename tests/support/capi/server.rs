@@ -102,8 +102,14 @@ impl Server {
         if reply.status().is_success() { Ok(()) } else { Err(format!("{path}: {}", reply.text().unwrap())) }
     }
 
-    pub fn apply(&self, path: &str, manifest: impl ToString) -> Result<(), String> {
-        self.patch(&format!("{path}?fieldManager=test&force=true"), "apply-patch+yaml", manifest.to_string())
+    /// Applies an object under the name that its path ends in.
+    pub fn apply(&self, path: &str, mut object: Json) -> Result<(), String> {
+        object["metadata"]["name"] = path.rsplit('/').next().into();
+        self.apply_text(path, object.to_string())
+    }
+
+    pub fn apply_text(&self, path: &str, manifest: String) -> Result<(), String> {
+        self.patch(&format!("{path}?fieldManager=test&force=true"), "apply-patch+yaml", manifest)
     }
 
     pub fn merge(&self, path: &str, patch: &Json) -> Result<(), String> {
