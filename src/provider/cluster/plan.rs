@@ -3,7 +3,7 @@
 use super::review::Reviewer;
 use super::{DEFAULT_POOL, schema};
 use crate::backend::{self, Backend, Result};
-use crate::model::field::{self, Adopted, Change};
+use crate::model::field::{self, Adopted, Change, Effect};
 use crate::model::{ClusterId, Edit, Findings, Tree, Version, listed};
 use crate::planner::{self, Move};
 use crate::provider::ledger::ClusterPlan;
@@ -115,7 +115,8 @@ impl<'a> Subject<'a> {
     /// See the pool's method of the same name for why a look-up may decide this.
     async fn fixed_changes(&self, id: &ClusterId) -> Result<Vec<String>> {
         let changes = self.changes();
-        let is_first_time = changes.iter().any(|change| change.from.is_null() && change.replaces(&Tree::Null));
+        let may_replace = |it: &Change<'_>| matches!(it.field.effect, Effect::Replaces | Effect::ReplacesUnless(..));
+        let is_first_time = changes.iter().any(|change| change.from.is_null() && may_replace(change));
         let live = match self.session.try_connect(self.backend)?.filter(|_| is_first_time) {
             Some(link) => link.cluster(&self.session.op(self.config, Phase::Read), id).await?,
             None => None,
