@@ -67,10 +67,16 @@ impl Cluster {
             "kubernetesVersion": versions.default_alias(), "powerState": { "code": "Running" }, "enableRBAC": true, "maxAgentPools": 100,
             host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"), "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
             "supportPlan": "KubernetesOfficial", "servicePrincipalProfile": { "clientId": "msi" }, "securityProfile": {},
-            "networkProfile": { "networkPlugin": "azure", "networkPluginMode": "overlay" }, "oidcIssuerProfile": { "enabled": false },
+            "oidcIssuerProfile": { "enabled": false },
             "storageProfile": { "diskCSIDriver": { "enabled": true }, "fileCSIDriver": { "enabled": true }, "snapshotController": { "enabled": true } },
         }));
+        if properties["networkProfile"]["networkPlugin"].text().is_empty() {
+            properties["networkProfile"].fill(json!({ "networkPluginMode": "overlay" }));
+        }
         let has_lts = properties["supportPlan"] == "AKSLongTermSupport";
+        if has_lts {
+            properties["autoUpgradeProfile"].fill(json!({ "upgradeChannel": "patch" }));
+        }
         let running = versions.choose(properties["kubernetesVersion"].text(), has_lts, "K8sVersionNotSupported")?;
         properties["currentKubernetesVersion"] = running.clone().into();
         let mut cluster = Self { body, running, ..Self::default() };
@@ -180,7 +186,12 @@ impl Cluster {
         if has_lts && self.body["sku"]["tier"] != "Premium" {
             return Err(invalid("supportPlan", "Long-term support needs the Premium tier."));
         }
-        let identity = |name: &str| json!({ "resourceId": format!("{id}/identities/{name}"), "clientId": CLIENT, "objectId": TENANT });
+        let (subscription, cluster) = (id.split('/').nth(2).unwrap_or_default(), self.body["name"].text().to_owned());
+        let group = self.body["properties"]["nodeResourceGroup"].text();
+        let identities = format!(
+            "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
+        );
+        let identity = |name: String| json!({ "resourceId": format!("{identities}/{name}"), "clientId": CLIENT, "objectId": TENANT });
         if self.body["identity"]["type"] == "SystemAssigned" {
             self.body["identity"].fill(json!({ "principalId": CLIENT, "tenantId": TENANT }));
         }
@@ -188,7 +199,8 @@ impl Cluster {
         let properties = &mut self.body["properties"];
         if has_identity {
             properties["servicePrincipalProfile"] = json!({ "clientId": "msi" });
-            properties.fill(json!({ "identityProfile": { "kubeletidentity": identity("agentpool") } }));
+            properties
+                .fill(json!({ "identityProfile": { "kubeletidentity": identity(format!("{cluster}-agentpool")) } }));
         }
         for (profile, secret) in [("servicePrincipalProfile", "secret"), ("windowsProfile", "adminPassword")] {
             properties.get_mut(profile).into_iter().for_each(|it| it.unset(secret));
@@ -201,6 +213,10 @@ impl Cluster {
             "podCidr": has_pod_cidr.then_some("10.244.0.0/16"), "serviceCidr": "10.0.0.0/16", "dnsServiceIP": "10.0.0.10",
             "outboundType": "loadBalancer", "ipFamilies": ["IPv4"], "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
         }));
+        for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
+            let ranges = network[one].as_str().map(|range| json!([range]));
+            network.fill(json!({ all: ranges }));
+        }
         if properties["oidcIssuerProfile"]["enabled"] == true {
             properties["oidcIssuerProfile"]["issuerURL"] = format!("https://oic.prod-aks.invalid/{TENANT}/").into();
         } else if properties["securityProfile"]["workloadIdentity"]["enabled"] == true {
@@ -211,7 +227,7 @@ impl Cluster {
         }
         let addons = properties.get_mut("addonProfiles").and_then(Json::as_object_mut).into_iter().flatten();
         for (name, addon) in addons.filter(|(_, addon)| addon["enabled"] == true && has_identity) {
-            addon["identity"] = identity(name);
+            addon["identity"] = identity(format!("{}-{cluster}", name.to_lowercase()));
         }
         Ok(())
     }
@@ -224,6 +240,9 @@ impl Cluster {
             profile
         });
         body["properties"]["agentPoolProfiles"] = profiles.collect();
+        if body["properties"]["provisioningState"] == "Creating" {
+            body["properties"].unset("identityProfile");
+        }
         body
     }
 

@@ -60,6 +60,10 @@ impl Cluster {
                 |key: &str, value: &Json| value.is_null() || *value == "" || (key == "osDiskSizeGB" && *value == 0);
             object.retain(|key, value| !is_unset(key, value) && !READ_ONLY.contains(&key.as_str()));
         }
+        // azurerm sends 0 for a default pool that has no drain timeout.
+        if asked["upgradeSettings"]["drainTimeoutInMinutes"] == 0 {
+            asked["upgradeSettings"].unset("drainTimeoutInMinutes");
+        }
         let (mut pool, state) = match self.pools.get(name) {
             None => (self.new_pool(versions, asked)?, "Creating"),
             Some(old) => self.changed_pool(versions, old, asked)?,
@@ -177,7 +181,8 @@ impl Cluster {
             }
             pool.properties["currentOrchestratorVersion"] = target.into();
         }
-        if pool.properties["currentOrchestratorVersion"] != pool.running.as_str() {
+        let is_reimaged = pool.properties["enableFIPS"] != before["enableFIPS"];
+        if is_reimaged || pool.properties["currentOrchestratorVersion"] != pool.running.as_str() {
             state = "Upgrading";
         }
         if pool.properties["powerState"] != before["powerState"] {

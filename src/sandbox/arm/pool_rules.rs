@@ -98,7 +98,9 @@ pub fn taint_parts(taint: &str) -> Option<(&str, &str, &str)> {
 }
 
 fn check_taints(pool: &Json) -> Outcome<()> {
-    for taint in pool["nodeTaints"].list() {
+    // The az CLI clears these with one empty text.
+    let initial = pool["nodeInitializationTaints"].list().iter().filter(|taint| *taint != "");
+    for taint in pool["nodeTaints"].list().iter().chain(initial) {
         let (key, _, effect) = taint_parts(taint.text())
             .ok_or_else(|| invalid("agentPoolProfile.nodeTaints", format!("invalid taint spec: {taint}")))?;
         if pool["mode"] == "System" && key != "CriticalAddonsOnly" && effect != "PreferNoSchedule" {

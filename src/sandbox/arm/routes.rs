@@ -71,6 +71,12 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                 (method, rest) => route.follow(method, rest)?,
             }
         }
+        // azurerm waits for a pool's subnet and its network to be ready. Any that is asked for is.
+        ["subscriptions", _, "resourcegroups", _, "providers", "microsoft.network", "virtualnetworks", _, ..]
+            if call.method == "GET" =>
+        {
+            Answer::new(200, json!({ "id": call.path, "properties": { "provisioningState": "Succeeded" } }))
+        }
         _ => return Err(unknown_path()),
     };
     let is_operation =
