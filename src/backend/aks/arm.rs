@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::decode;
+use super::decode::{self, Progress};
 use crate::backend::http::{Api, Method, Reply, Request, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
-use crate::backend::{Error, Op, Refusal, Result};
+use crate::backend::{Error, Op, Result};
 use crate::model::Health;
 
 const API_VERSION: &str = "2025-10-01";
@@ -92,7 +92,7 @@ impl Arm {
 
     async fn write(&self, op: &Op, id: &str, request: Request) -> Result<Reply> {
         match self.0.call(op, request).await {
-            Err(Error::Refused(refusal)) if refusal.status == 412 || is_busy(&refusal) => {
+            Err(Error::Refused(refusal)) if refusal.status == 412 || decode::is_busy(&refusal) => {
                 Err(Error::again(format!("another operation on {} to end ({})", name(id), refusal.message)))
             }
             Err(Error::Refused(refusal)) if refusal.status == 409 && self.is_cluster_busy(op, id).await? => {
@@ -127,16 +127,10 @@ impl Arm {
                 Err(Error::Refused(_)) => return Ok(false),
                 other => other?,
             };
-            let operation = reply.json().unwrap_or_default();
-            let Some(reported) = text_at(&operation, "status") else { return Ok(false) };
-            // The status is free text while it runs, and even a success can carry the error of an internal retry.
-            match reported.to_lowercase().as_str() {
-                "succeeded" => return Ok(true),
-                "failed" | "canceled" | "cancelled" => {
-                    let code = text_at(&operation, "error.code").unwrap_or(reported).to_owned();
-                    return Err(Error::Failed { code, message: decode::message(&operation["error"]) });
-                }
-                _ => (pause, status) = (reply.retry_after(), reported.to_owned()),
+            match decode::progress(&reply.json().unwrap_or_default()) {
+                None => return Ok(false),
+                Some(Progress::Ended(outcome)) => return outcome.map(|()| true),
+                Some(Progress::Running(reported)) => (pause, status) = (reply.retry_after(), reported),
             }
         }
     }
@@ -144,12 +138,6 @@ impl Arm {
 
 fn name(id: &str) -> &str {
     id.rsplit('/').next().unwrap_or(id)
-}
-
-/// `OperationNotAllowed` also names permanent refusals, so the code alone is not enough.
-fn is_busy(refusal: &Refusal) -> bool {
-    let says_so = refusal.message.to_lowercase().replace('-', " ").contains("in progress");
-    refusal.code == "EtagMismatch" || (says_so && (refusal.status == 409 || refusal.code == "OperationNotAllowed"))
 }
 
 /// Turns an operation that lost a race into another attempt, a few times.

@@ -24,7 +24,13 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
     let sysctl =
         |end: &str| pool[&format!("aks.linux_os_config.sysctl_config.net_ipv4_ip_local_port_range_{end}")].clone();
     let gc = |end: &str| pool[&format!("aks.kubelet_config.image_gc_{end}_threshold")].int();
+    let is_reversed = |ports: &Tree| ports["port_start"].int().zip(ports["port_end"].int()).is_some_and(|(a, b)| a > b);
     let conflicts = [
+        (
+            pool["aks.node_network_profile.allowed_host_ports"].items().iter().any(is_reversed),
+            "node_network_profile.allowed_host_ports",
+            "port_start may not be above port_end.",
+        ),
         (is_windows && pool["aks.linux_os_config"].is_set(), "linux_os_config", "It is for Linux pools. Remove it."),
         (is_linux && pool["aks.windows_profile"].is_set(), "windows_profile", "It needs os_type = \"Windows\"."),
         (
@@ -107,6 +113,11 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             aks["dns_prefix"].is_set() && aks["dns_prefix_private_cluster"].is_set(),
             "dns_prefix_private_cluster",
             "It takes the place of dns_prefix. Keep one.",
+        ),
+        (
+            aks["dns_prefix_private_cluster"].is_set() && is_off(&aks["private_cluster_enabled"]),
+            "dns_prefix_private_cluster",
+            "It needs private_cluster_enabled = true.",
         ),
         (
             aks["private_dns_zone_id"].is_set() && is_off(&aks["private_cluster_enabled"]),

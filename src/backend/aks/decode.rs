@@ -33,6 +33,30 @@ pub fn is_not_found(refusal: &Refusal) -> bool {
     refusal.code.ends_with("NotFound") && refusal.code != "SubscriptionNotFound"
 }
 
+/// `OperationNotAllowed` also names permanent refusals, so the code alone is not enough.
+pub fn is_busy(refusal: &Refusal) -> bool {
+    let says_so = refusal.message.to_lowercase().replace('-', " ").contains("in progress");
+    refusal.code == "EtagMismatch" || (says_so && (refusal.status == 409 || refusal.code == "OperationNotAllowed"))
+}
+
+pub enum Progress {
+    Running(String),
+    Ended(Result<()>),
+}
+
+/// The status is free text while an operation runs, and even a success can carry the error of an internal retry.
+pub fn progress(operation: &Json) -> Option<Progress> {
+    let status = text_at(operation, "status")?;
+    Some(match status.to_lowercase().as_str() {
+        "succeeded" => Progress::Ended(Ok(())),
+        "failed" | "canceled" | "cancelled" => {
+            let code = text_at(operation, "error.code").unwrap_or(status).to_owned();
+            Progress::Ended(Err(Error::Failed { code, message: message(&operation["error"]) }))
+        }
+        _ => Progress::Running(status.to_owned()),
+    })
+}
+
 pub fn properties(body: &Json) -> Result<&Json> {
     Some(&body["properties"])
         .filter(|properties| properties.is_object())
@@ -118,6 +142,12 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
         endpoint: host.map(|host| format!("https://{host}:443")),
         pools,
     })
+}
+
+/// The versions that a cluster's upgrade profile offers its control plane.
+pub fn upgrades(profile: &Json) -> Vec<Version> {
+    let listed = items_at(profile, "properties.controlPlaneProfile.upgrades").iter();
+    listed.filter_map(|it| text_at(it, "kubernetesVersion")?.parse().ok()).collect()
 }
 
 /// The `values` of a region's `kubernetesVersions`, as they apply to a cluster with or without long-term support.

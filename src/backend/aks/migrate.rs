@@ -96,6 +96,8 @@ fn is_in_use(name: &str, value: &Json) -> bool {
         Json::Bool(flag) => *flag != (name == "run_command_enabled"),
         Json::Number(number) => number.as_f64() != Some(0.0),
         Json::String(text) => !text.is_empty(),
+        // With one address family, these only repeat `pod_cidr` and `service_cidr`.
+        Json::Array(items) if ["pod_cidrs", "service_cidrs"].contains(&name) => items.len() > 1,
         Json::Array(items) => !items.is_empty(),
         Json::Object(entries) => !entries.is_empty(),
     }

@@ -12,7 +12,7 @@ use super::auth::{self, Session};
 use super::{decode, fields, id, maintenance, requests, review};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
-use crate::backend::wire::{items_at, text_at};
+use crate::backend::wire::text_at;
 use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Release, Tree, field};
 
@@ -118,8 +118,7 @@ impl AksService {
             Err(Error::Refused(_)) => None,
             other => other?,
         };
-        let listed = profile.iter().flat_map(|it| items_at(it, "properties.controlPlaneProfile.upgrades"));
-        let upgrades: Vec<_> = listed.filter_map(|it| text_at(it, "kubernetesVersion")?.parse().ok()).collect();
+        let upgrades = profile.as_ref().map(decode::upgrades).unwrap_or_default();
         let version = live.observed.version.clone().filter(|_| !upgrades.is_empty());
         let withheld = Some("AKS has retired it. Choose a version that is on offer.".to_owned());
         Ok(version.map(|version| Release { withheld, ..Release::new(version, upgrades) }))

@@ -3,7 +3,7 @@ use serde_json::{Value as Json, json};
 use super::{RESOURCE_ID, network, resource_id};
 use crate::backend::aks::maintenance;
 use crate::backend::wire::{AS_TEXT, at, put, text_at};
-use crate::model::field::{Codec, Field, Format, Removal};
+use crate::model::field::{Codec, Field, Format, Kind, Removal};
 use crate::model::{Tree, arguments};
 use crate::tree;
 
@@ -84,7 +84,13 @@ fn access() -> Vec<Field> {
         Field::flag("azure_rbac_enabled", "Authorizes with Azure roles.").at("enableAzureRBAC").default(false),
         Field::formatted("tenant_id", Format::Caseless, "The tenant. Default: the subscription's.").at("tenantID"),
     ];
-    let ranges = Field::set("authorized_ip_ranges", Format::Plain, "The addresses and ranges that may connect.");
+    let range = Format::Checked(|text| {
+        let is_range = Kind::Text(Format::Cidr).clean(&text.into()).is_ok();
+        (is_range || text.trim().parse::<std::net::IpAddr>().is_ok())
+            .then(|| text.trim().to_owned())
+            .ok_or_else(|| format!("{text:?} is not an IP address or a range. Write it like \"192.0.2.0/24\"."))
+    });
+    let ranges = Field::set("authorized_ip_ranges", range, "The addresses and ranges that may connect.");
     let key = Field::text("key_data", "The public key.").required();
     let linux = vec![
         Field::text("admin_username", "The administrator's name.").at("adminUsername").required().fixed(),
