@@ -139,15 +139,19 @@ fn secrets_stay_out_of_state_and_go_again_with_a_new_version(p: &Project) {
     p.is_settled();
 }
 
-fn generated_configuration_plans_empty(p: &Project) {
-    p.write(&settings::everything("", "")).try_apply(&[]).succeeds();
+fn imports_in_place_of_state(p: &Project) -> Vec<String> {
     let clusters = ["main", "legacy", "private"].map(|name| ("cluster", name));
     let imports = [clusters, ["rich", "win", "spot"].map(|name| ("node_pool", name))].concat().into_iter();
     let imports: Vec<_> = imports
         .map(|(kind, name)| format!("import {{\nto = kubepool_{kind}.{name}\nid = {}\n}}", p.state(name)["id"]))
         .collect();
     std::fs::remove_file(p.path("terraform.tfstate")).unwrap();
-    p.write(&imports).writes();
+    imports
+}
+
+fn generated_configuration_plans_empty(p: &Project) {
+    p.write(&settings::everything("", "")).try_apply(&[]).succeeds();
+    p.write(&imports_in_place_of_state(p)).writes();
     p.plan_with(&["-generate-config-out=generated.tf"]).succeeds();
     let run = p.apply();
     assert_eq!(run.actions.values().collect::<Vec<_>>(), ["import"; 6], "{}", run.report());
@@ -156,4 +160,35 @@ fn generated_configuration_plans_empty(p: &Project) {
     for value in ["least-waste", "RelativeMonthly", "workspaces/logs", "65538", "MIG1g", "corp.invalid", "0.25"] {
         assert!(generated.contains(value), "{value} is not in {generated}");
     }
+}
+
+/// Each resource with only what it cannot do without.
+fn bare() -> Vec<String> {
+    let clusters = ["main", "legacy", "private"].map(|name| cluster(name, ""));
+    [clusters, [pool("rich", ""), pool("win", ""), pool("spot", settings::SPOT)]].concat()
+}
+
+#[test]
+fn what_a_configuration_leaves_out_of_an_import_stays_as_it_is() {
+    let p = project();
+    p.write(&settings::everything("", "")).try_apply(&[]).succeeds();
+    p.write(&[imports_in_place_of_state(&p), bare()].concat()).writes();
+    p.apply();
+    p.sent_nothing();
+    let before = p.control("show main");
+    let tagged = bare().concat().replace("name = \"main\"", "name = \"main\"\ntags = { env = \"new\" }");
+    p.write(&[tagged]).apply().plans(&[("main", "update")]);
+    let after = p.control("show main");
+    for pointer in ["/identity", "/sku", "/properties/addonProfiles", "/properties/autoScalerProfile"] {
+        assert_eq!(after.pointer(pointer).unwrap(), before.pointer(pointer).unwrap());
+    }
+}
+
+#[test]
+fn dropping_every_optional_argument_replaces_nothing() {
+    let p = project();
+    p.write(&settings::everything("", "")).try_apply(&[]).succeeds();
+    let run = p.write(&bare()).apply();
+    assert!(run.actions.values().all(|action| action == "update"), "{}", run.report());
+    run.warns(&["Removing vnet_subnet_id does not reset it"]);
 }

@@ -79,6 +79,7 @@ fn mistakes_in_the_configuration_are_refused_without_a_request() {
         (r#"default_node_pool.taints = [{ key = "a", value = "b", effect = "NoExecute" }]"#, "CriticalAddonsOnly"),
         (r#"aks.dns_prefix = "a_b""#, "Invalid dns_prefix"),
         (r#"aks.identity.type = "UserAssigned""#, "exactly one id"),
+        (r#"aks.identity.identity_ids = ["@/a/b/c"]"#, "UserAssigned"),
         (
             r#"aks.network_profile.service_cidr = "10.1.0.0/16"; aks.network_profile.dns_service_ip = "10.2.0.10""#,
             "inside",

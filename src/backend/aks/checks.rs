@@ -143,7 +143,8 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             "A UserAssigned identity needs exactly one id.",
         ),
         (
-            identity["type"] == "SystemAssigned" && !identity["identity_ids"].items().is_empty(),
+            (identity["type"].is_null() || identity["type"] == "SystemAssigned")
+                && !identity["identity_ids"].items().is_empty(),
             "identity.identity_ids",
             "They need type = \"UserAssigned\".",
         ),

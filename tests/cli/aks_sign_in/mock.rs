@@ -34,8 +34,11 @@ impl Mock {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
-        let tls =
-            rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![own.cert.der().clone()], key);
+        let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![own.cert.der().clone()], key);
         let tls = (scheme == "https").then(|| Arc::new(tls.unwrap()));
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let mock = Self { url, certificate: own.cert.pem(), asked: Arc::default() };

@@ -157,11 +157,11 @@ fn windows_profile() -> Field {
 
 fn identities() -> Vec<Field> {
     let identity = vec![
-        Field::choice("type", &["SystemAssigned", "UserAssigned"], "The kind of identity.")
+        // Not required: only an optional value is left alone when a configuration omits it after an import.
+        Field::choice("type", &["SystemAssigned", "UserAssigned"], "The kind of identity. Default: `SystemAssigned`.")
             .at("type")
             .usual(&["SystemAssigned"])
-            .on_removal(Removal::Resets("SystemAssigned".into()))
-            .required(),
+            .on_removal(Removal::Resets("SystemAssigned".into())),
         Field::set("identity_ids", RESOURCE_ID, "The user-assigned identity.")
             .coded("userAssignedIdentities", IDENTITIES),
         Field::text("principal_id", "The system-assigned identity's principal.")
