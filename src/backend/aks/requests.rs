@@ -68,7 +68,8 @@ pub fn edited_pool(name: &str, read: &Json, edit: &Edit) -> Option<Json> {
         balance_surge(&edit.config, &mut properties);
     }
     if changed.iter().any(|path| path == "autoscaling") && live.observed.health != Health::Stopped {
-        put(&mut properties, "count", live.node_count.map(|count| within_range(&settings, count)));
+        let count = settings["node_count"].int().or(live.node_count);
+        put(&mut properties, "count", count.map(|count| within_range(&settings, count)));
     }
     let is_needed = set_version(&mut properties, POOL_VERSION, edit) || !changed.is_empty();
     for reported in ["provisioningState", "currentOrchestratorVersion", "nodeImageVersion", "eTag", "status"] {
