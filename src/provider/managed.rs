@@ -48,6 +48,9 @@ pub trait Lifecycle: Send + Sync {
 
     fn migrate(&self, backend: &dyn Backend, source_type: &str, state: &Json) -> Option<Migration>;
 
+    /// Sees stored state even under `-refresh=false`, where a tainted resource is neither read nor planned from it.
+    fn note_stored(&self, _: &Session, _state: &Tree) {}
+
     async fn read(&self, session: &Session, prior: Stored, findings: &mut Findings) -> Result<Stored>;
 
     async fn plan(&self, session: &Session, prior: &Stored, config: &Tree, findings: &mut Findings) -> Result<Plan>;
@@ -207,7 +210,9 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
             diags.root_error("The state is from a newer release", detail);
             return None;
         }
-        Some(field::shape(self.lifecycle.fields(), &stored.into()))
+        let state = field::shape(self.lifecycle.fields(), &stored.into());
+        self.lifecycle.note_stored(&self.provider.session(), &state);
+        Some(state)
     }
 
     fn move_state(&self, diags: &mut Diagnostics, source_type: &str, stored: &Json) -> Option<(Tree, Memory)> {

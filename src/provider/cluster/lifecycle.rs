@@ -85,6 +85,12 @@ impl Lifecycle for Cluster {
         backend.migrate_cluster(source_type, state)
     }
 
+    fn note_stored(&self, session: &Session, state: &Tree) {
+        if state["deletion_protection"].is_true() {
+            session.ledger.note_in_state(state["id"].text(), true);
+        }
+    }
+
     async fn read(&self, session: &Session, stored: Stored, findings: &mut Findings) -> Result<Stored> {
         let address = address(&stored.state)?;
         let Some(link) = session.try_connect(address.backend)? else { return Ok(stored) };
