@@ -90,6 +90,9 @@ impl Reply {
         match serde_json::from_slice(self.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.body)) {
             Ok(object @ Json::Object(_)) => Ok(object),
             Ok(_) => Err(Error::Malformed("it is not a JSON object.".to_owned())),
+            Err(error) if error.to_string().starts_with("recursion limit") => {
+                Err(Error::Malformed("it is nested deeper than the limit of 128 levels.".to_owned()))
+            }
             Err(error) => Err(Error::Malformed(format!("it is not valid JSON ({error})."))),
         }
     }

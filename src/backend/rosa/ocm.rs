@@ -64,6 +64,10 @@ impl Ocm {
         let next = move |body: &Json| {
             let size = body["items"].as_array().map_or(0, Vec::len) as u64;
             (page, seen) = (page + 1, seen + size);
+            // An empty search is taken to mean that a cluster has gone, so it must be beyond doubt.
+            if seen == 0 && body["total"].as_u64().is_some_and(|total| total > 0) {
+                return Err(Error::Malformed("a list counts items and has none.".to_owned()));
+            }
             let has_more = body["total"].as_u64().map_or(size >= PAGE, |total| size > 0 && seen < total);
             Ok(has_more.then(|| page_url(page)))
         };

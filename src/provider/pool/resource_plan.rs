@@ -8,7 +8,7 @@ use super::review::{self, Surroundings};
 use super::{schema, validate};
 use crate::backend::{self, Address, Departure, Result, Role};
 use crate::model::field::{self, Adopted, Change};
-use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, Version, listed};
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, Version, labels, listed};
 use crate::provider::ledger::ClusterPlan;
 use crate::provider::managed::{Plan, Stored};
 use crate::provider::memory::Intent;
@@ -160,6 +160,7 @@ impl Planner<'_> {
         if replaced.is_none() {
             self.claim(&["name", "name_prefix"], findings);
             self.check_name(cluster.as_deref(), findings);
+            self.check_prefix(cluster.as_deref(), findings);
         }
         Ok(Stored { state: planned.state.with("id", Tree::Unknown), ..Stored::default() })
     }
@@ -239,6 +240,16 @@ impl Planner<'_> {
                 wording::import_block("kubepool_node_pool", &id)
             );
             findings.warning("name", format!("Pool {:?} already exists", pool.name), detail);
+        }
+    }
+
+    /// A tainted pool with a generated name can be found only by its label.
+    fn check_prefix(&self, cluster: Option<&LiveCluster>, findings: &mut Findings) {
+        let Some((cluster, prefix)) = cluster.zip(self.pool.config["name_prefix"].str()) else { return };
+        for pool in cluster.pools_labelled(labels::STABLE_NAME, prefix) {
+            if self.pool.session.ledger.in_state(&self.pool.backend.pool_id(&cluster.id, &pool.name)).is_some() {
+                self.warn_of_deletion(cluster, pool, "It is replaced.", findings);
+            }
         }
     }
 
