@@ -1,1 +1,18 @@
+//! Upgrades in order, and replacement and deletion without an outage.
 
+pub mod background;
+mod deletion;
+mod replacement;
+mod rotation;
+mod upgrades;
+
+/// Like `scenarios!`, for what only the two sandboxed services can show.
+#[macro_export]
+macro_rules! on_aks_and_rosa {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            $crate::case!(aks, $name, Terraform, Aks);
+            $crate::case!(rosa, $name, Tofu, Rosa);
+        }
+    )*};
+}

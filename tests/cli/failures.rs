@@ -1,1 +1,5 @@
+//! No failure loses a pool.
 
+mod limits;
+mod retries;
+mod unfinished;

@@ -35,7 +35,8 @@ pub fn running(p: &Project) -> Option<(Numbers, BTreeMap<String, Numbers>)> {
 
 pub fn skew_violation(p: &Project) -> Option<String> {
     let (control_plane, pools) = running(p)?;
-    let (name, version) = pools.iter().find(|(_, it)| **it > control_plane || control_plane[1] - it[1] > p.allowed())?;
+    let (name, version) =
+        pools.iter().find(|(_, it)| **it > control_plane || control_plane[1] - it[1] > p.allowed())?;
     Some(format!("pool {name} ran {version:?} under a control plane at {control_plane:?}"))
 }
 

@@ -154,7 +154,12 @@ impl<'a> Walk<'a> {
                 p.outside_upgrade(None, &p.full(next));
                 self.stack.version = next;
             }
-            0 | 1 => p.outside_delete(&name),
+            0 | 1 => {
+                // A pin below the running version is only a warning, until the pool has to be made again.
+                let (resource, running) = (*resource, checks::offset(p, checks::running(p).unwrap().1[&name]));
+                self.stack.pools.entry(resource).and_modify(|pool| pool.pin = pool.pin.map(|_| running));
+                p.outside_delete(&name);
+            }
             2 => p.outside_label(&name, "team", Some("other")),
             3 => p.outside_taints(&name, &[["only", "other", "NoSchedule"]]),
             4 => p.outside_range(&name, Some((1, 9))),
