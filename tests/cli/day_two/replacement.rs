@@ -10,11 +10,10 @@ crate::scenarios!(
     a_plan_counts_the_nodes_that_go,
 );
 
-fn batch(p: &Project, is_large: bool, more: &str) -> [String; 2] {
+fn batch(p: &Project, price: f64, more: &str) -> [String; 2] {
     let body = format!(
-        "name_prefix = \"batch\"\nmachine_type = {:?}\nspot {{}}\nautoscaling {{\nmin_count = 1\nmax_count = 9\n}}\n\
-         lifecycle {{ create_before_destroy = true }}\n{more}",
-        p.machine(is_large)
+        "name_prefix = \"batch\"\nspot {{ max_price = {price} }}\nautoscaling {{\nmin_count = 1\nmax_count = 9\n}}\n\
+         lifecycle {{ create_before_destroy = true }}\n{more}"
     );
     [p.cluster(&p.at(0)), p.pool("batch", &body)]
 }
@@ -24,9 +23,9 @@ fn name(p: &Project) -> String {
 }
 
 fn a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_interrupt(p: &Project) {
-    p.write(&batch(p, false, "")).apply();
+    p.write(&batch(p, 0.05, "")).apply();
     let old = name(p);
-    p.write(&batch(p, true, "")).plan().plans(&[("batch", "replace")]).warns(&["replaces pool", "new pool is ready"]);
+    p.write(&batch(p, 0.08, "")).plan().plans(&[("batch", "replace")]).warns(&["replaces pool", "new pool is ready"]);
     p.outside_scale(&old, 7);
     p.hold();
     p.writes();
@@ -47,30 +46,30 @@ fn a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_inter
 }
 
 fn a_stand_in_that_never_fills_leaves_the_old_pool(p: &Project) {
-    p.write(&batch(p, false, "")).apply();
+    p.write(&batch(p, 0.05, "")).apply();
     let old = name(p);
     p.outside_scale(&old, 7);
     p.hold();
     p.writes();
-    p.write(&batch(p, true, "timeouts { create = \"4s\" }")).try_apply(&[]).fails(&["not ready"]);
+    p.write(&batch(p, 0.08, "timeouts { create = \"4s\" }")).try_apply(&[]).fails(&["not ready"]);
     assert_eq!(p.writes_to(&old), [""; 0]);
     p.release();
-    p.write(&batch(p, true, "")).apply();
+    p.write(&batch(p, 0.08, "")).apply();
     assert_eq!(p.live_pools(), [&name(p), "workers"]);
     assert_eq!(p.live(&name(p)).count, 7);
 }
 
 fn a_name_becomes_a_prefix_in_place_and_a_prefix_is_unique(p: &Project) {
     let prefixed = |name| p.pool(name, "name_prefix = \"batch\"");
-    p.write(&[p.cluster(""), p.pool("batch", "name = \"batch1\"")]).apply();
-    p.write(&[p.cluster(""), prefixed("batch")]).apply().plans(&[("batch", "update")]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("batch", "name = \"batch1\"")]).apply();
+    p.write(&[p.cluster(&p.at(0)), prefixed("batch")]).apply().plans(&[("batch", "update")]);
     assert_eq!(p.live("batch1").labels["kubepool/pool"], "batch");
-    p.write(&[p.cluster(""), prefixed("batch"), prefixed("twin")]).plan().fails(&["same name_prefix"]);
+    p.write(&[p.cluster(&p.at(0)), prefixed("batch"), prefixed("twin")]).plan().fails(&["same name_prefix"]);
 }
 
 fn a_plan_counts_the_nodes_that_go(p: &Project) {
     let other = p.pool("other", "name_prefix = \"other\"\nnode_count = 4");
-    let stack = |body: &str| [p.cluster(""), other.clone(), p.pool("apps", body)];
+    let stack = |body: &str| [p.cluster(&p.at(0)), other.clone(), p.pool("apps", body)];
     p.write(&stack("node_count = 5")).apply();
     p.write(&stack("node_count = 2")).plan().warns(&["deletes 3 nodes of pool \"apps\""]);
     let larger = format!("node_count = 5\nmachine_type = {:?}", p.machine(true));

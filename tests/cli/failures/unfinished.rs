@@ -8,9 +8,9 @@ crate::on_aks_and_rosa!(an_interrupted_cluster_is_finished, a_half_done_upgrade_
 crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair);
 
 fn an_interrupted_create_is_waited_for_and_not_rebuilt(p: &Project) {
-    p.write(&[p.cluster("")]).apply();
+    p.write(&[p.cluster(&p.at(0))]).apply();
     p.hold();
-    let mut apply = Applying::start(p.write(&[p.cluster(""), p.pool("apps", "node_count = 2")]));
+    let mut apply = Applying::start(p.write(&[p.cluster(&p.at(0)), p.pool("apps", "node_count = 2")]));
     apply.until(|it| p.live_pools().len() == 2 && it.logged("waiting for") > 0);
     apply.interrupt().warns(&["Interrupted", &p.pool_id("apps")]);
     assert_eq!(p.state("apps")["id"], p.pool_id("apps"));
@@ -37,9 +37,9 @@ fn an_interrupted_cluster_is_finished(p: &Project) {
 }
 
 fn a_create_that_times_out_can_be_kept(p: &Project) {
-    p.write(&[p.cluster("")]).apply();
+    p.write(&[p.cluster(&p.at(0))]).apply();
     p.hold();
-    p.write(&[p.cluster(""), p.pool("apps", "node_count = 2\ntimeouts { create = \"4s\" }")]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "node_count = 2\ntimeouts { create = \"4s\" }")]);
     p.try_apply(&[]).fails(&["Gave up after 4s", &p.pool_id("apps"), "untaint"]);
     assert_eq!(p.instance("apps")["status"], "tainted");
     p.release();
@@ -51,7 +51,7 @@ fn a_create_that_times_out_can_be_kept(p: &Project) {
 
 fn a_failed_pool_is_in_state_and_plans_a_repair(p: &Project) {
     p.control("fault failed-operation --on PUT+apps --code QuotaExceeded");
-    p.write(&[p.cluster(""), p.pool("apps", "")]).try_apply(&[]).fails(&["QuotaExceeded", "untaint"]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).try_apply(&[]).fails(&["QuotaExceeded", "untaint"]);
     p.run(&["untaint", "kubepool_node_pool.apps"]).succeeds();
     p.apply().plans(&[("apps", "update")]).warns(&["has failed"]);
     assert_eq!(p.control("show main apps")["properties"]["provisioningState"], "Succeeded");
