@@ -26,7 +26,7 @@ mirror_provider() {
   ln -s "$program" "$mirror/0.0.1/$platform/terraform-provider-kubepool_v0.0.1"
 }
 
-# Prints the block that tells a module where kubepool comes from.
+# Prints the block that tells a module where kubepool comes from, or another provider given by name and address.
 required_providers() {
-  printf 'terraform {\n  required_providers {\n    kubepool = { source = "%s" }\n  }\n}\n' "$address"
+  printf 'terraform {\n  required_providers {\n    %s = { source = "%s" }\n  }\n}\n' "${1:-kubepool}" "${2:-$address}"
 }

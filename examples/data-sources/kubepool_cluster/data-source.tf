@@ -1,0 +1,7 @@
+data "kubepool_cluster" "prod" {
+  id = "rosa/prod"
+}
+
+output "running_version" {
+  value = data.kubepool_cluster.prod.current_orchestrator_version
+}

@@ -1,0 +1,9 @@
+#!/bin/sh
+# AKS: the ARM id.
+terraform import kubepool_cluster.azure /subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/rg/providers/Microsoft.ContainerService/managedClusters/prod
+
+# ROSA: rosa/NAME, or the OCM id.
+terraform import kubepool_cluster.openshift rosa/prod
+
+# Cluster API: capi/NAMESPACE/NAME.
+terraform import kubepool_cluster.kubeadm capi/clusters/prod
