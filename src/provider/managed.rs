@@ -6,6 +6,7 @@ use tf_provider::schema::Schema;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::memory::{Memory, Origin};
+use super::placeholders;
 use super::session::Session;
 use super::{Kubepool, schema, wording};
 use crate::backend::{self, Backend, Migration, Result};
@@ -103,6 +104,13 @@ impl<L: Lifecycle> Managed<L> {
 
     async fn plan(&self, diags: &mut Diagnostics, prior: Stored, config: &Tree) -> Option<Plan> {
         let mut findings = Findings::default();
+        if placeholders::as_unknown(config) != *config {
+            self.lifecycle.validate(config, &mut findings);
+            if findings.has_errors() {
+                wording::report(findings, diags);
+                return None;
+            }
+        }
         let result = self.lifecycle.plan(&self.provider.session(), &prior, config, &mut findings).await;
         self.finish(diags, "plan", result, findings)
     }
@@ -120,7 +128,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
 
     async fn validate<'a>(&self, diags: &mut Diagnostics, config: Tree) -> Option<()> {
         let mut findings = Findings::default();
-        self.lifecycle.validate(&config, &mut findings);
+        self.lifecycle.validate(&placeholders::as_unknown(&config), &mut findings);
         self.finish(diags, "validate", Ok(()), findings)
     }
 

@@ -6,6 +6,7 @@ mod functions;
 mod ledger;
 mod managed;
 mod memory;
+mod placeholders;
 mod pool;
 mod reads;
 mod schema;

@@ -8,7 +8,8 @@ use crate::support::{Cli, Cloud, Project};
 crate::scenarios!(
     data_sources_show_live_values_and_unmanaged_pools,
     no_secret_reaches_state_plan_or_log,
-    every_argument_may_be_null_or_unknown
+    every_argument_may_be_null_or_unknown,
+    a_variable_may_choose_between_blocks_that_exclude_each_other
 );
 crate::on_both_clis!(Aks: functions_need_no_credentials, versions_are_listed_with_their_upgrades, nodes_show_what_the_pool_api_hides);
 crate::on_both_clis!(Capi: credentials_configure_the_kubernetes_provider);
@@ -239,7 +240,8 @@ fn all_arguments(block: &Json, skipped: &[&str], is_unknown: bool) -> String {
             let required =
                 inner["block"]["attributes"].as_object().into_iter().flatten().filter(|(_, it)| it["required"] == true);
             let required: String = required.map(|(name, _)| format!("{name} = terraform_data.late.output\n")).collect();
-            let each = if is_unknown { "range(terraform_data.late.output - 1)" } else { "[]" };
+            // Unknown at validate only. The CLIs themselves refuse a single block that vanishes after the plan.
+            let each = if is_unknown { "var.none" } else { "[]" };
             format!("dynamic \"{name}\" {{\nfor_each = {each}\ncontent {{\n{required}}}\n}}\n")
         });
     attributes.map(|(name, _)| format!("{name} = {value}\n")).chain(blocks).collect()
@@ -251,16 +253,17 @@ fn every_argument_may_be_null_or_unknown(p: &Project) {
         &schemas["provider_schemas"]["terraform.local/kubepool/kubepool"]["resource_schemas"][name]["block"]
     };
     let own = format!("{:?}", p.cloud).to_lowercase();
-    let late = "locals {\nnothing = [null, null]\n}\nresource \"terraform_data\" \"late\" {\ninput = 1\n}";
+    let late = "variable \"none\" {\ndefault = []\n}\nlocals {\nnothing = [null, null]\n}\nresource \"terraform_data\" \"late\" {\ninput = 1\n}";
     for is_unknown in [true, false] {
         let (pool, cluster) = (resource("kubepool_node_pool"), resource("kubepool_cluster"));
-        let shared = all_arguments(pool, &["name", "machine_type", &own], is_unknown)
+        let shared = all_arguments(pool, &["name", "machine_type", "aks", "rosa", "capi"], is_unknown)
             .replace("\nname_prefix", "\nname = \"apps\"\nname_prefix");
         let inner = all_arguments(&pool["block_types"][&own]["block"], &["infrastructure"], is_unknown);
         let kind = if p.cloud == Cloud::Capi { "infrastructure { kind = \"AWSMachineTemplate\" }" } else { "" };
         let given = ["namespace", "infrastructure", "control_plane", "sts", "upgrade_acknowledgements_for"];
         let of_cluster = all_arguments(&cluster["block_types"][&own]["block"], &given, is_unknown);
-        let top = all_arguments(cluster, &["orchestrator_version", "default_node_pool", &own], is_unknown);
+        let top =
+            all_arguments(cluster, &["orchestrator_version", "default_node_pool", "aks", "rosa", "capi"], is_unknown);
         let cluster = p.cluster(&format!("{}{top}", p.at(0))).replacen(
             &format!("\n{own} {{\n"),
             &format!("\n{own} {{\n{of_cluster}"),
@@ -268,4 +271,20 @@ fn every_argument_may_be_null_or_unknown(p: &Project) {
         );
         p.write(&[late.into(), cluster, p.pool("apps", &format!("{shared}{own} {{\n{inner}{kind}\n}}"))]).apply();
     }
+}
+
+fn a_variable_may_choose_between_blocks_that_exclude_each_other(p: &Project) {
+    let (other, content) = match p.cloud {
+        Cloud::Aks => ("capi", ""),
+        _ => ("aks", "resource_group_name = \"other\"\nlocation = \"westeurope\""),
+    };
+    let dynamic = |name: &str, content: &str| {
+        format!("dynamic \"{name}\" {{\nfor_each = var.{name}\ncontent {{\n{content}\n}}\n}}\n")
+    };
+    let variable = |name: &str| format!("variable \"{name}\" {{\ntype = list(number)\ndefault = []\n}}");
+    let pool = format!("node_count = 2\n{}", dynamic("autoscaling", "min_count = 1\nmax_count = 3"));
+    let cluster = p.cluster(&(dynamic(other, content) + &p.at(0)));
+    p.write(&[variable(other), variable("autoscaling"), cluster, p.pool("apps", &pool)]).apply();
+    p.plan_with(&[&format!("-var={other}=[1]")]).fails(&["exactly one back end"]);
+    p.plan_with(&["-var=autoscaling=[1]"]).fails(&["Both node_count and autoscaling"]);
 }

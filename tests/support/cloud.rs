@@ -117,12 +117,16 @@ impl Project {
         self.cluster_with(body, "name = \"workers\"\nnode_count = 2")
     }
 
+    pub fn back_end_block(&self) -> String {
+        match self.cloud {
+            Cloud::Aks => AKS_BLOCK.into(),
+            Cloud::Rosa => ROSA_BLOCK.into(),
+            Cloud::Capi => CAPI_BLOCK.replace("NAMESPACE", &self.ns().0),
+        }
+    }
+
     pub fn cluster_with(&self, body: &str, default_pool: &str) -> String {
-        let block = match self.cloud {
-            Cloud::Aks => AKS_BLOCK,
-            Cloud::Rosa => ROSA_BLOCK,
-            Cloud::Capi => &CAPI_BLOCK.replace("NAMESPACE", &self.ns().0),
-        };
+        let block = self.back_end_block();
         let default_pool = if default_pool.is_empty() {
             String::new()
         } else {
@@ -143,7 +147,7 @@ impl Project {
         format!("resource \"kubepool_node_pool\" \"{name}\" {{\n{body}}}\n")
     }
 
-    fn completed(&self, body: &str) -> String {
+    pub fn completed(&self, body: &str) -> String {
         let machine = if body.contains("machine_type") {
             String::new()
         } else {

@@ -1,5 +1,5 @@
 //! Runs the real CLIs, with the provider as built, against servers on loopback.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 pub mod capi;
 mod cloud;
@@ -7,7 +7,7 @@ mod project;
 mod run;
 
 pub use cloud::*;
-pub use project::{Cli, Project};
+pub use project::{Cli, HEADER, Project};
 pub use run::Run;
 
 /// Finds a program on PATH. A missing one fails the test.

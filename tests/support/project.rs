@@ -30,7 +30,7 @@ pub struct Project {
     environment: RefCell<BTreeMap<String, String>>,
 }
 
-const HEADER: &str =
+pub const HEADER: &str =
     "terraform {\n  required_providers {\n    kubepool = { source = \"terraform.local/kubepool/kubepool\" }\n  }\n}\n";
 
 /// A proxy that closes every connection, so that nothing leaves the machine.

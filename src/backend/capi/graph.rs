@@ -154,17 +154,14 @@ fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
         return;
     }
     let (owner, old) = (name_of(&graph["owner"]).to_owned(), &graph[key]);
-    let hash: String = digest(&SHA256, old["spec"].to_string().as_bytes()).as_ref()[..4]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    let mut template = object(
-        group_of(old),
-        old["kind"].as_str().unwrap_or_default(),
-        cluster,
-        &format!("{owner}-{hash}"),
-        old["spec"].clone(),
-    );
+    let named = |salt: &str| {
+        let hash = digest(&SHA256, format!("{}{salt}", old["spec"]).as_bytes());
+        hash.as_ref()[..4].iter().fold(format!("{owner}-"), |name, byte| format!("{name}{byte:02x}"))
+    };
+    // A template that was edited in place still has the name of what it should hold.
+    let name = Some(named("")).filter(|name| name != name_of(&live[key])).unwrap_or_else(|| named("again"));
+    let kind = old["kind"].as_str().unwrap_or_default();
+    let mut template = object(group_of(old), kind, cluster, &name, old["spec"].clone());
     put_key(&mut template, "metadata.labels", TEMPLATE_OF, owner);
     graph[key] = template;
 }

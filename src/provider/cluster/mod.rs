@@ -14,7 +14,7 @@ pub use review::pool_states;
 
 use crate::model::Tree;
 
-const DEFAULT_POOL: &str = "default_node_pool";
+pub const DEFAULT_POOL: &str = "default_node_pool";
 
 fn subject(cluster: &Tree) -> String {
     cluster["name"].str().map_or_else(|| "The cluster".to_owned(), |name| format!("Cluster {name:?}"))

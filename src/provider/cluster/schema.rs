@@ -55,7 +55,11 @@ pub fn validate(config: &Tree, findings: &mut Findings) {
         _ => {
             let names = listed(backend::ALL.iter().map(|backend| backend.name()));
             let path = present.last().map_or("", |backend| backend.name());
-            findings.error(path, "A cluster has exactly one back end", format!("Write one of the blocks {names}."));
+            findings.error(
+                path,
+                "A cluster has exactly one back end",
+                format!("Write one of the blocks {names}. Which one has to be known at plan."),
+            );
             None
         }
     };

@@ -19,10 +19,7 @@ fn templates_rotate_with_their_secret_and_old_ones_go_only_after_their_machines(
     };
     with("Standard_D4s_v5").apply();
     let [_, old, old_bootstrap] = p.ns().objects("apps");
-    assert_eq!(
-        old["spec"]["template"]["spec"]["spotVMOptions"],
-        json!({ "maxPrice": "0.05", "evictionPolicy": "Deallocate" })
-    );
+    assert_eq!(old["spec"]["template"]["spec"]["spotVMOptions"], json!({ "maxPrice": "0.05" }));
     with("D8s").plan().fails(&["management cluster refuses", "named-size"]);
     p.hold();
     with("Standard_D8s_v5").plan().plans(&[("apps", "update")]).warns(&["rolls 2 nodes", "machine_type"]);

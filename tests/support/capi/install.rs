@@ -66,7 +66,7 @@ const POLICIES: &[(&str, &[&str], &str)] = &[
     (
         "semantic-version",
         &["machinedeployments"],
-        r"object.spec.template.spec.version.matches('^v[0-9]+\\.[0-9]+\\.[0-9]+')",
+        r"!has(object.spec.template.spec.version) || object.spec.template.spec.version.matches('^v[0-9]+\\.[0-9]+\\.[0-9]+')",
     ),
     (
         "matching-selector",
