@@ -3,15 +3,21 @@ PLATFORM := $(shell scripts/platform.sh)
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-# What is on PATH comes first, and scripts/tools.sh puts the rest here.
-export PATH := $(PATH):$(CURDIR)/.tools/bin
+# scripts/tools.sh puts here what PATH lacks, or has too old.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install fmt lint test conformance soak demo
+.PHONY: build debug install dist fmt generate lint test conformance testacc soak bench demo
 
 build:
 	scripts/tools.sh protoc
 	cargo build --release --locked
+
+DEBUG := $(abspath $(TARGET))/debug
+
+debug:
+	scripts/tools.sh protoc
+	cargo build --locked
 
 # Both CLIs look in this folder with no further configuration.
 install: build
@@ -19,17 +25,25 @@ install: build
 	install "$(TARGET)/release/terraform-provider-kubepool" \
 		"$(PLUGIN_DIR)/terraform.local/kubepool/kubepool/$(VERSION)/$(PLATFORM)/terraform-provider-kubepool_v$(VERSION)"
 
+dist: build
+	scripts/tools.sh zip
+	scripts/dist.sh "$(TARGET)/release"
+
+generate: debug
+	scripts/tools.sh terraform jq
+	scripts/generate-docs.sh "$(DEBUG)"
+
 fmt:
 	scripts/tools.sh terraform
 	cargo fmt
-	terraform fmt -recursive examples
+	terraform fmt -recursive examples benches
 
 lint:
 	scripts/tools.sh protoc terraform shellcheck actionlint
 	cargo fmt --check
 	cargo check --locked
 	cargo clippy --locked --all-targets -- -D warnings
-	terraform fmt -check -recursive examples
+	terraform fmt -check -recursive examples benches
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 	actionlint examples/drift-job/drift.yml .github/workflows/*.yml
 
@@ -37,8 +51,11 @@ lint:
 TEST_FLAGS ?= --test-threads=4
 
 test:
-	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-kubernetes jq unzip
+	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-kubernetes jq zip unzip
 	cargo test --locked -- $(TEST_FLAGS)
+	scripts/generate-docs.sh "$(DEBUG)" --check
+	scripts/check-examples.sh "$(DEBUG)"
+	scripts/check-dist.sh "$(DEBUG)"
 
 # Checks against the services' recordings and specifications, which are not in this repository.
 REFERENCE ?= ../shared/reference
@@ -48,6 +65,12 @@ conformance:
 	KUBEPOOL_REFERENCE="$(abspath $(REFERENCE))" cargo test --locked --test conformance -- $(TEST_FLAGS)
 	KUBEPOOL_CAPI_CRDS="$(abspath $(REFERENCE))/capi/crds" cargo test --locked --test cli -- $(TEST_FLAGS) capi --skip kubernetes_provider
 
+# Makes real clusters with your credentials. docs/guides/verification.md has the settings.
+testacc:
+	@[ "$(TF_ACC)" = 1 ] || { echo "This makes real clusters, which cost money. Set TF_ACC=1 to go on." >&2; exit 2; }
+	scripts/tools.sh protoc $(or $(CLI),terraform)
+	cargo test --locked --test acceptance
+
 # The model test at length, for each back end.
 STEPS ?= 1000
 SEED ?= 1
@@ -56,7 +79,10 @@ soak:
 	scripts/tools.sh protoc terraform tofu etcd kube-apiserver
 	KUBEPOOL_STEPS=$(STEPS) KUBEPOOL_SEED=$(SEED) cargo test --locked --test model -- --nocapture $(TEST_FLAGS)
 
-demo:
-	scripts/tools.sh protoc $(or $(CLI),terraform)
-	cargo build --locked
-	"$(TARGET)/debug/kubepool-sandbox" run -- scripts/demo.sh $(or $(CLI),terraform) "$(abspath $(TARGET))/debug"
+bench:
+	scripts/tools.sh protoc terraform terraform-provider-azurerm
+	cargo bench --locked --bench fleet
+
+demo: debug
+	scripts/tools.sh $(or $(CLI),terraform)
+	"$(DEBUG)/kubepool-sandbox" run -- scripts/demo.sh $(or $(CLI),terraform) "$(DEBUG)"

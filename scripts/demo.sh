@@ -4,22 +4,14 @@
 set -euo pipefail
 
 cli=$1 binaries=$2
-root=$(cd "$(dirname "$0")/.." && pwd)
 : "${KUBEPOOL_SANDBOX_DIR:?Run this through make demo, so that it cannot reach a real cloud.}"
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-mirror=$work/mirror/terraform.local/kubepool/kubepool/0.0.1/$("$root/scripts/platform.sh")
-mkdir -p "$mirror"
-ln -s "$binaries/terraform-provider-kubepool" "$mirror/terraform-provider-kubepool_v0.0.1"
-printf 'provider_installation {\n  filesystem_mirror { path = "%s" }\n}\n' "$work/mirror" > "$work/cli.tfrc"
+# shellcheck source=scripts/hermetic.sh
+. "$(dirname "$0")/hermetic.sh"
+mirror_provider "$binaries"
 cp "$root/examples/demo/main.tf" "$work"
 cd "$work"
-
-# Nothing listens on this proxy, and the sandbox is exempt from it.
-export HTTP_PROXY=http://127.0.0.1:1 HTTPS_PROXY=http://127.0.0.1:1
-export CHECKPOINT_DISABLE=1 TF_CLI_CONFIG_FILE=$work/cli.tfrc TF_IN_AUTOMATION=1 TF_INPUT=0
-[ -t 1 ] || export TF_CLI_ARGS=-no-color
+[ ! -t 1 ] || unset TF_CLI_ARGS
 
 say() { printf '\n\n=== %s\n    %s\n\n' "$1" "$2"; }
 

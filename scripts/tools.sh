@@ -5,7 +5,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 tools=$root/.tools
-PATH=$PATH:$tools/bin
+PATH=$tools/bin:$PATH
 platform=$("$root/scripts/platform.sh")
 os=${platform%_*} arch=${platform#*_}
 
@@ -18,7 +18,7 @@ describe() {
       package=libprotobuf manual="protoc 3.12 or later (Debian: protobuf-compiler; Homebrew: protobuf)"
       url=https://github.com/protocolbuffers/protobuf/releases/download/v29.3/protoc-29.3-${os/darwin/osx}-${machine/aarch64/aarch_64}.zip ;;
     terraform)
-      package=terraform=1.15.5 manual="Terraform 1.11 or later"
+      package=terraform=1.15.5 manual="Terraform 1.15 or later"
       url=$hashicorp/terraform/1.15.5/terraform_1.15.5_$platform.zip ;;
     tofu)
       package=opentofu=1.11.5 manual="OpenTofu 1.11 or later"
@@ -50,11 +50,14 @@ describe() {
   esac
 }
 
-# The tests use write-only attributes, so an older CLI on PATH does not count.
+minor() { CHECKPOINT_DISABLE=1 "$1" version 2> /dev/null | sed -n 's/^[A-Za-z]* v1\.\([0-9]*\).*/\1/p'; }
+
+# The tests read the CLIs' output and use their recent features, so an older CLI on PATH does not count.
 is_usable() {
   command -v "$1" > /dev/null || return 1
   case $1 in
-    terraform | tofu) [ "$(CHECKPOINT_DISABLE=1 "$1" version 2> /dev/null | sed -n 's/^[A-Za-z]* v1\.\([0-9]*\).*/\1/p')" -ge 11 ] ;;
+    terraform) [ "$(minor terraform)" -ge 15 ] ;;
+    tofu) [ "$(minor tofu)" -ge 11 ] ;;
   esac
 }
 
@@ -83,13 +86,7 @@ obtain() {
 missing=()
 for name in "$@"; do
   describe "$name"
-  if is_usable "$name"; then
-    continue
-  elif command -v "$name" > /dev/null; then
-    missing+=("$manual: the one at $(command -v "$name") is too old")
-  else
-    obtain "$name" || missing+=("$manual")
-  fi
+  is_usable "$name" || obtain "$name" || missing+=("$manual")
 done
 if [ ${#missing[@]} -gt 0 ]; then
   printf 'Install these, put them on PATH, and try again:\n' >&2

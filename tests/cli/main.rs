@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod acceptance;
 mod aks;
 mod aks_arguments;
 mod aks_mistakes;
@@ -17,6 +18,7 @@ mod lifecycle;
 mod plan_consistency;
 mod plugin;
 mod pools;
+mod released;
 mod rosa;
 mod rosa_sign_in;
 mod sandbox;

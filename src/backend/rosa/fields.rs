@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::backend::wire::{self, at, put, text_at};
 use crate::model::field::{Codec, Field, Format, Kind, Removal};
-use crate::model::{Minor, Taint, Tree, Version, arguments};
+use crate::model::{Minor, Tree, Version, arguments};
 use crate::tree;
 
 const ACCOUNT: Format = Format::Pattern(r"^\d{12}$", "the account's 12 digits, in quotes");
@@ -155,7 +155,7 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
         arguments::autoscaling().mapped(read_autoscaling, write_autoscaling),
         arguments::node_count().mapped(read_count, |count, pool| put(pool, "replicas", count.int())),
         arguments::labels().at("labels"),
-        arguments::taints().coded("taints", TAINTS),
+        arguments::taints().coded("taints", wire::TAINT_OBJECTS),
         arguments::tags().at("aws_node_pool.tags").fixed(),
         // The zone follows from the subnet, so it only steers the choice of one.
         arguments::zones().mapped(|pool| Tree::list(text_at(pool, "availability_zone")), |_, _| ()).fixed(),
@@ -171,23 +171,6 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
         Field::block("rosa", "Settings of a pool on ROSA.", own),
     ]
 });
-
-const TAINTS: Codec = Codec {
-    decode: |json| {
-        let part = |taint, key| text_at(taint, key).unwrap_or_default();
-        Tree::list(
-            wire::items_at(json, "")
-                .iter()
-                .map(|it| Taint::new(part(it, "key"), part(it, "value"), part(it, "effect"))),
-        )
-    },
-    encode: |taints| {
-        Taint::all_in(taints)
-            .iter()
-            .map(|it| json!({ "key": it.key, "value": it.value, "effect": it.effect }))
-            .collect()
-    },
-};
 
 const PERIOD: Codec = Codec {
     decode: |period| {

@@ -97,6 +97,8 @@ pub struct Codec {
     pub encode: fn(&Tree) -> Json,
 }
 
+type Adapt = fn(Field) -> Field;
+
 impl Field {
     pub fn new(name: &'static str, kind: Kind, doc: impl Into<String>) -> Self {
         let empty = kind.empty();
@@ -260,7 +262,7 @@ impl Field {
     }
 
     /// Keeps only the named fields of a shared block, each passed through its function.
-    pub fn keeping(mut self, kept: &[(&str, fn(Field) -> Field)]) -> Self {
+    pub fn keeping(mut self, kept: &[(&str, Adapt)]) -> Self {
         if let Kind::Block(_, fields) = &mut self.kind {
             let adapt = |field: Field| kept.iter().find(|(name, _)| *name == field.name).map(|(_, to)| to(field));
             *fields = fields.drain(..).filter_map(adapt).collect();

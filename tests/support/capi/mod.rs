@@ -136,6 +136,8 @@ impl Namespace {
                 .into_iter()
                 .flatten()
                 .map(|it| format!("{}={}:{}", text(&it["key"]), text(&it["value"]), text(&it["effect"])))
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
                 .collect(),
             tags: serde_json::from_value(machine["additionalTags"].clone()).unwrap_or_default(),
             range: bound("min").zip(bound("max")),
