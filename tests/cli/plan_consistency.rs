@@ -40,7 +40,9 @@ fn a_first_plan_knows_the_id_and_the_skew(p: &Project) {
 fn the_cluster_is_upgraded_elsewhere_after_a_saved_plan(p: &Project) {
     p.write(&stack(p, 0)).apply();
     let [cluster, _, pinned] = stack(p, 0);
-    p.write(&[cluster, p.pool("follows", "node_count = 3"), pinned, p.pool("added", "")]).plan().succeeds();
+    // Both will lag until the next apply, and with kubeadm such a pool gets no new machines.
+    let pool = |name, body| p.pool(name, body).replace("wait_for_ready = null", "wait_for_ready = false");
+    p.write(&[cluster, pool("follows", "node_count = 3"), pinned, pool("added", "")]).plan().succeeds();
     p.outside_upgrade(None, &p.full(1));
     p.apply_saved().succeeds();
     assert_eq!(
