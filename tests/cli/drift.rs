@@ -102,9 +102,18 @@ const TABLE: &[Row] = &[
     ("autoscaling switched on", ALL, |p| p.outside_range("fixed", Some((1, 9))), Drift("fixed", "update")),
     ("a changed range", ALL, |p| p.outside_range("auto", Some((1, 9))), Drift("auto", "update")),
     ("autoscaling switched off", ALL, |p| p.outside_range("auto", None), Drift("auto", "update")),
-    ("a following pool left behind", ALL, |p| p.outside_upgrade(Some("auto"), &p.full(-1)), Drift("auto", "update")),
+    ("a following pool left behind", ALL, leave_behind, Drift("auto", "update")),
     ("a deleted pool", ALL, |p| p.outside_delete("fixed"), Drift("fixed", "create")),
 ];
+
+fn leave_behind(p: &Project) {
+    if p.cloud == Capi {
+        // Otherwise the older machines would never come, and the pool would not really lag.
+        let annotations = json!({ crate::support::capi::controller::SKIP_PREFLIGHT: "KubeadmVersionSkew" });
+        p.ns().merge("MachineDeployment", "main-auto", json!({ "metadata": { "annotations": annotations } }));
+    }
+    p.outside_upgrade(Some("auto"), &p.full(-1));
+}
 
 fn real_drift_is_repaired_and_noise_is_quiet(p: &Project) {
     let provider =

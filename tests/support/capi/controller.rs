@@ -16,6 +16,9 @@ pub const HOLD: &str = "test/hold";
 /// On a MachineDeployment: a pod's disruption budget allows no eviction.
 pub const GUARDED: &str = "test/guarded";
 
+/// On a MachineDeployment: Cluster API's own way to add machines at another minor.
+pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
+
 pub fn start() {
     let (changed, changes) = mpsc::channel::<String>();
     for kind in ["Cluster", "KubeadmControlPlane", "MachineDeployment", "MachinePool"] {
@@ -178,8 +181,10 @@ impl Namespace {
         };
         let (mut new, mut old) = (size(true), size(false));
         // With kubeadm, machines are added only at the control plane's minor.
-        let is_blocked =
-            wanted > new && control_plane.is_string() && minor(&machine["version"]) != minor(control_plane);
+        let is_blocked = wanted > new
+            && deployment["metadata"]["annotations"][SKIP_PREFLIGHT].is_null()
+            && control_plane.is_string()
+            && minor(&machine["version"]) != minor(control_plane);
         if !is_held && !is_blocked && new != wanted {
             let spec = json!({ "clusterName": deployment["spec"]["clusterName"], "replicas": wanted, "selector": deployment["spec"]["selector"], "template": deployment["spec"]["template"] });
             self.apply(
