@@ -54,12 +54,20 @@ impl Estate {
 
     /// Copies the first cluster in the sandbox and in state, which is much faster than applying the rest.
     pub fn multiply(&self, clusters: usize, creation: &[Logged]) {
+        self.copy_in_sandbox(clusters, creation);
+        self.copy_in_state(clusters);
+        self.ask_for(clusters);
+    }
+
+    fn copy_in_sandbox(&self, clusters: usize, creation: &[Logged]) {
         let project = &self.project;
-        let renamed = |text: &str, copy: usize| text.replace("fleet0", &format!("fleet{copy}"));
         let certificate = reqwest::Certificate::from_pem(&std::fs::read(project.sandbox.certificate_file()).unwrap());
         let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([certificate.unwrap()]);
         let client = client.build().unwrap();
-        let token = creation.iter().find_map(|request| request.answer["access_token"].as_str()).unwrap_or_default();
+        let Some(sign_in) = creation.iter().find(|request| request.target.ends_with("/token")) else { return };
+        let grant = client.post(format!("{}{}", project.sandbox.url(), sign_in.target)).form(&sign_in.body).send();
+        let grant: Json = grant.unwrap().json().unwrap();
+        let token = grant["access_token"].as_str().unwrap();
         project.control("conditions --operation-ms 0");
         for copy in 1..clusters {
             for put in creation.iter().filter(|request| request.method == "PUT" && request.status < 300) {
@@ -69,6 +77,10 @@ impl Estate {
                 project.control("finish");
             }
         }
+    }
+
+    fn copy_in_state(&self, clusters: usize) {
+        let project = &self.project;
         let mut state = project.state_file();
         for resource in state["resources"].as_array_mut().unwrap() {
             let first = resource["instances"].to_string();
@@ -81,6 +93,9 @@ impl Estate {
             resource["instances"] = numbered.collect();
         }
         project.file("terraform.tfstate", &state.to_string());
-        self.ask_for(clusters);
     }
+}
+
+fn renamed(text: &str, copy: usize) -> String {
+    text.replace("fleet0", &format!("fleet{copy}"))
 }

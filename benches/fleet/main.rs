@@ -12,12 +12,12 @@ use measure::{Figures, measure, median};
 
 const PLAN: &[&str] = &["plan", "-detailed-exitcode", "-no-color"];
 const AMPLE: Duration = Duration::from_secs(600);
-/// azurerm would need a quarter of an hour for the throttled fleet. A run that is ended gives a lower bound.
-const TIME_BOX: Duration = Duration::from_secs(120);
 
 fn main() {
+    // azurerm would need a quarter of an hour for the throttled fleet. A run that is ended gives a lower bound.
+    let time_box = Duration::from_secs(std::env::var("TIME_BOX").map_or(300, |seconds| seconds.parse().unwrap()));
     println!("| Work | Provider | Seconds | Requests | 429s | Peak MiB |\n|---|---|--:|--:|--:|--:|");
-    for contender in [Contender::Kubepool, Contender::Floor, Contender::Azurerm] {
+    for contender in [Contender::Kubepool, Contender::Azurerm, Contender::Floor] {
         let row = |work: &str, figures: &Figures| println!("| {work} | {} | {figures} |", contender.name());
         let estate = Estate::new(contender);
         let project = &estate.project;
@@ -31,8 +31,8 @@ fn main() {
 
         estate.multiply(10, &creation.log);
         project.control("conditions --latency-ms 100 --throttle");
-        let runs = if contender == Contender::Azurerm { 1 } else { 3 };
-        row("Plan 1,000 pools, throttled", &median(runs, || measure(project, PLAN, TIME_BOX)));
+        let runs = if contender == Contender::Kubepool { 3 } else { 1 };
+        row("Plan 1,000 pools, throttled", &median(runs, || measure(project, PLAN, time_box)));
     }
     let binaries = [
         ("kubepool", env!("CARGO_BIN_EXE_terraform-provider-kubepool").into()),
