@@ -84,5 +84,5 @@ bench:
 	cargo bench --locked --bench fleet
 
 demo: debug
-	scripts/tools.sh $(or $(CLI),terraform)
+	ANY_VERSION=1 scripts/tools.sh $(or $(CLI),terraform)
 	"$(DEBUG)/kubepool-sandbox" run -- scripts/demo.sh $(or $(CLI),terraform) "$(DEBUG)"

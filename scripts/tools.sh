@@ -52,9 +52,11 @@ describe() {
 
 minor() { CHECKPOINT_DISABLE=1 "$1" version 2> /dev/null | sed -n 's/^[A-Za-z]* v1\.\([0-9]*\).*/\1/p'; }
 
-# The tests read the CLIs' output and use their recent features, so an older CLI on PATH does not count.
+# The tests read the CLIs' output and use their recent features, so an older CLI on PATH does not count
+# unless ANY_VERSION is set.
 is_usable() {
   command -v "$1" > /dev/null || return 1
+  [ -z "${ANY_VERSION:-}" ] || return 0
   case $1 in
     terraform) [ "$(minor terraform)" -ge 15 ] ;;
     tofu) [ "$(minor tofu)" -ge 11 ] ;;
