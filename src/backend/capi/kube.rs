@@ -35,9 +35,14 @@ impl Kube {
     async fn discover(&self, op: &Op, path: &str) -> Result<Json> {
         let mut discovered = op.run("discovery", self.discovered.lock()).await?;
         if !discovered.contains_key(path) {
-            let document = match self.api.get(op, self.api.url(["apis"].into_iter().chain(path.split('/')), &[])).await
-            {
-                Err(error) if error.status() == Some(404) => Json::Null,
+            let url = self.api.url(["apis"].into_iter().chain(path.split('/')), &[]);
+            // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404
+            // here may be plain text, but it has an audit id.
+            let document = match self.api.get(op, url).await {
+                Err(Error::Refused(refusal)) if refusal.status == 404 && refusal.request_id.is_some() => Json::Null,
+                Ok(document) if !document["resources"].is_array() && !document["versions"].is_array() => {
+                    return Err(Error::Malformed(format!("it does not describe the API {path}.")));
+                }
                 other => other?,
             };
             discovered.insert(path.to_owned(), document);
@@ -170,7 +175,8 @@ impl Collection<'_> {
             Err(error) if error.status() == Some(409) => {
                 Err(Error::again(format!("a quiet moment to write the {}", self.kind)))
             }
-            other => other?.json(),
+            // The write has landed, and the next attempt's read will show how.
+            other => other?.json().map_err(|error| Error::again(format!("the {} to be written ({error})", self.kind))),
         }
     }
 }
