@@ -72,10 +72,15 @@ impl Waiter<'_> {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }
+        let pause = self.next_pause().max(asked.unwrap_or_default());
+        self.op.run(waiting_for, tokio::time::sleep(pause)).await
+    }
+
+    fn next_pause(&mut self) -> Duration {
         // Jitter keeps pools that began together from polling together.
-        let own = self.pause.mul_f64(0.8 + fastrand::f64() * 0.2);
+        let pause = self.pause.mul_f64(0.8 + fastrand::f64() * 0.2);
         self.pause = self.pause.mul_f64(1.4).min(LONGEST_PAUSE);
-        self.op.run(waiting_for, tokio::time::sleep(own.max(asked.unwrap_or_default()))).await
+        pause
     }
 
     /// Passes a result through, except that [`Error::Again`] becomes a pause and `None`.
@@ -101,3 +106,17 @@ macro_rules! persist {
     }};
 }
 pub(super) use persist;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_grow_and_stay_under_five_seconds() {
+        let op = Op::new(Duration::ZERO, CancellationToken::new());
+        let mut waiter = op.waiter();
+        let pauses: Vec<u128> = (0..100).map(|_| waiter.next_pause().as_millis()).collect();
+        assert!(pauses[0] <= 100 && pauses[..12].is_sorted(), "{pauses:?}");
+        assert!(pauses[12..].iter().all(|pause| (3500..=4500).contains(pause)), "{pauses:?}");
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::exchange::{Call, now};
+use super::exchange::now;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -109,10 +109,9 @@ impl Weather {
         }
     }
 
-    /// The fault that this call meets, and its error code.
-    pub fn fault(&mut self, call: &Call) -> Option<(FaultKind, Option<String>)> {
-        let line = format!("{} {}", call.method, call.path).to_lowercase();
-        let is_write = call.method != "GET" && call.parameter("dryRun").is_none();
+    /// The fault that a request meets, and its error code.
+    pub fn fault(&mut self, method: &str, path: &str, is_write: bool) -> Option<(FaultKind, Option<String>)> {
+        let line = format!("{method} {path}").to_lowercase();
         let applies = |kind: FaultKind| is_write || !matches!(kind, FaultKind::Busy | FaultKind::FailedOperation);
         let matches = |fault: &&mut Fault| fault.on.to_lowercase().split_whitespace().all(|word| line.contains(word));
         for fault in self.faults.iter_mut().filter(|fault| fault.times > 0 && applies(fault.kind)).filter(matches) {

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-pub use conditions::{Conditions, Fault, FaultKind};
+pub use conditions::{Conditions, Fault, FaultKind, Weather};
 pub use control::Command;
 pub use server::Logged;
 

@@ -153,7 +153,8 @@ impl Shared {
         let mut state = self.state();
         state.world.advance(false);
         let is_sign_in = call.path.ends_with("/token") || call.path.starts_with("/metadata");
-        let (fault, code) = state.weather.fault(call).unzip();
+        let is_write = call.method != "GET" && call.parameter("dryRun").is_none();
+        let (fault, code) = state.weather.fault(&call.method, &call.path, is_write).unzip();
         let fault = fault.filter(|kind| {
             !is_sign_in || !matches!(kind, FaultKind::Busy | FaultKind::ExpiredToken | FaultKind::FailedOperation)
         });

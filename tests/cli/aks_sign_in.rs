@@ -1,7 +1,5 @@
 //! Every way to sign in to Azure, and where a token may go.
 
-mod mock;
-
 use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -14,7 +12,7 @@ use serde_json::{Value as Json, json};
 
 use crate::aks_arguments::project;
 use crate::support::Project;
-use mock::{Mock, ok};
+use crate::support::mock::{Mock, ok};
 
 /// A project with a cluster to plan, and no credential.
 fn signed_out() -> Project {

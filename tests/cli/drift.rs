@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::support::capi::READER_TOKEN;
 use crate::support::{Cloud, Project};
 
 crate::scenarios!(
@@ -152,7 +151,6 @@ fn real_drift_is_repaired_and_noise_is_quiet(p: &Project) {
 fn a_read_only_identity_can_plan_a_change(p: &Project) {
     p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).apply();
     p.control("conditions --read-only");
-    p.set_env("KUBE_TOKEN", Some(READER_TOKEN));
     p.is_settled();
     p.write(&[p.cluster(&p.at(1)), p.pool("apps", "node_count = 3"), p.pool("more", "")]);
     p.plan().plans(&[("main", "update"), ("apps", "update"), ("more", "create")]);

@@ -1,9 +1,10 @@
 //! Behaviour that users see, through real Terraform and OpenTofu.
 
+#[path = "../suite/mod.rs"]
+mod suite;
 #[path = "../support/mod.rs"]
 mod support;
 
-mod acceptance;
 mod aks;
 mod aks_arguments;
 mod aks_mistakes;
@@ -14,12 +15,14 @@ mod day_two;
 mod drift;
 mod examples;
 mod failures;
-mod lifecycle;
-mod plan_consistency;
+mod outside_changes;
 mod plugin;
-mod pools;
 mod released;
 mod rosa;
 mod rosa_sign_in;
 mod sandbox;
-mod versions;
+
+#[macro_export]
+macro_rules! suite {
+    ($($name:ident),* $(,)?) => { $crate::scenarios!($($name),*); };
+}

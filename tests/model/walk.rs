@@ -2,15 +2,12 @@
 
 use std::fs::File;
 use std::process::Output;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use serde_json::json;
 
 use crate::checks;
 use crate::stack::{Stack, versions};
-use crate::support::capi::{FlakyLink, Namespace, PROVIDER_TOKEN};
 use crate::support::{Project, Run};
 
 /// Far beyond any step here, and far below the provider's own timeouts.
@@ -21,7 +18,6 @@ pub struct Walk<'a> {
     seed: u64,
     dice: Rng,
     stack: Stack,
-    link: Option<FlakyLink>,
     /// What has happened since the cluster was made, shown on failure.
     story: Vec<String>,
     refused: u32,
@@ -31,12 +27,8 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(p: &'a Project, seed: u64) -> Self {
-        let link = p.namespace.as_ref().map(|_| FlakyLink::new(seed));
-        if let Some(link) = &link {
-            p.file("kubeconfig", &Namespace::kubeconfig(&link.url, &json!({ "token": PROVIDER_TOKEN })));
-        }
         let (dice, stack) = (Rng::with_seed(seed), Stack::new(p));
-        Self { p, seed, dice, stack, link, story: Vec::new(), refused: 0, faulted: 0, failed: 0 }
+        Self { p, seed, dice, stack, story: Vec::new(), refused: 0, faulted: 0, failed: 0 }
     }
 
     pub fn run(&mut self, steps: u64) {
@@ -108,15 +100,15 @@ impl<'a> Walk<'a> {
 
     fn apply_under_faults(&mut self) {
         let seed = self.dice.u64(..);
-        self.set_faults(120, seed);
-        if self.link.is_none() && self.dice.bool() {
+        self.p.control(&format!("conditions --fault-rate 0.12 --seed {seed}"));
+        if self.dice.bool() {
             // Writes are few, so a rate alone would seldom make an operation fail.
-            self.p.control(&format!("fault failed-operation --on clusters --skip {}", self.dice.u8(..3)));
+            self.p.control(&format!("fault failed-operation --on cluster --skip {}", self.dice.u8(..3)));
         }
         // ROSA never fails a pool: it stays short of nodes until the user gives up and capacity comes back.
         let patience = Duration::from_millis(if self.dice.u8(..4) == 0 { self.dice.u64(..1000) } else { 8000 });
         let run = self.apply_until(patience);
-        self.set_faults(0, 0);
+        self.p.control("conditions");
         self.p.control("finish");
         self.faulted += 1;
         self.failed += u32::from(run.code != 0);
@@ -129,16 +121,6 @@ impl<'a> Walk<'a> {
             self.story.push(format!("applied again: {:?} {:?}", run.actions, run.errors));
         }
         self.p.is_settled();
-    }
-
-    fn set_faults(&self, thousandths: u32, seed: u64) {
-        match &self.link {
-            // One request takes several packets.
-            Some(link) => link.rate.store(thousandths / 4, Ordering::SeqCst),
-            None => {
-                self.p.control(&format!("conditions --fault-rate {} --seed {seed}", f64::from(thousandths) / 1000.0));
-            }
-        }
     }
 
     fn change_outside(&mut self) {
@@ -188,7 +170,7 @@ impl<'a> Walk<'a> {
             if start.elapsed() > HUNG {
                 child.kill().unwrap();
             }
-            std::thread::sleep(Duration::from_millis(if self.link.is_some() { 100 } else { 40 }));
+            std::thread::sleep(Duration::from_millis(if p.namespace.is_some() { 100 } else { 40 }));
         }
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| std::fs::read(p.path(name)).unwrap());
         let run = Run::new(Output { status: child.wait().unwrap(), stdout, stderr });

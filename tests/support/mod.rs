@@ -1,14 +1,19 @@
 //! Runs the real CLIs, with the provider as built, against servers on loopback.
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
+mod account;
 pub mod capi;
-mod cloud;
+pub mod mock;
+mod outside;
 mod project;
 mod run;
+mod site;
+mod witness;
 
-pub use cloud::*;
 pub use project::{Cli, HEADER, Project};
 pub use run::Run;
+pub use site::{AKS_BLOCK, Cloud, ROSA_BLOCK, Site};
+pub use witness::{Facts, Witness};
 
 /// Finds a program on PATH. A missing one fails the test.
 pub fn tool(name: &str) -> std::path::PathBuf {

@@ -1,16 +1,17 @@
-//! A working directory, with a sandbox of its own and an environment that reaches nothing else.
+//! A working directory, with servers of its own and an environment that reaches nothing else.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use kubepool::sandbox::{self, Conditions, Logged, Sandbox};
+use kubepool::sandbox::{self, Conditions, Logged, Sandbox, Weather};
 use serde_json::Value as Json;
 
-use super::capi::{Namespace, PROVIDER_TOKEN, SERVER};
-use super::{Cloud, Run, tool};
+use super::account::Account;
+use super::capi::{Link, Namespace, PROVIDER_TOKEN, SERVER};
+use super::{Cloud, Run, Site, tool};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cli {
@@ -21,10 +22,15 @@ pub enum Cli {
 pub struct Project {
     pub cli: Cli,
     pub cloud: Cloud,
-    pub sandbox: Sandbox,
+    pub site: Site,
+    pub sandbox: LazyCell<Sandbox>,
     /// Under Cluster API, the test's namespace in the management cluster.
     pub namespace: Option<Namespace>,
-    /// How many of that namespace's requests have been looked at.
+    /// What stands between the provider and that cluster, once a test asks for faults.
+    link: OnceCell<Link>,
+    /// Only under `make testacc`, in place of all those.
+    pub account: Option<Account>,
+    /// How many requests have been looked at, where they come from a log file.
     audited: Cell<usize>,
     folder: tempfile::TempDir,
     environment: RefCell<BTreeMap<String, String>>,
@@ -46,34 +52,46 @@ fn refusing_proxy() -> &'static str {
 
 impl Project {
     pub fn new(cli: Cli, cloud: Cloud) -> Self {
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let sandbox = Sandbox::start(None, 0, Conditions::default()).unwrap();
-        let folder = tempfile::tempdir().unwrap();
+        let namespace = (cloud == Cloud::Capi).then(Namespace::new);
+        let site = Site::local(cloud, namespace.as_ref().map_or("", |it| &it.0));
+        let project = Self { namespace, ..Self::bare(cli, cloud, site) };
         let shown = |path: PathBuf| path.display().to_string();
-        let mut environment: BTreeMap<_, _> =
-            sandbox.environment().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let own = [
-            ("HOME", shown(folder.path().into())),
-            ("PATH", shown(folder.path().join("bin")) + ":/usr/bin:/bin"),
-            ("SSL_CERT_FILE", shown(sandbox.certificate_file())),
-            ("TF_CLI_CONFIG_FILE", shown(folder.path().join("cli.tfrc"))),
-            ("CHECKPOINT_DISABLE", "1".into()),
+            ("HOME", shown(project.folder.path().into())),
+            ("PATH", shown(project.path("bin")) + ":/usr/bin:/bin"),
+            ("SSL_CERT_FILE", shown(project.sandbox.certificate_file())),
             ("HTTP_PROXY", refusing_proxy().into()),
             ("HTTPS_PROXY", refusing_proxy().into()),
             ("NO_PROXY", "127.0.0.1,localhost".into()),
             ("no_proxy", "127.0.0.1,localhost".into()),
         ];
-        environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        let namespace = (cloud == Cloud::Capi).then(Namespace::new);
-        let project =
-            Self { cli, cloud, sandbox, namespace, audited: Cell::new(0), folder, environment: environment.into() };
-        if cloud == Cloud::Capi {
-            let kubeconfig = project.file(
-                "kubeconfig",
-                &Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN })),
-            );
-            project.set_env("KUBE_CONFIG_PATH", kubeconfig.to_str());
+        for (name, value) in project.sandbox.environment().into_iter().chain(own) {
+            project.set_env(name, Some(&value));
         }
+        if cloud == Cloud::Capi {
+            let kubeconfig = Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN }));
+            project.set_env("KUBE_CONFIG_PATH", project.file("kubeconfig", &kubeconfig).to_str());
+        }
+        project
+    }
+
+    /// A folder in which the CLI finds the provider, and no service yet.
+    pub(super) fn bare(cli: Cli, cloud: Cloud, site: Site) -> Self {
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let project = Self {
+            cli,
+            cloud,
+            site,
+            sandbox: LazyCell::new(|| Sandbox::start(None, 0, Conditions::default()).unwrap()),
+            namespace: None,
+            link: OnceCell::new(),
+            account: None,
+            audited: Cell::new(0),
+            folder: tempfile::tempdir().unwrap(),
+            environment: RefCell::default(),
+        };
+        project.set_env("TF_CLI_CONFIG_FILE", project.path("cli.tfrc").to_str());
+        project.set_env("CHECKPOINT_DISABLE", Some("1"));
         std::fs::create_dir(project.path("plugins")).unwrap();
         std::os::unix::fs::symlink(
             env!("CARGO_BIN_EXE_terraform-provider-kubepool"),
@@ -83,6 +101,10 @@ impl Project {
         project.use_providers(&[]);
         project.file("versions.tf", HEADER);
         project
+    }
+
+    pub fn ns(&self) -> &Namespace {
+        self.namespace.as_ref().unwrap()
     }
 
     /// Makes other providers available too, each by its name under `hashicorp/`.
@@ -216,6 +238,11 @@ impl Project {
         assert_eq!(self.state_file()["resources"], serde_json::json!([]));
     }
 
+    /// Forgets a resource, as if something else managed it.
+    pub fn forget(&self, address: &str) {
+        self.run(&["state", "rm", address]).succeeds();
+    }
+
     pub fn state_file(&self) -> Json {
         std::fs::read(self.path("terraform.tfstate"))
             .map_or(Json::Null, |bytes| serde_json::from_slice(&bytes).unwrap())
@@ -239,6 +266,7 @@ impl Project {
     }
 
     /// Runs a sandbox command, written as on the command line. JSON goes last, and may have spaces.
+    /// Under Cluster API, `fault` and `conditions` go to a [`Link`].
     #[track_caller]
     pub fn control(&self, line: &str) -> Json {
         #[derive(clap::Parser)]
@@ -250,13 +278,26 @@ impl Project {
         let words =
             ["sandbox"].into_iter().chain(words.split_whitespace()).chain(Some(json).filter(|json| !json.is_empty()));
         let line: Line = clap::Parser::try_parse_from(words.map(|word| word.replace('+', " "))).unwrap();
-        self.sandbox.control(&line.command).unwrap()
+        match line.command {
+            sandbox::Command::Fault(fault) if self.namespace.is_some() => self.link().weather().faults.push(fault),
+            sandbox::Command::Conditions(it) if self.namespace.is_some() => *self.link().weather() = Weather::new(it),
+            command => return self.sandbox.control(&command).unwrap(),
+        }
+        Json::Null
+    }
+
+    fn link(&self) -> &Link {
+        self.link.get_or_init(|| Link::start(&self.path("kubeconfig")))
     }
 
     /// The requests since the last call of this or of [`Self::writes`].
     pub fn requests(&self) -> Vec<Logged> {
-        let Some(namespace) = &self.namespace else { return self.sandbox.take_log() };
-        let mut all = namespace.requests();
+        let mut all = match (&self.account, self.link.get(), &self.namespace) {
+            (Some(account), ..) => account.requests(),
+            (_, Some(link), _) => return link.take_log(),
+            (.., Some(namespace)) => namespace.requests(),
+            _ => return self.sandbox.take_log(),
+        };
         all.split_off(self.audited.replace(all.len()))
     }
 
@@ -266,6 +307,12 @@ impl Project {
             it.method == "GET" || ["/token", "dryRun", "Credential"].iter().any(|word| it.target.contains(word))
         };
         self.requests().into_iter().filter(|request| !is_harmless(request)).collect()
+    }
+
+    /// The writes since the last call that concern this pool.
+    pub fn writes_to(&self, pool: &str) -> Vec<String> {
+        let writes = self.writes().into_iter().filter(|it| it.target.contains(pool) || it.body["id"] == pool);
+        writes.map(|it| format!("{} {} {}", it.method, it.target, it.body)).collect()
     }
 
     #[track_caller]

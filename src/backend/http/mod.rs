@@ -154,7 +154,7 @@ impl Http {
             });
             let (cause, after, is_repeatable) = match outcome.await? {
                 Ok(reply) => {
-                    tracing::debug!(status = reply.status, "{summary}");
+                    tracing::debug!(status = reply.status, write = request.is_write, "{summary}");
                     self.has_answered.store(true, Ordering::Relaxed);
                     if (300..500).contains(&reply.status) || is_final(&reply) {
                         op.set_written(had_written);

@@ -13,7 +13,11 @@ pub struct Applying<'a> {
 
 impl<'a> Applying<'a> {
     pub fn start(p: &'a Project) -> Self {
-        let mut command = p.command(&["apply", "-json", "-auto-approve"]);
+        Self::start_with(p, &["apply", "-json", "-auto-approve"])
+    }
+
+    pub fn start_with(p: &'a Project, arguments: &[&str]) -> Self {
+        let mut command = p.command(arguments);
         command.env("TF_LOG_PROVIDER", "info");
         command.stdout(File::create(p.path("stdout")).unwrap()).stderr(File::create(p.path("stderr")).unwrap());
         Self { p, child: command.spawn().unwrap() }

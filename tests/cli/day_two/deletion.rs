@@ -2,7 +2,7 @@
 
 use crate::support::Project;
 
-crate::scenarios!(a_budget_blocks_a_delete_until_it_is_ignored, protection_fails_every_plan_that_would_delete);
+crate::scenarios!(a_budget_blocks_a_delete_until_it_is_ignored);
 
 fn a_budget_blocks_a_delete_until_it_is_ignored(p: &Project) {
     let pools = |more| {
@@ -19,23 +19,4 @@ fn a_budget_blocks_a_delete_until_it_is_ignored(p: &Project) {
     p.write(&pools("ignore_disruption_budgets = true")[..2]).try_apply(&[]).succeeds();
     p.write(&[p.cluster(&p.at(0))]).apply();
     assert_eq!(p.live_pools(), ["workers"]);
-}
-
-fn protection_fails_every_plan_that_would_delete(p: &Project) {
-    let stack = |is_on| [p.cluster(&format!("{}deletion_protection = {is_on}", p.at(0))), p.pool("apps", "")];
-    let words = ["protected from deletion"];
-    p.write(&stack(true)).apply();
-    p.writes();
-    p.try_apply(&["-destroy"]).fails(&words);
-    p.try_apply(&["-replace=kubepool_cluster.main"]).fails(&words);
-    p.write(&stack(false)).try_apply(&["-replace=kubepool_cluster.main"]).fails(&words);
-    p.write(&stack(false).map(|it| it.replace("\nname = \"main\"", "\nname = \"other\""))).try_apply(&[]).fails(&words);
-    p.write(&[]).try_apply(&[]).fails(&words);
-    p.write(&stack(true)).run(&["taint", "kubepool_cluster.main"]).succeeds();
-    p.try_apply(&[]).fails(&words);
-    p.write(&stack(false)).try_apply(&["-refresh=false"]).fails(&words);
-    p.sent_nothing();
-    p.run(&["untaint", "kubepool_cluster.main"]).succeeds();
-    p.apply();
-    p.destroy();
 }

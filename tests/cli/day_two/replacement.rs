@@ -1,13 +1,13 @@
 //! Replacing a pool through `name_prefix` and `create_before_destroy`.
 
 use super::background::Applying;
-use crate::support::Project;
+use crate::support::{Cloud, Project};
 
 crate::scenarios!(
     a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_interrupt,
     a_stand_in_that_never_fills_leaves_the_old_pool,
-    a_name_becomes_a_prefix_in_place_and_a_prefix_is_unique,
-    a_plan_counts_the_nodes_that_go,
+    a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label,
+    the_longest_prefix_gives_names_that_the_service_accepts,
 );
 
 fn batch(p: &Project, price: f64, more: &str) -> [String; 2] {
@@ -59,26 +59,38 @@ fn a_stand_in_that_never_fills_leaves_the_old_pool(p: &Project) {
     assert_eq!(p.live(&name(p)).count, 7);
 }
 
-fn a_name_becomes_a_prefix_in_place_and_a_prefix_is_unique(p: &Project) {
-    let prefixed = |name| p.pool(name, "name_prefix = \"batch\"");
-    p.write(&[p.cluster(&p.at(0)), p.pool("batch", "name = \"batch1\"")]).apply();
-    p.write(&[p.cluster(&p.at(0)), prefixed("batch")]).apply().plans(&[("batch", "update")]);
-    assert_eq!(p.live("batch1").labels["kubepool/pool"], "batch");
-    p.write(&[p.cluster(&p.at(0)), prefixed("batch"), prefixed("twin")]).plan().fails(&["same name_prefix"]);
+fn a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label(p: &Project) {
+    let sized = |count| {
+        p.write(&batch(p, 0.05, "")).apply();
+        p.outside_scale(&name(p), count);
+        name(p)
+    };
+    let [large, largest] = [6, 9].map(|count| (sized(count), p.forget("kubepool_node_pool.batch")).0);
+    sized(2);
+    match p.cloud {
+        Cloud::Aks => drop(p.control(&format!(r#"edit-pool main {largest} {{"provisioningState": "Failed"}}"#))),
+        // These have no failed state.
+        Cloud::Rosa | Cloud::Capi => p.outside_delete(&largest),
+    }
+    p.write(&batch(p, 0.08, "")).apply().plans(&[("batch", "replace")]);
+    assert_eq!([p.live(&name(p)).count, p.live(&large).count], [6, 6]);
 }
 
-fn a_plan_counts_the_nodes_that_go(p: &Project) {
-    let other = p.pool("other", "name_prefix = \"other\"\nnode_count = 4");
-    let stack = |body: &str| [p.cluster(&p.at(0)), other.clone(), p.pool("apps", body)];
-    p.write(&stack("node_count = 5")).apply();
-    p.write(&stack("node_count = 2")).plan().warns(&["deletes 3 nodes of pool \"apps\""]);
-    let larger = format!("node_count = 5\nmachine_type = {:?}", p.machine(true));
-    let plan = p.write(&stack(&larger)).plan();
-    if plan.actions["kubepool_node_pool.apps"] == "replace" {
-        plan.warns(&["deletes 5 nodes", "its nodes go first", "name_prefix"]);
-    } else {
-        plan.warns(&["rolls 5 nodes"]);
-    }
-    p.run(&["taint", "kubepool_node_pool.other"]).succeeds();
-    p.write(&stack("")[..2]).plan().warns(&["deletes pool \"apps\" and 5 nodes"]).warns(&["deletes 4 nodes"]);
+fn the_longest_prefix_gives_names_that_the_service_accepts(p: &Project) {
+    let longest = match p.cloud {
+        Cloud::Aks => 10,
+        Cloud::Rosa => 13,
+        Cloud::Capi => 38,
+    };
+    let stack = |length, spot| {
+        let body =
+            format!("name_prefix = {:?}\n{spot}\nlifecycle {{ create_before_destroy = true }}", "p".repeat(length));
+        [p.cluster(&p.at(0)), p.pool("batch", &body)]
+    };
+    p.write(&stack(longest + 1, "")).plan().fails(&["at: name_prefix"]);
+    p.write(&stack(longest, "")).apply();
+    let old = name(p);
+    p.write(&stack(longest, "spot {}")).apply().plans(&[("batch", "replace")]);
+    assert_ne!(name(p), old);
+    assert_eq!(p.live_pools(), [&name(p), "workers"]);
 }

@@ -1,38 +1,46 @@
 //! Rotating the default pool.
 
-use crate::support::{Cloud, Project};
+use crate::support::{Cli, Cloud, Project};
 
-crate::scenarios!(a_renamed_default_pool_is_made_first_and_never_takes_another_pool);
 crate::on_aks_and_rosa!(a_rotation_that_stops_at_any_write_is_finished_by_the_next_apply);
 
-fn cluster(p: &Project, name: &str, is_large: bool) -> String {
-    p.cluster_with(&p.at(0), &format!("name = {name:?}\nnode_count = 2\nmachine_type = {:?}", p.machine(is_large)))
-}
-
-fn a_renamed_default_pool_is_made_first_and_never_takes_another_pool(p: &Project) {
-    p.write(&[cluster(p, "workers", false), p.pool("foreign", "")]).apply();
-    p.forget("kubepool_node_pool.foreign");
-    p.write(&[cluster(p, "foreign", false)]).plan().fails(&["\"foreign\" already exists"]);
-    p.writes();
-    let run = p.write(&[cluster(p, "system", true)]).apply();
-    run.plans(&[("main", "update")]).warns(&["rotates pool \"workers\" and deletes 2 nodes"]);
-    let writes = p.writes();
-    assert!(writes.iter().all(|it| !it.target.contains("foreign")), "{writes:#?}");
-    assert!(writes[0].method != "DELETE" && writes.iter().any(|it| it.method == "DELETE"), "{writes:#?}");
-    assert_eq!(p.live_pools(), ["foreign", "system"]);
-    assert_eq!(p.live("system").machine_type, p.machine(true));
-}
-
 fn a_rotation_that_stops_at_any_write_is_finished_by_the_next_apply(p: &Project) {
-    p.write(&[cluster(p, "workers", false)]).apply();
-    let create = if p.cloud == Cloud::Aks { "PUT" } else { "POST" };
-    for (round, (method, skip)) in [(create, 0), ("DELETE", 0), (create, 1), ("DELETE", 1)].into_iter().enumerate() {
+    p.write(&[p.cluster_around("workers", false)]).apply();
+    let (create, delete) = (&p.creation_of("pool"), &format!("DELETE+{}", p.collection_of("pool")));
+    for (round, (write, skip)) in [(create, 0), (delete, 0), (create, 1), (delete, 1)].into_iter().enumerate() {
         let is_large = round % 2 == 0;
-        p.control(&format!("fault html --on {method}+pools --skip {skip}"));
-        p.write(&[cluster(p, "workers", is_large)]).try_apply(&[]).fails(&["HTTP 404"]);
+        p.control(&format!("fault html --on {write} --skip {skip}"));
+        p.write(&[p.cluster_around("workers", is_large)]).try_apply(&[]).fails(&["HTTP 404"]);
         assert!(p.live_pools().iter().any(|pool| p.live(pool).count == 2), "round {round}");
         p.apply().plans(&[("main", "update")]);
         assert_eq!(p.live_pools(), ["workers"], "round {round}");
         assert_eq!(p.live("workers").machine_type, p.machine(is_large));
+    }
+}
+
+/// Here a pool is several objects, and only another kind of machine template takes a new one.
+#[test]
+fn a_capi_rotation_that_stops_at_any_write_is_finished_by_the_next_apply() {
+    let p = Project::new(Cli::Terraform, Cloud::Capi);
+    let mut kinds =
+        [("AWSMachineTemplate", "instanceType: m5.large"), ("MetalMachineTemplate", "rack: a")].iter().cycle();
+    let mut change_kind = || {
+        let (kind, spec) = kinds.next().unwrap();
+        let capi = format!("capi {{\ninfrastructure {{\nkind = {kind:?}\nspec = {spec:?}\n}}\n}}");
+        p.write(&[
+            p.cluster_with(&p.at(0), &format!("name = \"workers\"\nnode_count = 2\nmachine_type = null\n{capi}"))
+        ]);
+        kind
+    };
+    change_kind();
+    p.apply();
+    for (method, skip) in ["PATCH", "DELETE"].into_iter().flat_map(|method| (0..6).map(move |skip| (method, skip))) {
+        let kind = change_kind();
+        p.control(&format!("fault html --on {method} --skip {skip}"));
+        p.try_apply(&[]).fails(&["HTTP 404"]);
+        assert!(p.live_pools().iter().any(|pool| p.live(pool).count == 2), "{method} {skip}");
+        p.apply();
+        assert_eq!(p.live_pools(), ["workers"], "{method} {skip}");
+        assert_eq!(p.ns().objects("workers")[1]["kind"], *kind);
     }
 }

@@ -3,15 +3,17 @@
 use super::background::Applying;
 use crate::support::{Cloud, Project};
 
-crate::scenarios!(pools_take_turns_and_other_work_goes_on);
-crate::on_aks_and_rosa!(
-    one_apply_climbs_several_minors_and_a_pool_in_the_way_stops_the_plan,
+crate::scenarios!(
+    pools_take_turns_and_other_work_goes_on,
+    each_cluster_has_a_queue_of_its_own,
     the_first_failure_stops_the_pools_that_have_not_begun,
     time_in_the_queue_is_not_counted,
+);
+crate::on_aks_and_rosa!(
+    one_apply_climbs_several_minors_and_a_pool_in_the_way_stops_the_plan,
     a_following_pool_catches_up_after_the_last_hop,
 );
 crate::on_both_clis!(Aks: the_staged_recipe_upgrades_in_order_and_stops_at_a_bad_canary);
-crate::on_both_clis!(Aks: each_cluster_has_a_queue_of_its_own);
 crate::on_both_clis!(Capi: cluster_api_refuses_several_minors);
 
 const HOPS: &str = "allow_multi_minor_upgrade = true";
@@ -53,6 +55,11 @@ fn fleet(p: &Project, places: u8, body: &str) -> Vec<String> {
     vec![format!("provider \"kubepool\" {{\nmax_parallel_upgrades = {places}\n}}"), p.cluster(&p.at(0)), pools]
 }
 
+/// A pin below the control plane, or none. Under Cluster API only a pool without one is waited for.
+fn version(p: &Project, offset: i64) -> String {
+    if offset < 0 { p.at(offset) } else { String::new() }
+}
+
 fn upgraded(p: &Project) -> usize {
     NAMES.iter().filter(|name| p.live(name).version == p.full(0)).count()
 }
@@ -72,7 +79,7 @@ fn pools_take_turns_and_other_work_goes_on(p: &Project) {
 
 fn each_cluster_has_a_queue_of_its_own(p: &Project) {
     let stack = |offset| {
-        let first = p.cluster(&p.at(0)) + &p.pool("apps", &p.at(offset));
+        let first = p.cluster(&p.at(0)) + &p.pool("apps", &version(p, offset));
         [first.replace("main", "second").replace("apps", "jobs"), first]
     };
     p.write(&stack(-1)).apply();
@@ -85,9 +92,15 @@ fn each_cluster_has_a_queue_of_its_own(p: &Project) {
 
 fn the_first_failure_stops_the_pools_that_have_not_begun(p: &Project) {
     p.write(&fleet(p, 1, &p.at(-1))).apply();
-    p.control(&format!("fault failed-operation --on {}", if p.cloud == Cloud::Aks { "PUT" } else { "POST+policies" }));
+    let (fault, reason) = match p.cloud {
+        Cloud::Aks => ("failed-operation --on PUT", "NodesNotReady"),
+        Cloud::Rosa => ("failed-operation --on POST+policies", "NodesNotReady"),
+        // A rollout never fails there, so the write has to.
+        Cloud::Capi => ("html --on PATCH+machinedeployments", "HTTP 404"),
+    };
+    p.control(&format!("fault {fault}"));
     let run = p.write(&fleet(p, 1, &p.at(0))).try_apply(&[]);
-    run.fails(&["NodesNotReady"]);
+    run.fails(&[reason]);
     assert_eq!(run.errors.iter().filter(|it| it.contains("was not begun")).count(), 2, "{}", run.report());
     assert_eq!(upgraded(p), 0);
     assert_eq!(p.apply().actions.len(), 3);
@@ -102,7 +115,7 @@ fn time_in_the_queue_is_not_counted(p: &Project) {
              command = \"until [ -e open ]; do sleep 0.1; done\"\n}}\n}}"
         );
         let quick = format!("{}depends_on = [terraform_data.gate]\ntimeouts {{ update = \"6s\" }}", p.at(offset));
-        [p.cluster(&p.at(0)), gate, p.pool("slow", &p.at(offset)), p.pool("quick", &quick)]
+        [p.cluster(&p.at(0)), gate, p.pool("slow", &version(p, offset)), p.pool("quick", &quick)]
     };
     let open = p.file("open", "");
     p.write(&stack(-1)).apply();

@@ -1,56 +1,62 @@
-//! Replies beyond the stated limits, from a stub of OCM on loopback.
+//! Replies that are beyond the stated limits or make no sense, from a stub of each service on loopback.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use serde_json::json;
 
+use crate::day_two::background::Applying;
+use crate::support::mock::{Answer, Mock, ok};
 use crate::support::{Cli, Cloud, Project};
 
-/// Plans against a server that gives `body` to every request, and says that it is `length` long.
-fn refuses(body: String, length: Option<usize>, words: &[&str]) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let p = Project::new(Cli::Terraform, Cloud::Rosa);
-    p.write(&[p.cluster("")]).apply();
-    p.set_env("RHCS_URL", Some(&format!("http://{}", listener.local_addr().unwrap())));
-    let reply = format!(
-        "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-        length.unwrap_or(body.len())
-    );
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            let _ = stream.write_all(reply.as_bytes());
-        }
+crate::scenarios!(a_reply_beyond_a_limit_is_refused_and_nothing_is_lost, retry_after_is_obeyed);
+
+/// Points the provider at a stub that lets it sign in and gives `answer` to everything else.
+fn stub(p: &Project, answer: impl Fn() -> Answer + Send + Sync + 'static) -> Mock {
+    let login = p.sandbox.url().to_owned();
+    let stub = Mock::start("https", move |asked| match asked.target.starts_with("/metadata") {
+        true => ok(json!({ "authentication": { "loginEndpoint": login } })),
+        false => answer(),
     });
+    let trusted = std::fs::read_to_string(p.sandbox.certificate_file()).unwrap() + &stub.certificate;
+    p.set_env("SSL_CERT_FILE", p.file("trusted.pem", &trusted).to_str());
+    p.set_env("KUBE_CLUSTER_CA_CERT_DATA", Some(&stub.certificate));
+    for name in ["ARM_METADATA_HOSTNAME", "RHCS_URL", "KUBE_HOST"] {
+        p.set_env(name, Some(&stub.url));
+    }
+    stub
+}
+
+/// Says that the body is `length` long, whatever it is.
+fn refuses(p: &Project, body: &str, length: Option<usize>, words: &[&str]) {
+    let answer = (200, format!("content-length: {}\r\n", length.unwrap_or(body.len())), body.to_owned());
+    stub(p, move || answer.clone());
     p.try_apply(&["-refresh-only"]).fails(words);
-    assert_eq!(p.state("main")["name"], "main");
+    assert_eq!([&p.state("main")["name"], &p.state("apps")["name"]], ["main", "apps"]);
+}
+
+fn made(p: &Project) -> &Project {
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).apply();
+    p
+}
+
+fn a_reply_beyond_a_limit_is_refused_and_nothing_is_lost(p: &Project) {
+    refuses(made(p), "{", Some(65 << 20), &["limit of 64 MiB"]);
+    refuses(p, &format!("{{\"items\": {}{}}}", "[".repeat(200), "]".repeat(200)), None, &["limit of 128 levels"]);
+    refuses(p, r#"{"items": ["#, Some(100), &["breaking off"]);
+    refuses(p, "{}", None, &["cannot be used"]);
 }
 
 #[test]
-fn a_huge_reply_is_refused_unread() {
-    refuses("{".into(), Some(65 << 20), &["limit of 64 MiB"]);
+fn a_list_that_never_ends_or_falls_short_of_its_total_is_refused() {
+    let p = &Project::new(Cli::Terraform, Cloud::Rosa);
+    refuses(made(p), r#"{"total": 1000000, "items": [{"id": "a", "name": "b"}]}"#, None, &["limit of 500 pages"]);
+    refuses(p, r#"{"total": 1, "size": 0, "items": []}"#, None, &["cannot be used"]);
 }
 
-#[test]
-fn an_endless_list_is_refused() {
-    refuses(r#"{"total": 1000000, "items": [{"id": "a", "name": "b"}]}"#.into(), None, &["limit of 500 pages"]);
-}
-
-#[test]
-fn deep_nesting_is_refused() {
-    refuses(format!("{{\"items\": {}{}}}", "[".repeat(200), "]".repeat(200)), None, &["limit of 128 levels"]);
-}
-
-#[test]
-fn a_reply_that_breaks_off_is_an_error() {
-    refuses(r#"{"items": ["#.into(), Some(100), &["breaking off"]);
-}
-
-#[test]
-fn a_reply_that_is_no_list_is_not_an_empty_list() {
-    refuses("{}".into(), None, &["cannot be used"]);
-}
-
-#[test]
-fn a_list_that_falls_short_of_its_total_is_not_an_empty_list() {
-    refuses(r#"{"total": 1, "size": 0, "items": []}"#.into(), None, &["cannot be used"]);
+fn retry_after_is_obeyed(p: &Project) {
+    let stub = stub(made(p), || (429, "retry-after: 3600\r\n".into(), String::new()));
+    let mut apply = Applying::start_with(p, &["plan", "-json"]);
+    apply.until_logged("HTTP 429");
+    // By its own backoff, the provider would have asked four more times by then.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    apply.interrupt();
+    assert_eq!(stub.asked().iter().filter(|it| !it.target.starts_with("/metadata")).count(), 1);
 }

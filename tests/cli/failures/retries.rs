@@ -3,7 +3,7 @@
 use crate::day_two::background::Applying;
 use crate::support::{Cloud, Project};
 
-crate::on_aks_and_rosa!(
+crate::scenarios!(
     every_passing_fault_is_survived_without_a_duplicate,
     a_permanent_refusal_fails_at_once,
     only_the_service_can_say_that_a_resource_has_gone,
@@ -17,13 +17,13 @@ fn every_passing_fault_is_survived_without_a_duplicate(p: &Project) {
         let pool = format!("count = {count}\nname_prefix = \"p${{count.index}}\"");
         [p.cluster(&p.at(0)), p.pool("apps", &pool)]
     };
-    let create = if p.cloud == Cloud::Aks { "PUT" } else { "POST" };
-    p.control(&format!("fault lost-reply --on {create}+clusters"));
+    p.control(&format!("fault lost-reply --on {}", p.creation_of("cluster")));
     p.write(&stack(0)).apply();
-    assert_eq!(p.control("show").as_array().unwrap().len(), 1);
-    for (method, count) in [(create, 7), ("DELETE", 0)] {
+    let clusters = p.namespace.as_ref().map_or_else(|| p.control("show"), |ns| ns.list("Cluster").into());
+    assert_eq!(clusters.as_array().unwrap().len(), 1);
+    for (write, count) in [(p.creation_of("pool"), 7), (format!("DELETE+{}", p.collection_of("pool")), 0)] {
         for kind in KINDS {
-            p.control(&format!("fault {kind} --on {method}+pools"));
+            p.control(&format!("fault {kind} --on {write}"));
         }
         // A read is never busy, and half a body is an error there.
         for kind in &KINDS[1..6] {
@@ -37,17 +37,22 @@ fn every_passing_fault_is_survived_without_a_duplicate(p: &Project) {
 }
 
 fn a_permanent_refusal_fails_at_once(p: &Project) {
-    p.write(&[p.cluster("")]).apply();
+    p.write(&[p.cluster(&p.at(0))]).apply();
     p.control("conditions --read-only");
     p.writes();
-    p.write(&[p.cluster(""), p.pool("apps", "")]).try_apply(&[]).fails(&["HTTP 403", "code ", "request id "]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).try_apply(&[]).fails(&["HTTP 403", "code ", "request id "]);
     assert_eq!(p.writes().len(), 1);
     assert!(p.state("apps").is_null());
 }
 
 fn only_the_service_can_say_that_a_resource_has_gone(p: &Project) {
-    p.write(&[p.cluster(""), p.pool("apps", "")]).apply();
-    let parts: &[_] = if p.cloud == Cloud::Aks { &["clusters"] } else { &["clusters", "node_pools"] };
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).apply();
+    let parts: &[_] = match p.cloud {
+        Cloud::Aks => &["clusters"],
+        Cloud::Rosa => &["clusters", "node_pools"],
+        // The last is the discovery of a template's kind.
+        Cloud::Capi => &["clusters", "machinedeployments", "awsmachinetemplates", "bootstrap.cluster"],
+    };
     for (kind, part) in ["html", "truncated"].into_iter().flat_map(|kind| parts.iter().map(move |it| (kind, it))) {
         p.control(&format!("fault {kind} --on GET+{part} --times 1000"));
         p.try_apply(&["-refresh-only"]).fails(&["Could not read"]);
@@ -60,12 +65,12 @@ fn only_the_service_can_say_that_a_resource_has_gone(p: &Project) {
 
 fn a_lost_race_for_the_network_is_tried_again(p: &Project) {
     p.control("fault failed-operation --on PUT+apps --code SetVNetOwnershipFailed --times 2");
-    p.write(&[p.cluster(""), p.pool("apps", "")]).apply();
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).apply();
     assert_eq!(p.writes_to("apps").len(), 3);
 }
 
 fn a_change_between_read_and_write_is_kept(p: &Project) {
-    let stack = |count| [p.cluster(""), p.pool("apps", &format!("node_count = {count}"))];
+    let stack = |count| [p.cluster(&p.at(0)), p.pool("apps", &format!("node_count = {count}"))];
     p.write(&stack(1)).apply();
     p.control("conditions --latency-ms 1000");
     p.requests();

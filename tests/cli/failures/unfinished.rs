@@ -3,8 +3,13 @@
 use crate::day_two::background::Applying;
 use crate::support::{Cloud, Project};
 
-crate::scenarios!(an_interrupted_create_is_waited_for_and_not_rebuilt, a_create_that_times_out_can_be_kept);
-crate::on_aks_and_rosa!(an_interrupted_cluster_is_finished, a_half_done_upgrade_plans_a_repair);
+crate::scenarios!(
+    an_interrupted_create_is_waited_for_and_not_rebuilt,
+    an_interrupted_cluster_is_finished,
+    a_create_that_times_out_can_be_kept,
+    an_upgrade_that_times_out_plans_a_repair,
+);
+crate::on_aks_and_rosa!(a_half_done_upgrade_plans_a_repair);
 crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair);
 
 fn an_interrupted_create_is_waited_for_and_not_rebuilt(p: &Project) {
@@ -27,7 +32,7 @@ fn an_interrupted_create_is_waited_for_and_not_rebuilt(p: &Project) {
 fn an_interrupted_cluster_is_finished(p: &Project) {
     p.hold();
     let pool = "name = \"workers\"\nnode_count = 2\nlabels = { team = \"a\" }";
-    let mut apply = Applying::start(p.write(&[p.cluster_with("", pool), p.pool("apps", "")]));
+    let mut apply = Applying::start(p.write(&[p.cluster_with(&p.at(0), pool), p.pool("apps", "")]));
     apply.until_logged("waiting for");
     apply.interrupt().warns(&["Interrupted"]);
     p.release();
@@ -69,4 +74,25 @@ fn a_half_done_upgrade_plans_a_repair(p: &Project) {
         let running = [p.live_version().unwrap(), p.live("workers").version, p.live("apps").version];
         assert_eq!(running, [(); 3].map(|()| p.full(offset)));
     }
+}
+
+fn an_upgrade_that_times_out_plans_a_repair(p: &Project) {
+    let stack = |offset, pool: &str| [p.cluster(&p.at(offset)), p.pool("apps", pool)];
+    let impatient = "timeouts { update = \"4s\" }";
+    p.write(&stack(-1, &p.at(-1))).apply();
+    p.hold();
+    p.write(&[p.cluster(&format!("{}{impatient}", p.at(0))), p.pool("apps", &p.at(-1))]);
+    p.try_apply(&[]).fails(&["Gave up after 4s"]);
+    assert_eq!(p.state("main")["current_orchestrator_version"], p.full(-1));
+    assert_eq!(p.write(&stack(0, &p.at(-1))).plan().actions["kubepool_cluster.main"], "update");
+    p.release();
+    p.apply();
+
+    p.hold();
+    p.write(&stack(0, impatient)).try_apply(&[]).fails(&["Gave up after 4s"]);
+    assert_eq!(p.state("apps")["current_orchestrator_version"], p.full(-1));
+    p.write(&stack(0, "")).plan().plans(&[("apps", "update")]);
+    p.release();
+    p.apply();
+    assert_eq!([p.live("workers").version, p.live("apps").version], [p.full(0), p.full(0)]);
 }

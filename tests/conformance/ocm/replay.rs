@@ -1,13 +1,12 @@
 //! The provider against a server that only plays recorded bodies back.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value as Json, json};
 
 use super::{capture, fixture};
+use crate::support::mock::{Answer, Asked, Mock};
 use crate::support::{Cli, Cloud, Project};
 
 const ID: &str = "21696acc0dbkvh0mh4lranlmvvqb11lg";
@@ -26,23 +25,14 @@ impl Replay {
         self.0.lock().unwrap().insert(request.to_owned(), bodies);
     }
 
-    fn answer(&self, stream: &TcpStream) -> std::io::Result<()> {
-        let mut reader = BufReader::new(stream);
-        let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        reader.read_exact(&mut vec![0; length.unwrap_or(0)])?;
-        let line = head.concat().replace("/api/clusters_mgmt/v1/", "").replace(&format!("clusters/{ID}"), ".");
-        let request = line.split([' ', '?']).take(2).collect::<Vec<_>>().join(" ");
+    fn answer(&self, asked: &Asked) -> Answer {
+        let path = asked.target.split('?').next().unwrap().replace("/api/clusters_mgmt/v1/", "");
+        let request = format!("{} {}", asked.method, path.replace(&format!("clusters/{ID}"), "."));
         let unrecorded = || json!({ "kind": "Error", "id": "418", "reason": format!("{request} is not recorded") });
         let next = |bodies: &mut Vec<Json>| if bodies.len() > 1 { bodies.remove(0) } else { bodies[0].clone() };
         let body = self.0.lock().unwrap().get_mut(&request).map(next).unwrap_or_else(unrecorded);
-        let status = if body["kind"] == "Error" { body["id"].as_str().unwrap() } else { "200" };
-        let text = body.to_string();
-        write!(
-            reader.get_mut(),
-            "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{text}",
-            text.len()
-        )
+        let status = if body["kind"] == "Error" { body["id"].as_str().unwrap().parse().unwrap() } else { 200 };
+        (status, String::new(), body.to_string())
     }
 
     /// Serves the captured cluster and pools, with their versions put at `version` if one is given.
@@ -63,10 +53,8 @@ impl Replay {
 /// The captured cluster and its pool `test1`, imported with the configuration that the CLI generates.
 fn imported(version: Option<&str>) -> (Project, Replay) {
     let (p, replay) = (Project::new(Cli::Terraform, Cloud::Rosa), Replay::default());
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    p.set_env("RHCS_URL", Some(&format!("http://{}", listener.local_addr().unwrap())));
     let server = replay.clone();
-    std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| drop(server.answer(&stream))));
+    p.set_env("RHCS_URL", Some(&Mock::start("http", move |asked| server.answer(asked)).url));
     replay.show(version);
     replay.set("GET versions", capture("versions"));
     let import = |to: &str, id: &str| format!("import {{\nto = {to}\nid = \"{id}\"\n}}");

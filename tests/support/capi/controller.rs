@@ -1,8 +1,9 @@
 //! Plays Cluster API's controllers: finalizers, status, preflight checks, and rollouts in two steps.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 
 use base64::Engine;
 use serde_json::{Value as Json, json};
@@ -11,8 +12,9 @@ use super::install::KINDS;
 use super::server::PROVIDER_TOKEN;
 use super::{Namespace, SERVER, all_of};
 
-/// On a Cluster: rollouts stop half way while it is there.
-pub const HOLD: &str = "test/hold";
+/// The namespaces in which no control plane starts and no rollout goes on.
+static HELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
 /// On a MachineDeployment: a pod's disruption budget allows no eviction.
 pub const GUARDED: &str = "test/guarded";
 
@@ -46,7 +48,7 @@ pub fn start() {
     }
     std::thread::spawn(move || {
         while let Ok(first) = changes.recv() {
-            let pending: std::collections::BTreeSet<_> = changes.try_iter().chain([first]).collect();
+            let pending: BTreeSet<_> = changes.try_iter().chain([first]).collect();
             pending.into_iter().for_each(|name| Namespace(name).reconcile());
         }
     });
@@ -66,6 +68,17 @@ fn minor(version: &Json) -> Option<&str> {
 }
 
 impl Namespace {
+    pub fn hold(&self) {
+        HELD.lock().unwrap().insert(self.0.clone());
+    }
+
+    pub fn release(&self) {
+        HELD.lock().unwrap().remove(&self.0);
+        // Any change wakes the controller.
+        let nudge = json!({ "metadata": { "annotations": { "test/released": fastrand::u64(..).to_string() } } });
+        self.merge("Cluster", "main", nudge);
+    }
+
     /// A write that loses a race is made again when the winner's event arrives.
     fn update(&self, object: &Json, suffix: &str, patch: Json) {
         let mut merged = object.clone();
@@ -105,7 +118,7 @@ impl Namespace {
             if self.finalize(cluster, true) {
                 continue;
             }
-            let is_held = !cluster["metadata"]["annotations"][HOLD].is_null();
+            let is_held = HELD.lock().unwrap().contains(&self.0);
             let control_plane =
                 self.get("KubeadmControlPlane", cluster["spec"]["controlPlaneRef"]["name"].as_str().unwrap_or("none"));
             if control_plane.is_object() && !is_held {

@@ -2,19 +2,19 @@
 
 pub mod controller;
 mod install;
+mod link;
 mod server;
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, Once};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Once};
 
 use base64::Engine;
 use kubepool::sandbox::Logged;
+pub use link::Link;
 use serde_json::{Value as Json, json};
 pub use server::{PROVIDER_TOKEN, READER_TOKEN, eventually};
 
-use super::Facts;
+use super::{Facts, Witness};
 
 pub static SERVER: LazyLock<server::Server> = LazyLock::new(|| {
     let server = server::Server::start();
@@ -106,7 +106,31 @@ impl Namespace {
         [deployment.clone(), follow(&machine["infrastructureRef"]), follow(&machine["bootstrap"]["configRef"])]
     }
 
-    pub fn facts(&self, pool: &str) -> Facts {
+    /// Edits how a pool's nodes join, in place, as `kubectl edit` would.
+    pub fn edit_registration(&self, pool: &str, patch: Json) {
+        let name = self.objects(pool)[2]["metadata"]["name"].as_str().unwrap().to_owned();
+        let spec = json!({ "joinConfiguration": { "nodeRegistration": { "criSocket": "unix:///run/containerd/containerd.sock" } } });
+        self.merge("KubeadmConfigTemplate", &name, json!({ "spec": { "template": { "spec": spec } } }));
+        self.merge(
+            "KubeadmConfigTemplate",
+            &name,
+            json!({ "spec": { "template": { "spec": { "joinConfiguration": { "nodeRegistration": patch } } } } }),
+        );
+    }
+}
+
+impl Witness for Namespace {
+    fn version(&self) -> Option<String> {
+        let control_plane = self.get("KubeadmControlPlane", "main-control-plane");
+        control_plane["status"]["version"].as_str().map(|it| it.replace('v', ""))
+    }
+
+    fn pools(&self) -> Vec<String> {
+        let name = |it: &Json| it["metadata"]["name"].as_str().unwrap().replacen("main-", "", 1);
+        self.list("MachineDeployment").iter().map(name).collect()
+    }
+
+    fn pool(&self, pool: &str) -> Facts {
         let [deployment, template, bootstrap] = self.objects(pool);
         let (machine, registration) = (
             &template["spec"]["template"]["spec"],
@@ -143,53 +167,5 @@ impl Namespace {
             range: bound("min").zip(bound("max")),
             is_spot: machine["spotMarketOptions"].is_object(),
         }
-    }
-
-    /// Edits how a pool's nodes join, in place, as `kubectl edit` would.
-    pub fn edit_registration(&self, pool: &str, patch: Json) {
-        let name = self.objects(pool)[2]["metadata"]["name"].as_str().unwrap().to_owned();
-        let spec = json!({ "joinConfiguration": { "nodeRegistration": { "criSocket": "unix:///run/containerd/containerd.sock" } } });
-        self.merge("KubeadmConfigTemplate", &name, json!({ "spec": { "template": { "spec": spec } } }));
-        self.merge(
-            "KubeadmConfigTemplate",
-            &name,
-            json!({ "spec": { "template": { "spec": { "joinConfiguration": { "nodeRegistration": patch } } } } }),
-        );
-    }
-}
-
-/// A way to the API server that cuts a share of its traffic, before or after a request has arrived.
-pub struct FlakyLink {
-    pub url: String,
-    /// In thousandths.
-    pub rate: Arc<AtomicU32>,
-}
-
-impl FlakyLink {
-    pub fn new(seed: u64) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let link = Self { url: format!("https://{}", listener.local_addr().unwrap()), rate: Arc::default() };
-        let (rate, dice) = (link.rate.clone(), Arc::new(Mutex::new(fastrand::Rng::with_seed(seed))));
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let server = TcpStream::connect(SERVER.url.trim_start_matches("https://")).unwrap();
-                for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
-                {
-                    let (rate, dice, mut buffer) = (rate.clone(), dice.clone(), [0; 16384]);
-                    let _ = to.set_nodelay(true);
-                    std::thread::spawn(move || {
-                        while let Ok(size @ 1..) = from.read(&mut buffer) {
-                            if dice.lock().unwrap().u32(..1000) < rate.load(Ordering::SeqCst)
-                                || to.write_all(&buffer[..size]).is_err()
-                            {
-                                break;
-                            }
-                        }
-                        let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
-                    });
-                }
-            }
-        });
-        link
     }
 }

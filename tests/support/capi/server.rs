@@ -83,7 +83,11 @@ impl Server {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/{path}", self.url)).bearer_auth("test-token")
+        self.request_as("test-token", method, path)
+    }
+
+    pub fn request_as(&self, token: &str, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}/{path}", self.url)).bearer_auth(token)
     }
 
     /// Null if there is no such object.

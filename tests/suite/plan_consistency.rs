@@ -4,9 +4,8 @@ use serde_json::json;
 
 use crate::support::Project;
 
-crate::scenarios!(
+crate::suite!(
     a_first_plan_knows_the_id_and_the_skew,
-    the_cluster_is_upgraded_elsewhere_after_a_saved_plan,
     targeting_and_no_refresh,
     replacing_the_pool_or_the_cluster,
     a_tainted_or_renamed_cluster_takes_its_pools_along,
@@ -35,24 +34,6 @@ fn a_first_plan_knows_the_id_and_the_skew(p: &Project) {
     );
     p.destroy();
     assert_eq!(p.live_version(), None);
-}
-
-fn the_cluster_is_upgraded_elsewhere_after_a_saved_plan(p: &Project) {
-    p.write(&stack(p, 0)).apply();
-    let [cluster, _, pinned] = stack(p, 0);
-    // Both will lag until the next apply, and with kubeadm such a pool gets no new machines.
-    let pool = |name, body| p.pool(name, body).replace("wait_for_ready = null", "wait_for_ready = false");
-    p.write(&[cluster, pool("follows", "node_count = 3"), pinned, pool("added", "")]).plan().succeeds();
-    p.outside_upgrade(None, &p.full(1));
-    p.apply_saved().succeeds();
-    assert_eq!(
-        (p.live("follows").count, p.live("follows").version),
-        (3, p.full(0)),
-        "only what the plan showed is done"
-    );
-    p.plan().plans(&[("main", "update"), ("follows", "update")]).warns(&["already runs", &p.full(1)]);
-    p.apply();
-    assert_eq!((p.live("follows").version, p.live("workers").version), (p.full(1), p.full(1)));
 }
 
 fn targeting_and_no_refresh(p: &Project) {
@@ -86,9 +67,12 @@ fn a_tainted_or_renamed_cluster_takes_its_pools_along(p: &Project) {
     p.write(&[cluster.clone(), follows.clone()]).apply();
     p.run(&["taint", "kubepool_cluster.main"]).succeeds();
     p.apply().plans(&[("main", "replace"), ("follows", "replace")]);
-    p.write(&[cluster.replace("\nname = \"main\"", "\nname = \"next\""), follows]);
-    p.apply().plans(&[("main", "replace"), ("follows", "replace")]).warns(&["replaces cluster \"main\"", "name"]);
-    assert!(p.state("follows")["id"].as_str().unwrap().contains("/next/"));
+    let next = format!("{}next", p.name());
+    p.write(&[p.renamed(&cluster, &format!("{next:?}")), follows]);
+    p.apply()
+        .plans(&[("main", "replace"), ("follows", "replace")])
+        .warns(&[&format!("replaces cluster {:?}", p.name()), "name"]);
+    assert!(p.state("follows")["id"].as_str().unwrap().contains(&format!("/{next}/")));
 }
 
 fn a_version_is_unknown_until_apply(p: &Project) {
@@ -144,8 +128,7 @@ fn unknown_blocks_and_values_wait_for_apply(p: &Project) {
     assert_eq!((live.is_spot, live.range, live.labels["team"].as_str()), (true, Some((1, 4)), "a"));
     p.destroy();
     // With the cluster's name unknown, a pool does not even know its back end.
-    let cluster =
-        cluster.replace("\nname = \"main\"", "\nname = replace(terraform_data.late.output.text, \"data\", \"main\")");
+    let cluster = p.renamed(&cluster, &format!("replace(terraform_data.late.output.text, \"data\", {:?})", p.name()));
     p.write(&[late.into(), cluster, p.pool("late", "spot {}")]).apply();
     assert!(p.live("late").is_spot);
 }

@@ -15,7 +15,7 @@ pub struct Asked {
     pub body: Vec<u8>,
 }
 
-/// The status, header lines that each end in CRLF, and the body.
+/// The status, header lines that each end in CRLF, and the body. Status 0 hangs up instead.
 pub type Answer = (u16, String, String);
 
 pub fn ok(body: Json) -> Answer {
@@ -30,7 +30,7 @@ pub struct Mock {
 }
 
 impl Mock {
-    pub fn start(scheme: &str, answer: impl Fn(&Asked) -> Answer + Send + 'static) -> Self {
+    pub fn start(scheme: &str, answer: impl Fn(&Asked) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
@@ -43,18 +43,17 @@ impl Mock {
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let mock = Self { url, certificate: own.cert.pem(), asked: Arc::default() };
         let log = mock.asked.clone();
+        let answer = Arc::new(move |asked: Asked| {
+            log.lock().unwrap().push(asked.clone());
+            answer(&asked)
+        });
         std::thread::spawn(move || {
-            let answer = |asked: Asked| {
-                log.lock().unwrap().push(asked.clone());
-                answer(&asked)
-            };
             for stream in listener.incoming().flatten() {
-                let _ = match tls.clone() {
-                    Some(tls) => {
-                        serve(rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream), answer)
-                    }
-                    None => serve(stream, answer),
-                };
+                let (tls, answer) = (tls.clone(), answer.clone());
+                std::thread::spawn(move || match tls.map(|tls| rustls::ServerConnection::new(tls).unwrap()) {
+                    Some(tls) => serve(rustls::StreamOwned::new(tls, stream), &*answer),
+                    None => serve(stream, &*answer),
+                });
             }
         });
         mock
@@ -76,8 +75,12 @@ fn serve(stream: impl Read + Write, answer: impl Fn(Asked) -> Answer) -> io::Res
     reader.read_exact(&mut body)?;
     let target = rest.trim_end_matches(" HTTP/1.1").to_owned();
     let (status, lines, body) = answer(Asked { method: method.to_owned(), target, headers, body });
-    let reply =
-        format!("HTTP/1.1 {status} -\r\n{lines}connection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    if status == 0 {
+        return Ok(());
+    }
+    let length =
+        if lines.contains("content-length") { String::new() } else { format!("content-length: {}\r\n", body.len()) };
+    let reply = format!("HTTP/1.1 {status} -\r\n{lines}{length}connection: close\r\n\r\n{body}");
     reader.get_mut().write_all(reply.as_bytes())?;
     reader.get_mut().flush()
 }

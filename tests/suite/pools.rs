@@ -4,11 +4,9 @@ use serde_json::json;
 
 use crate::support::Project;
 
-crate::scenarios!(
+crate::suite!(
     adding_changing_or_removing_spot_replaces_the_pool_and_respelling_does_not,
     labels_and_taints_survive_an_upgrade_and_scaling_and_change_in_place,
-    the_autoscalers_count_is_never_taken_back,
-    what_was_never_set_belongs_to_the_service_and_what_is_removed_is_reset,
     every_fault_is_reported_at_once_on_its_attribute,
 );
 
@@ -53,44 +51,6 @@ fn labels_and_taints_survive_an_upgrade_and_scaling_and_change_in_place(p: &Proj
     with(1, 1, "NoExecute").apply().plans(&[("batch", "update")]);
     let taints = p.live("batch").taints;
     assert!(taints.contains(&"dedicated=batch:NoExecute".into()) && taints.len() == first.taints.len(), "{taints:?}");
-}
-
-fn the_autoscalers_count_is_never_taken_back(p: &Project) {
-    let with = |size: &str, team: &str| {
-        p.write(&[p.cluster(&p.at(0)), p.pool("apps", &format!("{size}\nlabels = {{ team = \"{team}\" }}"))])
-    };
-    let range = |min: i64, max: i64| format!("autoscaling {{\nmin_count = {min}\nmax_count = {max}\n}}");
-    with(&range(1, 10), "a").apply();
-    with(&range(1, 10), "b").plan().plans(&[("apps", "update")]);
-    p.outside_scale("apps", 7);
-    p.apply_saved().succeeds();
-    p.is_settled();
-    assert_eq!((p.live("apps").count, p.live("apps").labels["team"].as_str()), (7, "b"));
-    with(&range(1, 4), "b").apply().warns(&["deletes 3 nodes"]);
-    assert_eq!(p.live("apps").count, 4);
-    with(&range(6, 9), "b").apply();
-    assert_eq!((p.live("apps").count, p.live("apps").range), (6, Some((6, 9))));
-    with("", "b").apply();
-    assert_eq!((p.live("apps").count, p.live("apps").range), (6, None));
-    with("node_count = 2", "b").apply();
-    with(&range(1, 5), "b").apply();
-    assert_eq!(p.live("apps").count, 2);
-}
-
-fn what_was_never_set_belongs_to_the_service_and_what_is_removed_is_reset(p: &Project) {
-    let with = |body: &str| p.write(&[p.cluster(&p.at(0)), p.pool("apps", body)]);
-    with("disk_size_gb = 200").apply();
-    p.outside_label("apps", "owner", Some("others"));
-    p.is_settled();
-    with("disk_size_gb = 200\nnode_count = 2").apply();
-    assert_eq!(p.live("apps").labels["owner"], "others");
-    with("disk_size_gb = 200\nlabels = { team = \"a\" }").apply();
-    assert_eq!(p.live("apps").labels.into_keys().collect::<Vec<_>>(), ["team"]);
-    with("").apply().plans(&[("apps", "update")]).warns(&["Removing disk_size_gb does not reset it"]);
-    assert!(p.live("apps").labels.is_empty());
-    p.writes();
-    with("disk_size_gb = 200").apply().plans(&[("apps", "update")]);
-    p.sent_nothing();
 }
 
 fn every_fault_is_reported_at_once_on_its_attribute(p: &Project) {

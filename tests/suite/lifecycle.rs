@@ -2,7 +2,7 @@
 
 use crate::support::Project;
 
-crate::scenarios!(
+crate::suite!(
     a_taken_name_warns_at_plan_and_fails_at_apply_with_nothing_touched,
     replacing_a_cluster_whose_pool_has_create_before_destroy_loses_nothing,
     a_tainted_pool_can_be_replaced_and_destroyed,
@@ -22,7 +22,9 @@ fn a_taken_name_warns_at_plan_and_fails_at_apply_with_nothing_touched(p: &Projec
     p.apply_saved().fails(&["Pool \"apps\" already exists"]);
     assert!(p.state("apps").is_null());
     p.forget("kubepool_cluster.main");
-    p.try_apply(&[]).warns(&["already exists", &p.cluster_id()]).fails(&["Cluster \"main\" already exists"]);
+    p.try_apply(&[])
+        .warns(&["already exists", &p.cluster_id()])
+        .fails(&[&format!("Cluster {:?} already exists", p.name())]);
     assert!(p.state("main").is_null());
     p.sent_nothing();
     assert_eq!(p.live("apps").count, 3);

@@ -4,13 +4,10 @@ use serde_json::json;
 
 use crate::support::Project;
 
-crate::scenarios!(
+crate::suite!(
     one_apply_upgrades_the_control_plane_and_the_following_pool_and_only_shows_skew_on_the_pinned_one,
     a_bad_pool_version_fails_the_very_first_plan,
     raising_both_versions_works_and_raising_only_the_pool_does_not,
-    an_upgrade_that_strands_an_unmanaged_pool_fails_at_plan_and_again_at_apply,
-    a_standing_violation_is_a_warning_and_blocks_neither_resize_nor_destroy,
-    nothing_is_downgraded,
     a_pool_follows_a_cluster_of_another_provider_through_cluster_version,
 );
 
@@ -57,44 +54,6 @@ fn raising_both_versions_works_and_raising_only_the_pool_does_not(p: &Project) {
     p.write(&stack(0, 1)).plan().fails(&["\"apps\" is newer than its control plane"]);
     p.write(&stack(1, 1)).apply();
     assert_eq!(p.live("apps").version, p.full(1));
-}
-
-fn an_upgrade_that_strands_an_unmanaged_pool_fails_at_plan_and_again_at_apply(p: &Project) {
-    let oldest = -p.allowed();
-    p.write(&[p.cluster(&p.at(0)), p.pool("legacy", &p.at(oldest))]).apply();
-    p.forget("kubepool_node_pool.legacy");
-    let way_out = format!("1. Upgrade pool \"legacy\" to {}.\n  2. Upgrade the cluster to {}.", p.minor(0), p.minor(1));
-    p.write(&[p.cluster(&p.at(1))]).plan().fails(&["strand pool \"legacy\"", &p.full(oldest), &p.minor(1), &way_out]);
-    p.outside_upgrade(Some("legacy"), &p.full(0));
-    p.plan().succeeds();
-    p.outside_upgrade(Some("legacy"), &p.full(oldest));
-    p.apply_saved().fails(&["strand pool \"legacy\""]);
-    assert_eq!(p.live_version().unwrap(), p.full(0));
-}
-
-fn a_standing_violation_is_a_warning_and_blocks_neither_resize_nor_destroy(p: &Project) {
-    let stack = |offset, count| {
-        [p.cluster(&p.at(offset)), p.pool("legacy", &format!("{}node_count = {count}", p.at(-p.allowed())))]
-    };
-    p.write(&stack(0, 2)).apply();
-    p.outside_upgrade(None, &p.full(1));
-    p.write(&stack(1, 1)).apply().warns(&["\"legacy\" is too far behind"]);
-    assert_eq!((p.live("legacy").count, &p.state("legacy")["skew"]["status"]), (1, &json!("violated")));
-    p.destroy();
-}
-
-fn nothing_is_downgraded(p: &Project) {
-    let stack = |cluster, pool| [p.cluster(&p.at(cluster)), p.pool("apps", &p.at(pool))];
-    p.write(&stack(0, -1)).apply();
-    p.write(&stack(-1, -1)).plan().fails(&["Cannot downgrade", "Cluster \"main\"", &format!("\"{}\"", p.minor(0))]);
-    p.write(&stack(0, -2)).plan().fails(&["Cannot downgrade", "Pool \"apps\""]);
-    p.outside_upgrade(Some("apps"), &p.full(0));
-    p.writes();
-    p.write(&stack(0, -1))
-        .apply()
-        .plans(&[])
-        .warns(&["already runs", &format!("orchestrator_version = \"{}\"", p.minor(0))]);
-    p.sent_nothing();
 }
 
 fn a_pool_follows_a_cluster_of_another_provider_through_cluster_version(p: &Project) {
