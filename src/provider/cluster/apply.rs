@@ -140,10 +140,7 @@ impl Applier<'_> {
         }
         let Some(first) = binding.members.first() else { return self.create_default_pool(&live, binding).await };
         binding.name.get_or_insert_with(|| config["name"].str().unwrap_or(first).to_owned());
-        if intent.rotates_pool {
-            Rotation { applier: self }.run(binding).await?;
-        }
-        let live = if intent.rotates_pool { self.read().await? } else { live };
+        let live = if intent.rotates_pool { Rotation { applier: self }.run(live, binding).await? } else { live };
         // Binding to a following pool takes no patch, unless this apply has moved the control plane.
         let is_binding_only = prior.is_null() && config[VERSION_ARGUMENT].is_null() && !intent.upgrades_cluster;
         let wanted = worker.wanted(&live).filter(|_| intent.upgrades_pool && !is_binding_only);

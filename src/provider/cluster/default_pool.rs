@@ -24,6 +24,12 @@ pub fn stand_ins<'a>(cluster: &'a LiveCluster, name: &'a str) -> impl Iterator<I
     cluster.pools_labelled(labels::REPLACES, name)
 }
 
+/// Whether a rotation of the pool called `name` has begun and not finished.
+pub fn is_rotating(cluster: &LiveCluster, name: &str) -> bool {
+    stand_ins(cluster, name).next().is_some()
+        || cluster.pool(name).is_some_and(|it| it.label(labels::REPLACES).is_some())
+}
+
 /// Each live member as if it were the whole group: under the group's name, and with the group's total size.
 pub fn as_wholes(cluster: &LiveCluster, name: &str, members: &[String]) -> Vec<LivePool> {
     let pools: Vec<&LivePool> = members.iter().filter_map(|member| cluster.pool(member)).collect();

@@ -18,11 +18,18 @@ pub struct Rotation<'a> {
 }
 
 impl Rotation<'_> {
-    pub async fn run(&self, binding: &mut Binding) -> Result<()> {
+    /// Gives the cluster as it is afterwards.
+    pub async fn run(&self, live: LiveCluster, binding: &mut Binding) -> Result<LiveCluster> {
         let block = self.applier.subject.default_pool().clean_config();
         let old_name = binding.name.clone().unwrap_or_default();
-        let live = self.applier.read().await?;
         let new_name = self.group_name(&live, &block, &old_name, &binding.members);
+        let is_done = |name: &String| {
+            let is_sound = |pool: &LivePool| pool.observed.health == Health::Ready && self.fits(pool, &block);
+            live.pool(name).is_some_and(is_sound) && !default_pool::is_rotating(&live, name)
+        };
+        if new_name == old_name && binding.members.iter().all(is_done) {
+            return Ok(live);
+        }
         for index in 0..binding.members.len() {
             let old = binding.members[index].clone();
             let suffix = old.strip_prefix(&old_name).or(old.strip_prefix(&new_name)).unwrap_or_default();
@@ -36,7 +43,7 @@ impl Rotation<'_> {
             }
             self.unmark(&new).await?;
         }
-        Ok(())
+        self.applier.read().await
     }
 
     /// With `name_prefix` a rotation takes a new name, which spares the second move. One under way keeps its own.

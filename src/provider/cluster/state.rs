@@ -3,7 +3,7 @@
 use super::{DEFAULT_POOL, default_pool, schema};
 use crate::backend::{Op, Result};
 use crate::model::field;
-use crate::model::{Findings, Health, LiveCluster, Tree, Version, labels};
+use crate::model::{Findings, Health, LiveCluster, Tree, Version};
 use crate::provider::managed::Stored;
 use crate::provider::memory::{Memory, Origin};
 use crate::provider::session::Connection;
@@ -63,10 +63,7 @@ fn refresh_default_pool(
     wholes.sort_by(|a, b| a.observed.version.cmp(&b.observed.version));
     let views: Vec<Tree> =
         wholes.iter().map(|it| pool::state::refresh(link, block, it, control_plane.as_ref(), findings)).collect();
-    let is_rotating = members.iter().any(|member| {
-        default_pool::stand_ins(live, member).next().is_some()
-            || live.pool(member).is_some_and(|it| it.label(labels::REPLACES).is_some())
-    });
+    let is_rotating = members.iter().any(|member| default_pool::is_rotating(live, member));
     // Drift in any one member is drift of the group.
     let shaped =
         |view: &Tree| field::shape(field::find(&schema::FIELDS, DEFAULT_POOL).map_or(&[], |it| it.children()), view);

@@ -1,10 +1,10 @@
 //! Creating and upgrading one pool, checked again against the service as it is now.
 
-use super::marks;
 use super::plan::Pool;
+use super::{marks, naming};
 use crate::backend::{Error, NewPool, Result, Role};
 use crate::model::{
-    Catalogue, ClusterId, Edit, LiveCluster, LivePool, Minor, PoolSteps, Tree, Version, arguments, field,
+    Catalogue, ClusterId, Edit, LiveCluster, LivePool, Minor, PoolSteps, Tree, Version, arguments, field, labels,
 };
 use crate::planner::{self, Refusal};
 use crate::provider::session::Connection;
@@ -73,6 +73,16 @@ impl Worker<'_> {
         let unsized_count = settings["autoscaling"].is_null().then(|| self.link.backend.starting_size(cluster, role));
         let count = settings["node_count"].int().or(at_least).or(unsized_count).unwrap_or(0);
         NewPool { name: name.to_owned(), count: arguments::within_range(&settings, count), settings, version, role }
+    }
+
+    /// The pool that a `kubepool_node_pool` adds. A stand-in starts as large as the largest healthy pool with its label.
+    pub async fn additional_pool(&self, cluster: &LiveCluster) -> Result<NewPool> {
+        let version = self.resolve(cluster, self.wanted(cluster)).await?;
+        let config = self.pool.clean_config();
+        let name = naming::choose(self.link.backend.name_rule(&config), &config, Some(cluster));
+        let predecessors = cluster.pools_labelled(labels::STABLE_NAME, config["name_prefix"].text());
+        let at_least = predecessors.filter(|it| it.observed.health.is_serving()).filter_map(|it| it.node_count).max();
+        Ok(self.new_pool(&name, Role::Additional, &cluster.observed.settings, Some(version), at_least))
     }
 
     pub async fn edit(&self, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()> {

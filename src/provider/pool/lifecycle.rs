@@ -3,10 +3,10 @@ use serde_json::Value as Json;
 
 use super::apply::Worker;
 use super::plan::Pool;
-use super::{naming, resource_plan, review, schema, state, validate};
+use super::{resource_plan, review, schema, state, validate};
 use crate::backend::{self, Address, Backend, Departure, Error, Migration, Op, Result, Role};
 use crate::model::field::Field;
-use crate::model::{Findings, Health, LiveCluster, LivePool, Tree, labels};
+use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, Tree, labels};
 use crate::provider::managed::{Lifecycle, Plan, Stored};
 use crate::provider::memory::{Memory, Origin};
 use crate::provider::session::{Connection, Session};
@@ -31,21 +31,21 @@ fn remember(memory: &mut Memory, cluster: &LiveCluster) {
 fn observe(
     link: &Connection<'_>,
     stored: &Stored,
-    cluster: &LiveCluster,
+    cluster: &ClusterId,
     pool: &LivePool,
     findings: &mut Findings,
 ) -> Tree {
     let control_plane = stored.memory.control_plane.as_ref().and_then(|text| text.parse().ok());
     let state = state::refresh(link, &stored.state, pool, control_plane.as_ref(), findings);
-    let id = link.backend.pool_id(&cluster.id, &pool.name);
+    let id = link.backend.pool_id(cluster, &pool.name);
     if state["id"].text().eq_ignore_ascii_case(&id) { state } else { state.with("id", id) }
 }
 
 /// The state after an apply that succeeded: what the plan promised, and the rest from the service.
-async fn conclude(link: &Connection<'_>, planned: &Stored, cluster: &LiveCluster, name: &str) -> Result<Tree> {
+async fn conclude(link: &Connection<'_>, planned: &Stored, cluster: &ClusterId, name: &str) -> Result<Tree> {
     let op = link.session.op(&planned.state, Phase::Read);
     let mut pool =
-        link.service.read_pool(&op, &cluster.id, name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+        link.service.read_pool(&op, cluster, name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
     // Our own operation has ended. Anything that is running now is the service's, and began from that version.
     pool.observed.version_is_settled = true;
     let known = Stored { state: planned.state.resolved_from(&Tree::Null), memory: planned.memory.clone() };
@@ -53,8 +53,8 @@ async fn conclude(link: &Connection<'_>, planned: &Stored, cluster: &LiveCluster
 }
 
 /// The state after an apply that failed: `stored`, corrected by whatever the service still tells us.
-async fn salvage(link: &Connection<'_>, stored: &Stored, cluster: &LiveCluster) -> Tree {
-    match link.service.read_pool(&link.session.last_look(), &cluster.id, stored.state["name"].text()).await {
+async fn salvage(link: &Connection<'_>, stored: &Stored, cluster: &ClusterId) -> Tree {
+    match link.service.read_pool(&link.session.last_look(), cluster, stored.state["name"].text()).await {
         Ok(Some(pool)) => observe(link, stored, cluster, &pool, &mut Findings::default()),
         _ => stored.state.clone(),
     }
@@ -139,7 +139,7 @@ impl Lifecycle for NodePool {
             );
             findings.warning("", "Version skew is unverified", detail);
         }
-        stored.state = observe(&link, &stored, &cluster, &pool, findings);
+        stored.state = observe(&link, &stored, &cluster.id, &pool, findings);
         session.ledger.note_in_state(stored.state["id"].text(), false);
         Ok(stored)
     }
@@ -182,14 +182,13 @@ impl Lifecycle for NodePool {
         let pool =
             Pool { session, backend: link.backend, prior: &Tree::Null, config, adopted: &planned.memory.adopted };
         let worker = Worker { link: &link, resource: config, pool, planned: &planned.state };
-        let version = worker.resolve(&cluster, worker.wanted(&cluster)).await?;
-        let name = naming::choose(link.backend.name_rule(&pool.clean_config()), config, Some(&cluster));
-        let predecessors = cluster.pools_labelled(labels::STABLE_NAME, config["name_prefix"].text());
-        let at_least = predecessors.filter(|it| it.observed.health.is_serving()).filter_map(|it| it.node_count).max();
-        let new = worker.new_pool(&name, Role::Additional, &cluster.observed.settings, Some(version.clone()), at_least);
-        let id = link.backend.pool_id(&cluster.id, &name);
-        let outcome = match link.write(link.service.create_pool(&op, &cluster.id, &new)).await {
-            Ok(()) => conclude(&link, &planned, &cluster, &name).await,
+        let new = worker.additional_pool(&cluster).await?;
+        // The wait is long, and each of many pools would hold a copy of all the others through it.
+        let LiveCluster { id: cluster, pools, .. } = cluster;
+        drop(pools);
+        let (name, id) = (new.name.as_str(), link.backend.pool_id(&cluster, &new.name));
+        let outcome = match link.write(link.service.create_pool(&op, &cluster, &new)).await {
+            Ok(()) => conclude(&link, &planned, &cluster, name).await,
             Err(Error::Taken) => {
                 let detail = format!(
                     "It was left as it is. If it is this resource's old pool, then create_before_destroy cannot work \
@@ -206,7 +205,8 @@ impl Lifecycle for NodePool {
             Ok(state) => state,
             Err(error) => {
                 wording::unfinished_create(Self::NOUN, &id, &error, findings);
-                let known = tree! { "id" => id, "name" => name, "status" => status::CREATING, VERSION => &version };
+                let known =
+                    tree! { "id" => id, "name" => name, "status" => status::CREATING, VERSION => new.version.as_ref() };
                 let stub = Stored { state: planned.state.resolved_from(&known), memory: planned.memory.clone() };
                 if findings.has_errors() { salvage(&link, &stub, &cluster).await } else { stub.state }
             }
@@ -246,7 +246,7 @@ impl Lifecycle for NodePool {
         };
         let outcome = match outcome {
             Ok(()) if planned.state.is_wholly_known() => Ok(planned.state.clone()),
-            Ok(()) => conclude(&link, &planned, &cluster, name).await,
+            Ok(()) => conclude(&link, &planned, &cluster.id, name).await,
             Err(error) => Err(error),
         };
         Ok(match outcome {
@@ -254,7 +254,7 @@ impl Lifecycle for NodePool {
             Err(error) => {
                 wording::failure(&format!("update pool {name:?}"), &error, findings);
                 let before = Stored { state: prior.clone(), memory: planned.memory.unapplied() };
-                Stored { state: salvage(&link, &before, &cluster).await, ..before }
+                Stored { state: salvage(&link, &before, &cluster.id).await, ..before }
             }
         })
     }
