@@ -56,6 +56,7 @@ test:
 	scripts/generate-docs.sh "$(DEBUG)" --check
 	scripts/check-examples.sh "$(DEBUG)"
 	scripts/check-dist.sh "$(DEBUG)"
+	scripts/check-testacc.sh "$(DEBUG)" $(TEST_FLAGS)
 
 # Checks against the services' recordings and specifications, which are not in this repository.
 REFERENCE ?= ../shared/reference
@@ -66,10 +67,11 @@ conformance:
 	KUBEPOOL_CAPI_CRDS="$(abspath $(REFERENCE))/capi/crds" cargo test --locked --test cli -- $(TEST_FLAGS) capi --skip kubernetes_provider
 
 # Makes real clusters with your credentials. docs/guides/verification.md has the settings.
+testacc: TEST_FLAGS = --test-threads=1
 testacc:
 	@[ "$(TF_ACC)" = 1 ] || { echo "This makes real clusters, which cost money. Set TF_ACC=1 to go on." >&2; exit 2; }
 	scripts/tools.sh protoc $(or $(CLI),terraform)
-	cargo test --locked --test acceptance
+	cargo test --locked --test acceptance -- $(TEST_FLAGS)
 
 # The model test at length, for each back end.
 STEPS ?= 1000
@@ -80,7 +82,7 @@ soak:
 	KUBEPOOL_STEPS=$(STEPS) KUBEPOOL_SEED=$(SEED) cargo test --locked --test model -- --nocapture $(TEST_FLAGS)
 
 bench:
-	scripts/tools.sh protoc terraform terraform-provider-azurerm
+	scripts/tools.sh protoc terraform terraform-provider-azurerm etcd kube-apiserver
 	cargo bench --locked --bench fleet
 
 demo: debug

@@ -1,6 +1,5 @@
 //! Upgrades in order, and replacement and deletion without an outage.
 
-pub mod background;
 mod deletion;
 mod replacement;
 mod rotation;

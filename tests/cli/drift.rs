@@ -4,11 +4,7 @@ use serde_json::json;
 
 use crate::support::{Cloud, Project};
 
-crate::scenarios!(
-    real_drift_is_repaired_and_noise_is_quiet,
-    a_read_only_identity_can_plan_a_change,
-    a_plan_costs_by_cluster_and_not_by_pool
-);
+crate::scenarios!(real_drift_is_repaired_and_noise_is_quiet, a_read_only_identity_can_plan_a_change);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Seen {
@@ -155,37 +151,4 @@ fn a_read_only_identity_can_plan_a_change(p: &Project) {
     p.write(&[p.cluster(&p.at(1)), p.pool("apps", "node_count = 3"), p.pool("more", "")]);
     p.plan().plans(&[("main", "update"), ("apps", "update"), ("more", "create")]);
     p.apply_saved().fails(&["403"]);
-}
-
-fn a_plan_costs_by_cluster_and_not_by_pool(p: &Project) {
-    let requests_for = |count: usize| {
-        p.write(&[p.cluster(&p.at(0)), p.pool("many", &format!("count = {count}\nname = \"p${{count.index}}\""))])
-            .apply();
-        p.requests();
-        p.is_settled();
-        p.requests().len()
-    };
-    // AKS: the cloud's description, a token, the cluster. ROSA: a token, the cluster, its pools. Cluster API: four
-    // objects of the cluster and four lists, and the audit log leaves out discovery, which has no namespace.
-    let expected = if p.cloud == Capi { 8 } else { 3 };
-    assert_eq!([requests_for(1), requests_for(12)], [expected; 2]);
-}
-
-#[test]
-fn a_throttled_fleet_plans_with_one_read_for_each_cluster() {
-    let p = Project::new(crate::support::Cli::Terraform, Aks);
-    let clusters =
-        p.cluster(&format!("count = 10\n{}", p.at(0))).replace("\nname = \"main\"", "\nname = \"c${count.index}\"");
-    p.write(&[
-        clusters,
-        p.pool(
-            "many",
-            "count = 70\ncluster_id = kubepool_cluster.main[count.index % 10].id\nname = \"p${count.index}\"",
-        ),
-    ]);
-    p.try_apply(&[]).succeeds();
-    p.control("conditions --throttle");
-    p.requests();
-    p.is_settled();
-    assert_eq!(p.requests().iter().map(|request| request.status).collect::<Vec<_>>(), [200; 12]);
 }

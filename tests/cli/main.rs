@@ -18,6 +18,7 @@ mod failures;
 mod outside_changes;
 mod plugin;
 mod released;
+mod requests;
 mod rosa;
 mod rosa_sign_in;
 mod sandbox;

@@ -2,7 +2,9 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 mod account;
+mod background;
 pub mod capi;
+mod fleet;
 pub mod mock;
 mod outside;
 mod project;
@@ -10,6 +12,7 @@ mod run;
 mod site;
 mod witness;
 
+pub use background::Applying;
 pub use project::{Cli, HEADER, Project};
 pub use run::Run;
 pub use site::{AKS_BLOCK, Cloud, ROSA_BLOCK, Site};

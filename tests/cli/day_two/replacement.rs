@@ -1,7 +1,6 @@
 //! Replacing a pool through `name_prefix` and `create_before_destroy`.
 
-use super::background::Applying;
-use crate::support::{Cloud, Project};
+use crate::support::{Applying, Cloud, Project};
 
 crate::scenarios!(
     a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_interrupt,

@@ -1,7 +1,6 @@
 //! Several minors in one apply, the queue of pool upgrades, and stages.
 
-use super::background::Applying;
-use crate::support::{Cloud, Project};
+use crate::support::{Applying, Cloud, Project};
 
 crate::scenarios!(
     pools_take_turns_and_other_work_goes_on,

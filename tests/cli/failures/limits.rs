@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-use crate::day_two::background::Applying;
 use crate::support::mock::{Answer, Mock, ok};
-use crate::support::{Cli, Cloud, Project};
+use crate::support::{Applying, Cli, Cloud, Project};
 
 crate::scenarios!(a_reply_beyond_a_limit_is_refused_and_nothing_is_lost, retry_after_is_obeyed);
 

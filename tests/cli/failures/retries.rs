@@ -1,7 +1,6 @@
 //! Passing faults are survived, and permanent refusals are not retried.
 
-use crate::day_two::background::Applying;
-use crate::support::{Cloud, Project};
+use crate::support::{Applying, Cloud, Project};
 
 crate::scenarios!(
     every_passing_fault_is_survived_without_a_duplicate,

@@ -1,7 +1,6 @@
 //! Interrupts, timeouts and operations that fail.
 
-use crate::day_two::background::Applying;
-use crate::support::{Cloud, Project};
+use crate::support::{Applying, Cloud, Project};
 
 crate::scenarios!(
     an_interrupted_create_is_waited_for_and_not_rebuilt,

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::{Child, Output};
 use std::time::{Duration, Instant};
 
-use crate::support::{Project, Run};
+use super::{Project, Run};
 
 pub struct Applying<'a> {
     p: &'a Project,
