@@ -21,6 +21,8 @@ jq -r '
   "",
   (.resource_changes[]? | select(.mode == "managed" and .change.actions != ["no-op"])
     | "- Drift: `\(.address)` would \(.change.actions | join(" and "))."),
+  (.resource_changes[]? | select(.mode == "data" and (.type | startswith("kubepool_")))
+    | "- Not checked: `\(.address)` is read only once its cluster has no change pending."),
   (.checks[]?.instances[]? | select(.status == "fail") | .problems[] | "- Failed check: \(.message)")
 ' "$plan.json"
 

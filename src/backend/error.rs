@@ -44,12 +44,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub fn refusal(&self) -> Option<&Refusal> {
-        if let Self::Refused(refusal) = self { Some(refusal) } else { None }
-    }
-
     pub fn status(&self) -> Option<u16> {
-        self.refusal().map(|refusal| refusal.status)
+        if let Self::Refused(refusal) = self { Some(refusal.status) } else { None }
     }
 
     pub fn again(reason: impl ToString) -> Self {

@@ -3,6 +3,7 @@
 
 mod access;
 pub mod aks;
+mod cache;
 pub mod capi;
 mod error;
 pub mod http;
@@ -21,6 +22,7 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 
 pub use access::{Access, Credentials, Placement};
+pub use cache::Cache;
 pub use error::{Error, Refusal, Result};
 pub use op::Op;
 pub use review::{ClusterReview, PoolReview};
@@ -77,6 +79,11 @@ pub struct NameRule {
     pub longest: usize,
     pub allows_hyphens: bool,
     pub reserved: &'static [&'static str],
+}
+
+impl NameRule {
+    /// The random characters of a generated name, where there is room for them all.
+    pub const SUFFIX: usize = 4;
 }
 
 /// The labels and taints that a service puts on a pool and that must stay there.
@@ -139,10 +146,13 @@ pub trait Backend: Sync {
         None
     }
 
-    /// What a cluster's id says besides its name, for `parse_id`.
-    fn id_parts(&self, _id: &ClusterId) -> Tree {
-        Tree::Null
+    /// The parts of `parse_id`'s result that only this back end has.
+    fn id_fields(&self) -> Vec<Field> {
+        Vec::new()
     }
+
+    /// Their values, and `cluster_name` if the id holds it.
+    fn id_parts(&self, id: &ClusterId) -> Tree;
 
     /// The minor of the kubelet in a pool at this version.
     fn kubelet_minor(&self, _pool: &Tree, version: &Version) -> Minor {
@@ -182,9 +192,9 @@ pub trait Backend: Sync {
         true
     }
 
-    /// Whether `pool` is one of the pools that a `default_node_pool` called `name` stands for.
-    fn is_default_member(&self, name: &str, pool: &str) -> bool {
-        name == pool
+    /// The names of the live pools that a `default_node_pool` called `name` stands for.
+    fn default_members(&self, cluster: &LiveCluster, name: &str) -> Vec<String> {
+        cluster.pool(name).map(|pool| pool.name.clone()).into_iter().collect()
     }
 
     /// The size of a pool that sets none.

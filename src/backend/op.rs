@@ -33,6 +33,11 @@ impl Op {
         self.has_written.load(Ordering::SeqCst)
     }
 
+    /// Whether an earlier attempt of this create has made the object. A create never adopts anybody else's.
+    pub(super) fn has_made(&self, exists: bool) -> Result<bool> {
+        if exists && !self.has_written() { Err(Error::Taken) } else { Ok(exists) }
+    }
+
     pub(super) fn set_written(&self, written: bool) {
         self.has_written.store(written, Ordering::SeqCst);
     }

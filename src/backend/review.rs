@@ -1,6 +1,7 @@
 //! What a back end is shown when it is asked to judge a plan.
 
 use super::Role;
+use crate::model::arguments::{most_nodes, total};
 use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version};
 
 pub struct ClusterReview<'a> {
@@ -31,17 +32,34 @@ pub struct PoolReview<'a> {
     pub changed: &'a [String],
     /// The version that the pool is created at or upgraded to.
     pub target: Option<&'a Version>,
+    /// The first version on the way there.
+    pub next: Option<&'a Version>,
     /// The settings of the cluster's other pools, live or planned so far.
     pub others: &'a [&'a Tree],
 }
 
 impl PoolReview<'_> {
     /// Whether the plan creates the pool or changes anything at or under one of these paths.
-    pub fn touches(&self, paths: &[&str]) -> bool {
+    fn touches(&self, paths: &[&str]) -> bool {
         self.current.is_none() || self.changed.iter().any(|changed| paths.iter().any(|path| changed.starts_with(path)))
     }
 
     pub fn resizes(&self) -> bool {
         self.touches(&["node_count", "autoscaling"])
+    }
+
+    /// Whether the plan lets the pool have more nodes than it may have now.
+    pub fn grows(&self) -> bool {
+        self.resizes() && most_nodes(self.settings) > self.current.and_then(|it| most_nodes(&it.observed.settings))
+    }
+
+    /// The argument that gives the pool's size.
+    pub fn size_path(&self) -> &'static str {
+        if self.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" }
+    }
+
+    /// The sum of `size` over all the cluster's pools as they will be.
+    pub fn total(&self, size: fn(&Tree) -> Option<i64>) -> i64 {
+        total(self.others.iter().copied().chain([self.settings]).filter_map(size))
     }
 }

@@ -6,10 +6,14 @@
 use super::field::{Field, Format, Kind, Removal};
 use super::{Taint, Tree, labels};
 
-pub const MOST_NODES: i64 = 100_000;
+const MOST_NODES: i64 = 100_000;
 
 pub fn machine_type() -> Field {
-    Field::formatted("machine_type", Format::Caseless, "The machine size, such as `Standard_D4s_v5` or `m5.xlarge`.")
+    Field::formatted(
+        "machine_type",
+        Format::Caseless,
+        "The machine size, such as `Standard_D4s_v5` or `m5.xlarge`. A `kubepool_node_pool` on ROSA needs it.",
+    )
 }
 
 pub fn node_count() -> Field {
@@ -159,6 +163,15 @@ impl std::fmt::Display for Amount {
 /// The most nodes that a pool's settings allow it.
 pub fn most_nodes(pool: &Tree) -> Option<i64> {
     pool["autoscaling.max_count"].int().or(pool["node_count"].int())
+}
+
+pub fn least_nodes(pool: &Tree) -> Option<i64> {
+    pool["autoscaling.min_count"].int().or(pool["node_count"].int())
+}
+
+/// Adds up counts that came from a service, which could be anything.
+pub fn total(counts: impl IntoIterator<Item = i64>) -> i64 {
+    counts.into_iter().fold(0, i64::saturating_add)
 }
 
 /// `count`, moved just inside the pool's range if it has one.

@@ -11,6 +11,7 @@ type Write = Box<dyn Fn(&Tree) -> Tree + Send + Sync>;
 #[derive(Default)]
 pub struct Edit {
     writes: BTreeMap<String, Write>,
+    /// The version to upgrade to. The one that the service reports already means: wait until it really runs.
     pub version: Option<Version>,
     /// The whole configuration in clean spelling, for settings that steer the work or cannot be read back.
     pub config: Tree,

@@ -3,17 +3,12 @@ use std::fmt;
 /// A cluster's id in its back end's canonical spelling. Only the back end knows its parts.
 #[derive(Clone, Debug)]
 pub struct ClusterId {
-    backend: &'static str,
     text: String,
 }
 
 impl ClusterId {
-    pub fn new(backend: &'static str, text: impl Into<String>) -> Self {
-        Self { backend, text: text.into() }
-    }
-
-    pub fn backend(&self) -> &'static str {
-        self.backend
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into() }
     }
 
     pub fn as_str(&self) -> &str {

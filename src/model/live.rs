@@ -1,6 +1,6 @@
 //! What a service reports about a cluster and its pools, in the provider's terms.
 
-use super::{ClusterId, Tree, Version};
+use super::{ClusterId, Tree, Version, arguments};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -74,6 +74,10 @@ impl LiveCluster {
 
     pub fn pools_labelled<'a>(&'a self, key: &'a str, value: &'a str) -> impl Iterator<Item = &'a LivePool> {
         self.pools.iter().filter(move |pool| pool.label(key) == Some(value))
+    }
+
+    pub fn node_count(&self) -> i64 {
+        arguments::total(self.pools.iter().filter_map(|pool| pool.node_count))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &ClusterId> {

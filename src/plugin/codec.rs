@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tf_provider::{AttributePath, AttributePathStep, Diagnostics};
+use tf_provider::{AttributePath, AttributePathStep, Diagnostic, Diagnostics};
 
 use super::proto::diagnostic::Severity;
 use super::proto::path::step::Selector;
@@ -62,8 +62,17 @@ pub fn decode_stored(diags: &mut Diagnostics, state: &Option<proto::StoredState>
     report(diags, "read the stored state", serde_json::from_slice(json))
 }
 
+/// The crate's own constructors append a backtrace whenever RUST_BACKTRACE is set, which reads like a crash.
+pub fn diagnostic(summary: impl Into<String>, detail: impl Into<String>, attribute: AttributePath) -> Diagnostic {
+    Diagnostic { summary: summary.into().into(), detail: detail.into().into(), attribute }
+}
+
+pub fn fail(diags: &mut Diagnostics, summary: impl Into<String>, detail: impl Into<String>) {
+    diags.add_error(diagnostic(summary, detail, AttributePath::root()));
+}
+
 fn report<T>(diags: &mut Diagnostics, doing: &str, result: Result<T, impl ToString>) -> Option<T> {
-    result.map_err(|error| diags.root_error(format!("The provider could not {doing}"), error.to_string())).ok()
+    result.map_err(|error| fail(diags, format!("The provider could not {doing}"), error.to_string())).ok()
 }
 
 pub fn path(path: AttributePath) -> proto::Path {
@@ -78,7 +87,7 @@ pub fn path(path: AttributePath) -> proto::Path {
 pub fn diagnostics(diags: Diagnostics) -> Vec<proto::Diagnostic> {
     let errors = diags.errors.into_iter().map(|diag| (Severity::Error, diag));
     let warnings = diags.warnings.into_iter().map(|diag| (Severity::Warning, diag));
-    let convert = |(severity, diag): (Severity, tf_provider::Diagnostic)| proto::Diagnostic {
+    let convert = |(severity, diag): (Severity, Diagnostic)| proto::Diagnostic {
         severity: severity.into(),
         summary: diag.summary.into_owned(),
         detail: diag.detail.into_owned(),

@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use tf_provider::schema::Schema;
 use tf_provider::{DataSource, Diagnostics, Function, Resource};
 
+pub use codec::{diagnostic, fail};
 pub use launch::{Launch, serve};
 pub use resource::Evolving;
 

@@ -9,7 +9,7 @@ use tf_provider::{AttributePathStep, Diagnostics};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use super::codec::{self, decode};
+use super::codec::{self, decode, fail};
 use super::proto::{self, Nothing, controller};
 use super::resource::ServedSource;
 use super::schema::{self, Secrets};
@@ -36,11 +36,11 @@ fn conclude<T>(outcome: std::thread::Result<Option<T>>, diags: &mut Diagnostics)
     let result = outcome.unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let cause = cause.unwrap_or("no message");
-        diags.root_error("The provider crashed", format!("{cause}\n\nThis is a bug in the provider. State is kept."));
+        fail(diags, "The provider crashed", format!("{cause}\n\nThis is a bug in the provider. State is kept."));
         None
     });
     if result.is_none() && diags.errors.is_empty() {
-        diags.root_error("The provider gave no result", "This is a bug in the provider. State is kept.");
+        fail(diags, "The provider gave no result", "This is a bug in the provider. State is kept.");
     }
     result
 }
@@ -48,7 +48,7 @@ fn conclude<T>(outcome: std::thread::Result<Option<T>>, diags: &mut Diagnostics)
 fn find<'a, T: ?Sized>(diags: &mut Diagnostics, all: &'a BTreeMap<String, Box<T>>, name: &str) -> Option<&'a T> {
     let found = all.get(name).map(AsRef::as_ref);
     if found.is_none() {
-        diags.root_error("Unknown type", format!("This release of the provider has no {name}."));
+        fail(diags, "Unknown type", format!("This release of the provider has no {name}."));
     }
     found
 }

@@ -2,14 +2,14 @@
 
 use async_trait::async_trait;
 use tf_provider::schema::{Description, FunctionSchema, Parameter, Type};
-use tf_provider::{AttributePath, Diagnostic, Diagnostics, Function};
+use tf_provider::{AttributePath, Diagnostics, Function};
 
 use super::pool::schema::skew_fields;
 use crate::backend;
 use crate::model::field::{self, Field, Kind};
 use crate::model::{Taint, Tree, Version, arguments, listed};
 use crate::planner::Skew;
-use crate::plugin::Offer;
+use crate::plugin::{Offer, diagnostic};
 use crate::tree;
 
 /// A result, or the index of the bad argument and what is wrong with it.
@@ -99,18 +99,20 @@ fn parse_taint(arguments: &Tree) -> Outcome {
 }
 
 fn id_fields() -> Vec<Field> {
-    let names =
-        ["backend", "cluster_id", "cluster_name", "pool_name", "subscription_id", "resource_group_name", "namespace"];
-    names.map(|name| Field::text(name, "Null where the id has no such part.")).into()
+    let shared = [
+        Field::text("backend", "The name of the back end's blocks."),
+        Field::text("cluster_id", "The cluster's id, in its usual spelling."),
+        Field::text("cluster_name", "The cluster's name, or null if the id does not hold it."),
+        Field::text("pool_name", "The pool's name, or null in a cluster's id."),
+    ];
+    shared.into_iter().chain(backend::ALL.iter().flat_map(|backend| backend.id_fields())).collect()
 }
 
 fn parse_id(arguments: &Tree) -> Outcome {
     let backend::Address { backend, cluster, pool } =
         backend::parse_id(arguments["id"].text()).map_err(|problem| (0, problem))?;
-    // An id that is one opaque segment does not hold the name.
-    let name = cluster.as_str().contains('/').then(|| cluster.name());
     let parts = backend.id_parts(&cluster).with("backend", backend.name()).with("cluster_id", cluster.as_str());
-    Ok(parts.with("cluster_name", name).with("pool_name", pool))
+    Ok(parts.with("pool_name", pool))
 }
 
 #[async_trait]
@@ -143,11 +145,7 @@ impl Function for Pure {
     async fn call<'a>(&self, diags: &mut Diagnostics, arguments: Vec<String>) -> Option<Tree> {
         let outcome = (self.call)(&self.parameters.iter().map(|(name, _)| *name).zip(arguments).collect());
         let report = |(index, problem): (i64, String)| {
-            diags.add_error(Diagnostic {
-                summary: problem.into(),
-                detail: "".into(),
-                attribute: AttributePath::function_argument(index),
-            });
+            diags.add_error(diagnostic(problem, "", AttributePath::function_argument(index)));
         };
         outcome.map_err(report).ok().map(|result| field::shape(&(self.result)(), &result))
     }

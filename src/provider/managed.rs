@@ -12,7 +12,7 @@ use super::{Kubepool, schema, wording};
 use crate::backend::{self, Backend, Migration, Result};
 use crate::model::field::{self, Field, Presence};
 use crate::model::{Findings, Tree};
-use crate::plugin::Evolving;
+use crate::plugin::{Evolving, diagnostic, fail};
 
 /// Raise it when an attribute changes its type or meaning, and convert older state in `upgrade_state`.
 /// Adding an attribute needs neither.
@@ -76,7 +76,7 @@ pub trait Lifecycle: Send + Sync {
         findings: &mut Findings,
     ) -> Result<Stored>;
 
-    async fn destroy(&self, session: &Session, prior: &Tree, findings: &mut Findings) -> Result<()>;
+    async fn destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) -> Result<()>;
 }
 
 pub struct Managed<L> {
@@ -101,7 +101,7 @@ impl<L: Lifecycle> Managed<L> {
     }
 
     fn adopt(&self, diags: &mut Diagnostics, migration: &Migration) -> Option<(Tree, Memory)> {
-        let state = self.lifecycle.stub(migration).map_err(|problem| diags.root_error("Invalid id", problem)).ok()?;
+        let state = self.lifecycle.stub(migration).map_err(|problem| fail(diags, "Invalid id", problem)).ok()?;
         Some(self.shaped(Stored { state, memory: Memory::stub() }))
     }
 
@@ -161,7 +161,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         if memory.origin == Origin::Stub {
             let detail = "It has been imported or moved but not read. Plan without -refresh=false, and with provider \
                           settings that are known.";
-            diags.root_error(format!("The {} has to be read first", L::NOUN), detail);
+            fail(diags, format!("The {} has to be read first", L::NOUN), detail);
             return None;
         }
         let plan = self.plan(diags, Stored { state, memory }, &config).await?;
@@ -203,9 +203,9 @@ impl<L: Lifecycle> Resource for Managed<L> {
         Some(self.shaped(self.finish(diags, "update", result, findings).unwrap_or(unchanged)))
     }
 
-    async fn destroy<'a>(&self, diags: &mut Diagnostics, prior: Tree, _: Memory, (): ()) -> Option<()> {
+    async fn destroy<'a>(&self, diags: &mut Diagnostics, state: Tree, memory: Memory, (): ()) -> Option<()> {
         let mut findings = Findings::default();
-        let result = self.lifecycle.destroy(&self.provider.session(), &prior, &mut findings).await;
+        let result = self.lifecycle.destroy(&self.provider.session(), &Stored { state, memory }, &mut findings).await;
         self.finish(diags, "delete", result, findings)
     }
 }
@@ -215,7 +215,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         if version > SCHEMA_VERSION {
             let detail =
                 format!("It has schema version {version}, and this release knows {SCHEMA_VERSION}. Upgrade kubepool.");
-            diags.root_error("The state is from a newer release", detail);
+            fail(diags, "The state is from a newer release", detail);
             return None;
         }
         let state = field::shape(self.lifecycle.fields(), &stored.into());
@@ -227,7 +227,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         let Some(migration) = backend::ALL.iter().find_map(|it| self.lifecycle.migrate(*it, source_type, stored))
         else {
             let detail = format!("A {source_type} cannot become a kubepool {}. Import it by its id instead.", L::NOUN);
-            diags.root_error("Unsupported move", detail);
+            fail(diags, "Unsupported move", detail);
             return None;
         };
         if !migration.unmanaged.is_empty() {
@@ -237,7 +237,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
                 migration.id,
                 migration.unmanaged.join("\n  - ")
             );
-            diags.root_warning("Some settings are no longer managed", detail);
+            diags.add_warning(diagnostic("Some settings are no longer managed", detail, AttributePath::root()));
         }
         self.adopt(diags, &migration)
     }
@@ -251,7 +251,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         let fields = field::walk(self.lifecycle.fields());
         for (path, _) in fields.iter().filter(|(path, it)| it.presence == Presence::Secret && config[path].is_set()) {
             let detail = "kubepool keeps secrets out of state, which takes Terraform or OpenTofu 1.11 or later.";
-            diags.error("This CLI has no write-only attributes", detail, wording::attribute(path));
+            diags.add_error(diagnostic("This CLI has no write-only attributes", detail, wording::attribute(path)));
         }
     }
 }

@@ -50,6 +50,9 @@ pub struct Intent {
     pub upgrades_cluster: bool,
     pub upgrades_pool: bool,
     pub rotates_pool: bool,
+    /// The ids of the existing cluster that a new pool joins. The CLIs also hand this to the delete of the pool that it
+    /// replaces, which thus knows that its cluster stays.
+    pub joins: Vec<String>,
     /// What the plan claimed in the ledger, to be handed on if a replacement's plan follows.
     pub claims: Vec<String>,
 }

@@ -8,7 +8,6 @@ mod managed;
 mod memory;
 mod placeholders;
 mod pool;
-mod reads;
 mod schema;
 mod session;
 mod status;

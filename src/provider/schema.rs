@@ -82,42 +82,55 @@ fn value_type(kind: &Kind) -> AttributeType {
     }
 }
 
+fn default_of(field: &Field) -> Option<String> {
+    let spelled = field.default.str().map_or_else(|| field.default.to_string(), str::to_owned);
+    (field.default.is_set() && !["", "[]", "{}"].contains(&spelled.as_str())).then_some(spelled)
+}
+
 fn describe(field: &Field, effect: Option<String>) -> String {
     let mut sentences = vec![field.doc.clone()];
     if let Kind::Text(Format::OneOf(values)) = &field.kind {
         sentences.push(format!("One of `{}`.", values.join("`, `")));
     }
-    if field.default.is_set()
-        && !matches!(field.kind, Kind::List(_) | Kind::Set(_) | Kind::Map(_))
-        && field.default != ""
-    {
-        sentences.push(format!("Default: `{}`.", field.default.str().map_or(field.default.to_string(), str::to_owned)));
-    }
+    sentences.extend(default_of(field).map(|default| format!("Default: `{default}`.")));
     sentences.extend(effect);
     sentences.join(" ")
 }
 
-/// What changing the argument at `path` does in each of the named tables that has it. `replacing` is the wording
-/// for a fixed argument, such as `replaces the pool`.
-pub fn effects(tables: &[(&str, &[Field])], path: &str, replacing: &str) -> Option<String> {
+/// Field tables, each with its name in the docs.
+type Tables<'a> = [(&'a str, &'a [Field])];
+
+/// One sentence for each different thing that `say` has to say of the argument at `path`, with the tables it holds for.
+fn by_table(tables: &Tables<'_>, path: &str, say: impl Fn(&Field) -> Option<String>) -> Option<String> {
     let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
     for (title, fields) in tables {
-        let Some(field) = field::find(fields, path).filter(|field| !field.is_computed()) else { continue };
-        let effect = match (field.effect, &field.kind) {
-            (_, Kind::Block(Grouping::Namespace, _)) => return None,
-            _ if field.presence == Presence::Secret => "is write-only, and is not stored".to_owned(),
-            (Effect::Local, _) => "is not sent to the service".to_owned(),
-            (Effect::InPlace, _) => "is made in place".to_owned(),
-            (Effect::RollsNodes, _) => "rolls the nodes".to_owned(),
-            (Effect::RollsUnless(_, when), _) => format!("rolls the nodes, except {when}"),
-            (Effect::Replaces, _) => replacing.to_owned(),
-            (Effect::ReplacesUnless(_, when), _) => format!("is made in place {when}, and otherwise {replacing}"),
-        };
-        match groups.iter_mut().find(|(known, _)| *known == effect) {
+        let Some(said) = field::find(fields, path).and_then(&say) else { continue };
+        match groups.iter_mut().find(|(known, _)| *known == said) {
             Some((_, titles)) => titles.push(title),
-            None => groups.push((effect, vec![title])),
+            None => groups.push((said, vec![title])),
         }
     }
-    let sentences = groups.iter().map(|(effect, titles)| format!("On {}, a change {effect}.", listed(titles)));
+    let sentences = groups.iter().map(|(said, titles)| format!("On {}, {said}.", listed(titles)));
     Some(sentences.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
+
+pub fn defaults(tables: &Tables<'_>, path: &str) -> Option<String> {
+    by_table(tables, path, |field| default_of(field).map(|default| format!("the default is `{default}`")))
+}
+
+/// `replacing` is the wording for a fixed argument, such as `replaces the pool`.
+pub fn effects(tables: &Tables<'_>, path: &str, replacing: &str) -> Option<String> {
+    by_table(tables, path, |field| {
+        let effect = match field.effect {
+            _ if field.is_computed() || matches!(field.kind, Kind::Block(Grouping::Namespace, _)) => return None,
+            _ if field.presence == Presence::Secret => format!("is sent only when `{}_version` changes", field.name),
+            Effect::Local => "is not sent to the service".to_owned(),
+            Effect::InPlace => "is made in place".to_owned(),
+            Effect::RollsNodes => "rolls the nodes".to_owned(),
+            Effect::RollsUnless(_, when) => format!("rolls the nodes, except {when}"),
+            Effect::Replaces => replacing.to_owned(),
+            Effect::ReplacesUnless(_, when) => format!("is made in place {when}, and otherwise {replacing}"),
+        };
+        Some(format!("a change {effect}"))
+    })
 }

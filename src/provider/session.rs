@@ -9,17 +9,17 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::Ledger;
-use super::reads::Reads;
 use super::tags::TagPolicy;
 use super::timeouts::Phase;
-use crate::backend::{Backend, Error, Op, Result, Service};
+use crate::backend::{Backend, Cache, Error, Op, Result, Service};
 use crate::model::{ClusterId, LiveCluster, LivePool, Tree};
 
 pub struct Session {
     config: Tree,
     stop: CancellationToken,
     services: Mutex<HashMap<&'static str, Arc<dyn Service>>>,
-    reads: Reads,
+    /// Each cluster with its pools, so that a plan costs by cluster and not by pool.
+    reads: Cache<Result<Option<Arc<LiveCluster>>>>,
     upgrades: Mutex<HashMap<String, Arc<UpgradeQueue>>>,
     pub ledger: Ledger,
     pub tags: TagPolicy,
@@ -49,7 +49,7 @@ impl Session {
             config,
             stop: CancellationToken::new(),
             services: Mutex::default(),
-            reads: Reads::default(),
+            reads: Cache::default(),
             upgrades: Mutex::default(),
             ledger: Ledger::default(),
         }
@@ -124,12 +124,19 @@ pub struct Connection<'a> {
 impl Connection<'_> {
     /// The cluster with all its pools, from a read that the whole run shares.
     pub async fn cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<Arc<LiveCluster>>> {
-        self.session.reads.get(op, id, self.service.read_cluster(op, id)).await
+        // A failure is shared too, or each pool would repeat it in turn. One resource's short timeout is not the others'.
+        let read = async {
+            match self.service.read_cluster(op, id).await {
+                Err(error @ Error::TimedOut { .. }) => Err(error),
+                outcome => Ok(outcome.map(|cluster| cluster.map(Arc::new))),
+            }
+        };
+        self.session.reads.get(op, &id.key(), read).await?
     }
 
     /// The shared read, if there has been one. It serves warnings that are not worth a request.
     pub fn cluster_if_read(&self, id: &ClusterId) -> Option<Arc<LiveCluster>> {
-        self.session.reads.peek(id)
+        self.session.reads.peek(&id.key())?.ok()?
     }
 
     /// The cluster as it is now, to decide a write by.
@@ -148,7 +155,7 @@ impl Connection<'_> {
     /// Runs a write. Whatever its outcome, shared reads are stale after it.
     pub async fn write<T>(&self, write: impl Future<Output = T>) -> T {
         let outcome = write.await;
-        self.session.reads.forget();
+        self.session.reads.clear();
         outcome
     }
 }

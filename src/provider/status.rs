@@ -10,10 +10,12 @@ pub const CREATING: &str = "creating";
 pub const FAILED: &str = "failed";
 /// A default pool whose rotation stopped half way.
 pub const ROTATING: &str = "rotating";
+/// An apply that was to upgrade it stopped early. The versions alone may not show that, so only an apply clears it.
+pub const UPGRADING: &str = "upgrading";
 
 pub fn fields() -> [Field; 2] {
-    let doc =
-        "`ready`, `stopped`, `creating`, `failed` or `deleting`. The service's own passing operations do not show.";
+    let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading` or `rotating` after an apply that \
+               stopped half way. The service's own passing operations do not show.";
     [Field::text(VERSION, "The full version that is running.").computed(), Field::text("status", doc).computed()]
 }
 
@@ -29,7 +31,12 @@ pub fn word(health: &Health) -> &'static str {
 
 /// Whether an apply has work to finish although no argument changed.
 pub fn needs_repair(state: &Tree) -> bool {
-    [CREATING, FAILED, ROTATING].contains(&state["status"].text())
+    [CREATING, FAILED, ROTATING, UPGRADING].contains(&state["status"].text())
+}
+
+/// The state to start from after an update that failed.
+pub fn after_failure(prior: &Tree, was_upgrade: bool) -> Tree {
+    if was_upgrade && !needs_repair(prior) { prior.clone().with("status", UPGRADING) } else { prior.clone() }
 }
 
 /// The version that nodes really run: the reported one if that can be trusted, and otherwise the last that could.
@@ -41,7 +48,12 @@ pub fn running(observed: &Observed, prior: Option<Version>) -> Option<Version> {
 pub fn refresh(state: &mut Tree, observed: &Observed, subject: &str, findings: &mut Findings) {
     let version = running(observed, state[VERSION].parsed());
     state.set(VERSION, version.as_ref());
-    if !matches!(observed.health, Health::Busy(_)) || !state["status"].is_set() || state["status"] == ROTATING {
+    let is_kept = match observed.health {
+        Health::Busy(_) => state["status"].is_set() && state["status"] != ROTATING,
+        Health::Ready => state["status"] == UPGRADING,
+        _ => false,
+    };
+    if !is_kept {
         state.set("status", word(&observed.health));
     }
     let condition = match &observed.health {

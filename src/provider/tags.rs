@@ -1,13 +1,13 @@
 //! `tags`, with the provider's `default_tags` under them and `ignore_tags` beside them.
 //!
-//! `effective_tags` holds the tags that kubepool manages. It is what makes a change of the defaults a diff.
+//! `tags_all` holds the tags that kubepool manages. It is what makes a change of the defaults a diff.
 
 use std::collections::BTreeMap;
 
 use crate::model::field::{self, Effect, Field};
 use crate::model::{Edit, Observed, Tree};
 
-pub const EFFECTIVE: &str = "effective_tags";
+pub const ALL: &str = "tags_all";
 
 type Tags = BTreeMap<String, String>;
 
@@ -17,8 +17,8 @@ pub struct TagPolicy {
     ignored: Vec<String>,
 }
 
-pub fn effective_field() -> Field {
-    Field::map(EFFECTIVE, "The tags that kubepool manages: `tags` and the provider's `default_tags`.").computed()
+pub fn all_field() -> Field {
+    Field::map(ALL, "The tags that kubepool manages: `tags` and the provider's `default_tags`.").computed()
 }
 
 /// Whether the service has tags here and lets them change.
@@ -37,26 +37,26 @@ impl TagPolicy {
         self.ignored.iter().any(|it| it.strip_suffix('*').map_or(key == *it, |prefix| key.starts_with(prefix)))
     }
 
-    /// The live tags split as state shows them: `tags`, then `effective_tags`. A tag that the user names is managed
+    /// The live tags split as state shows them: `tags`, then `tags_all`. A tag that the user names is managed
     /// even if it would otherwise be ignored.
     pub fn split(&self, state: &Tree, live: &Observed) -> (Tree, Tree) {
         let is_own = |key: &str| state["tags"].entry(key).is_set();
         let is_default = |key: &str| self.defaults.entry(key).is_set();
-        let was_managed = |key: &str| state[EFFECTIVE].entry(key).is_set();
+        let was_managed = |key: &str| state[ALL].entry(key).is_set();
         let is_others = |key: &str| self.ignores(key) || live.service_tags.iter().any(|tag| tag == key);
-        let mut effective = live.settings["tags"].string_map();
-        effective.retain(|key, _| {
+        let mut all = live.settings["tags"].string_map();
+        all.retain(|key, _| {
             is_own(key) || is_default(key) || (!is_others(key) && (state["tags"].is_set() || was_managed(key)))
         });
-        let mut own = effective.clone();
+        let mut own = all.clone();
         own.retain(|key, _| is_own(key) || !(is_default(key) || was_managed(key)));
-        (own.into(), effective.into())
+        (own.into(), all.into())
     }
 
-    /// The planned `effective_tags`. Where tags are fixed, a change of the defaults replaces nothing.
+    /// The planned `tags_all`. Where tags are fixed, a change of the defaults replaces nothing.
     pub fn plan(&self, fields: &[Field], prior: &Tree, tags: &Tree) -> Tree {
         if prior.is_set() && !are_editable(fields) {
-            return prior[EFFECTIVE].clone();
+            return prior[ALL].clone();
         }
         if field::find(fields, "tags").is_none() {
             return Tags::new().into();
@@ -70,12 +70,11 @@ impl TagPolicy {
     /// Adds the write that takes the tags from `prior` to `planned`, if they differ.
     pub fn write(&self, fields: &[Field], edit: &mut Edit, prior: &Tree, planned: &Tree) {
         let is_newly_set = prior["tags"].is_null() && edit.config["tags"].is_set();
-        if !are_editable(fields) || (prior[EFFECTIVE].string_map() == planned[EFFECTIVE].string_map() && !is_newly_set)
-        {
+        if !are_editable(fields) || (prior[ALL].string_map() == planned[ALL].string_map() && !is_newly_set) {
             return;
         }
         let (policy, is_whole_truth) = (self.clone(), edit.config["tags"].is_set());
-        let (before, after) = (prior[EFFECTIVE].string_map(), planned[EFFECTIVE].string_map());
+        let (before, after) = (prior[ALL].string_map(), planned[ALL].string_map());
         edit.merge("tags", move |live| {
             let mut tags = live.string_map();
             tags.retain(|key, _| policy.ignores(key) || !(is_whole_truth || before.contains_key(key)));

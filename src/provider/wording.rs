@@ -6,6 +6,7 @@ use crate::backend::Error;
 use crate::model::field::Change;
 use crate::model::{Findings, Severity, SkewPolicy, Version, listed};
 use crate::planner::{Move, Refusal, Step, Violation};
+use crate::plugin::diagnostic;
 
 pub const VERSION_ARGUMENT: &str = "orchestrator_version";
 
@@ -16,12 +17,7 @@ pub fn attribute(path: &str) -> AttributePath {
 
 pub fn report(findings: Findings, diags: &mut Diagnostics) {
     for finding in findings {
-        // Built by hand: the constructors append a backtrace whenever RUST_BACKTRACE is set.
-        let diagnostic = tf_provider::Diagnostic {
-            summary: finding.summary.into(),
-            detail: finding.detail.into(),
-            attribute: attribute(&finding.path),
-        };
+        let diagnostic = diagnostic(finding.summary, finding.detail, attribute(&finding.path));
         match finding.severity {
             Severity::Error => diags.add_error(diagnostic),
             Severity::Warning => diags.add_warning(diagnostic),
@@ -37,6 +33,18 @@ pub fn failure(action: &str, error: &Error, findings: &mut Findings) {
         _ => "",
     };
     findings.error("", format!("Could not {action}"), format!("{error}{advice}"));
+}
+
+/// `subject` is such as `pool "batch"`.
+pub fn unfinished_update(subject: &str, error: &Error, findings: &mut Findings) {
+    let action = format!("update {subject}");
+    match error {
+        Error::Failed { .. } | Error::Interrupted { .. } => {
+            let detail = format!("{error}\n\nState shows what is there now. The next apply goes on from it.");
+            findings.error("", format!("Could not {action}"), detail);
+        }
+        _ => failure(&action, error, findings),
+    }
 }
 
 /// Reports a create that the service accepted and that did not finish. Only an error taints the resource.
@@ -62,7 +70,7 @@ pub fn values_left_behind(changes: &[Change<'_>], service: &str, findings: &mut 
         let value =
             if change.from.entries().next().is_some() { "as it is".to_owned() } else { format!("at {}", change.from) };
         let detail = format!(
-            "{service} cannot reset {}, so it stays {value} and is no longer managed. Set another value, or use \
+            "{} cannot be reset on {service}, so it stays {value} and is no longer managed. Set another value, or use \
              -replace to start afresh.",
             change.path
         );

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::conditions::{Conditions, Fault, Weather};
+use super::exchange::Loose;
 use super::server::{Shared, State};
 use super::{arm, nodes};
 
@@ -117,31 +118,39 @@ fn find<'a>(state: &'a mut State, cluster: &str, pool: Option<&str>) -> Result<&
         _ => return Err(format!("Several clusters are called {cluster:?}. Give the id that `show` prints.")),
     };
     match pool {
-        Some(pool) if hosted.body(Some(pool)).is_none() => Err(format!("Cluster {cluster:?} has no pool {pool:?}.")),
+        Some(pool) if hosted.body(Some(pool)).is_none() => {
+            let names: Vec<_> = hosted.pools().into_iter().map(|pool| pool.name).collect();
+            Err(format!("Cluster {cluster:?} has no pool {pool:?}. It has: {}.", names.join(", ")))
+        }
         _ => Ok(hosted),
     }
 }
 
 pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json, String> {
     state.world.advance(false);
-    let mut tamper = |cluster: &str, pool: &str, change: &dyn Fn(&mut nodes::Tamper)| {
-        let key = find(state, cluster, Some(pool))?.key();
-        change(state.world.nodes.entry(format!("{key}/{pool}")).or_default());
-        Ok::<_, String>(())
-    };
     match command {
-        Command::StripLabel { cluster, pool, key } => tamper(cluster, pool, &|it| it.labels.push(key.clone()))?,
-        Command::StripTaint { cluster, pool, key } => tamper(cluster, pool, &|it| it.taints.push(key.clone()))?,
-        Command::StaleKubelet { cluster, pool, version } => {
-            tamper(cluster, pool, &|it| it.kubelet = Some(version.clone()))?
+        Command::StripLabel { cluster, pool, key } => {
+            let labels = first_node(state, cluster, pool)?["metadata"]["labels"].take();
+            labels.get(key).ok_or_else(|| format!("The pool's first node has no label {key:?}."))?;
+            tampering(state, cluster, pool)?.labels.push(key.clone());
         }
-        Command::OrphanNode { cluster, pool } => tamper(cluster, pool, &|it| it.orphans += 1)?,
+        Command::StripTaint { cluster, pool, key } => {
+            let taints = first_node(state, cluster, pool)?["spec"]["taints"].take();
+            let found = taints.list().iter().find(|taint| taint["key"] == **key);
+            found.ok_or_else(|| format!("The pool's first node has no taint {key:?}."))?;
+            tampering(state, cluster, pool)?.taints.push(key.clone());
+        }
+        Command::StaleKubelet { cluster, pool, version } => {
+            first_node(state, cluster, pool)?;
+            tampering(state, cluster, pool)?.kubelet = Some(version.clone());
+        }
+        Command::OrphanNode { cluster, pool } => tampering(state, cluster, pool)?.orphans += 1,
         Command::Show { cluster: None, .. } => return Ok(clusters(state).map(|it| summary(it)).collect()),
         Command::Show { cluster: Some(cluster), pool } => {
             return Ok(find(state, cluster, pool.as_deref())?.show(pool.as_deref()));
         }
-        Command::EditPool { cluster, pool, patch } => merge(find(state, cluster, Some(pool))?.body(Some(pool)), patch),
-        Command::EditCluster { cluster, patch } => merge(find(state, cluster, None)?.body(None), patch),
+        Command::EditPool { cluster, pool, patch } => merge(find(state, cluster, Some(pool))?.body(Some(pool)), patch)?,
+        Command::EditCluster { cluster, patch } => merge(find(state, cluster, None)?.body(None), patch)?,
         Command::DeletePool { cluster, pool } => find(state, cluster, Some(pool))?.delete_pool(pool),
         Command::DeleteCluster { cluster } => {
             let key = find(state, cluster, None)?.key();
@@ -177,10 +186,31 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
     Ok(Json::Null)
 }
 
-fn merge(body: Option<&mut Json>, patch: &Json) {
-    if let Some(body) = body {
-        json_patch::merge(body, patch);
+fn first_node(state: &mut State, cluster: &str, pool: &str) -> Result<Json, String> {
+    let facts = find(state, cluster, Some(pool))?.pools().into_iter().find(|it| it.name == pool && it.count > 0);
+    facts.map(|it| (it.node)(0)).ok_or_else(|| format!("Pool {pool:?} has no nodes. Give it one with `scale`."))
+}
+
+fn tampering<'a>(state: &'a mut State, cluster: &str, pool: &str) -> Result<&'a mut nodes::Tamper, String> {
+    let key = find(state, cluster, Some(pool))?.key();
+    Ok(state.world.nodes.entry(format!("{key}/{pool}")).or_default())
+}
+
+fn merge(body: Option<&mut Json>, patch: &Json) -> Result<(), String> {
+    let Some(body) = body else { return Ok(()) };
+    if let Some(path) = flattened(body, patch) {
+        return Err(format!("{path} is an object, and the patch would make it something else."));
     }
+    json_patch::merge(body, patch);
+    Ok(())
+}
+
+/// The path of an object that the patch would overwrite with a value, which later requests would trip over.
+fn flattened(body: &Json, patch: &Json) -> Option<String> {
+    patch.as_object()?.iter().filter(|(key, _)| body[key].is_object()).find_map(|(key, value)| match value {
+        Json::Null | Json::Object(_) => flattened(&body[key], value).map(|rest| format!("{key}.{rest}")),
+        _ => Some(key.clone()),
+    })
 }
 
 fn summary(cluster: &dyn Hosted) -> Json {

@@ -32,7 +32,8 @@ use server::Shared;
 pub const FOLDER_VARIABLE: &str = "KUBEPOOL_SANDBOX_DIR";
 
 /// Variables with these prefixes would send a client, or the user's real credentials, somewhere else.
-pub const CLOUD_PREFIXES: [&str; 5] = ["ARM_", "AZURE_", "RHCS_", "OCM_", "ROSA_"];
+pub const CLOUD_PREFIXES: [&str; 8] =
+    ["ARM_", "AZURE_", "RHCS_", "OCM_", "ROSA_", "KUBE_", "KUBECONFIG", "KUBERNETES_SERVICE_"];
 
 /// A running sandbox. It stops when dropped.
 pub struct Sandbox {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Project;
+use crate::support::{Cli, Cloud, Project};
 
 crate::on_both_clis!(Aks:
     the_spot_label_and_taint_are_no_diff_go_back_with_every_write_and_are_restored,
@@ -181,4 +181,27 @@ fn a_version_is_trusted_only_once_its_upgrade_has_succeeded(p: &Project) {
     );
     p.apply().plans(&[("apps", "update")]).warns(&["skew is unverified", "1.32.7"]);
     assert_eq!(p.live("apps").version, "1.33.7");
+}
+
+#[test]
+fn leaving_out_mode_demotes_no_pool_and_a_size_from_another_cloud_warns() {
+    let p = Project::new(Cli::Terraform, Cloud::Aks);
+    let with = |mode: &str, size: &str| {
+        let other = p.pool("other", &format!("machine_type = {size:?}\naks {{ mode = \"System\" }}"));
+        p.write(&[p.cluster_with("", &format!("name = \"workers\"\n{mode}")), other])
+    };
+    with("aks { mode = \"System\" }", p.machine(false)).apply();
+    with("", p.machine(false)).apply().warns(&["Removing mode does not reset it"]);
+    assert_eq!(p.control("show main workers")["properties"]["mode"], "System");
+    with("", "m5.large").plan().warns(&["Unfamiliar machine_type", "at: machine_type"]);
+}
+
+#[test]
+fn the_cluster_data_source_has_the_maintenance_windows() {
+    let p = Project::new(Cli::Terraform, Cloud::Aks);
+    let window =
+        "maintenance_window_node_os {\nfrequency = \"Daily\"\ninterval = 1\nduration = 4\nstart_time = \"02:00\"\n}";
+    let source = "data \"kubepool_cluster\" \"it\" {\nid = kubepool_cluster.main.id\n}".to_owned();
+    p.write(&[p.cluster("").replace("location =", &format!("{window}\nlocation =")), source]).apply();
+    assert_eq!(p.state("it")["aks"]["maintenance_window_node_os"]["start_time"], "02:00");
 }

@@ -48,4 +48,6 @@ fn the_drift_job_fails_on_drift_and_on_a_failed_check(p: &Project) {
     job(2, "Failed check: These nodes differ from their pools: aks-apps-");
     p.outside_label("apps", "team", Some("b"));
     job(2, "Drift: `kubepool_node_pool.apps` would update");
+    p.outside_scale("workers", 5);
+    job(2, "Not checked: `data.kubepool_nodes.main`");
 }

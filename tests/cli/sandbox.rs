@@ -26,7 +26,19 @@ fn run_keeps_its_world_passes_on_the_exit_code_and_lets_commands_cause_drift() {
     assert_eq!(plan(), 0);
     sandbox(&p, "scale --dir world main apps 5").succeeds();
     assert_eq!(plan(), 2);
-    assert!(sandbox(&p, "--dir world delete-pool main nope").stderr.contains("has no pool \"nope\""));
+    p.set_env("KUBECONFIG", Some("a real one"));
+    assert!(!sandbox(&p, "run -- env").stdout.contains("a real one"));
+    sandbox(&p, "scale --dir world main apps 0").succeeds();
+    for (mistake, words) in [
+        ("delete-pool main nope", "has no pool \"nope\". It has: apps, workers."),
+        ("strip-label main workers nope", "has no label"),
+        ("strip-taint main workers nope", "has no taint"),
+        ("stale-kubelet main apps 1.30.0", "has no nodes"),
+        (r#"edit-cluster main {"properties":1}"#, "properties is an object"),
+    ] {
+        let run = sandbox(&p, &format!("--dir world {mistake}"));
+        assert!(run.code == 1 && run.stderr.contains(words), "{}", run.report());
+    }
     p.file("world/world.json", "{\"format\": 2}");
     assert!(sandbox(&p, "run --dir world -- true").stderr.contains("format 2"));
     assert_eq!(std::fs::read_to_string(p.path("world/world.json")).unwrap(), "{\"format\": 2}");

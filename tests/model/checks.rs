@@ -27,7 +27,7 @@ pub fn running(p: &Project) -> Option<(Numbers, BTreeMap<String, Numbers>)> {
     let before = p.live_version()?;
     let pools = ns.list("MachineDeployment").into_iter().filter_map(|it| {
         let version = numbers(it["spec"]["template"]["spec"]["version"].as_str()?)?;
-        Some((it["metadata"]["name"].as_str()?.to_owned(), version))
+        Some((it["metadata"]["name"].as_str()?.replacen("main-", "", 1), version))
     });
     let pools = pools.collect();
     (p.live_version()? == before).then_some((numbers(&before)?, pools))

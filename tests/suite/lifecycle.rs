@@ -68,7 +68,10 @@ fn an_imported_pool_plans_empty_and_a_lagging_one_is_not_rolled(p: &Project) {
     p.write(&[p.cluster(&p.at(0)), p.pool("batch", RICH), p.pool("old", &p.at(-1))]);
     assert!(!p.apply().actions.contains_key("kubepool_node_pool.batch"));
     p.sent_nothing();
-    assert!(p.run(&["import", "kubepool_cluster.main", &p.pool_id("old")]).code == 1);
+    p.forget("kubepool_cluster.main");
+    p.set_env("RUST_BACKTRACE", Some("1"));
+    let said = p.run(&["import", "-no-color", "kubepool_cluster.main", &p.pool_id("old")]).stderr;
+    assert!(said.contains("This is a pool's id") && !said.contains("tf_provider::"), "{said}");
 }
 
 fn an_imported_cluster_binds_its_default_pool_and_sends_nothing(p: &Project) {

@@ -34,7 +34,7 @@ impl Arm {
     /// Even a list of one item may link to a last, empty page.
     pub async fn list(&self, op: &Op, id: &str, key: &str) -> Result<Vec<Json>> {
         let away = || Error::Malformed(format!("a list's next page is not on {}.", self.0.base));
-        let next = |page: &Json| text_at(page, "nextLink").map(|it| self.0.link(it).ok_or_else(away)).transpose();
+        let next = |page: &mut Json| text_at(page, "nextLink").map(|it| self.0.link(it).ok_or_else(away)).transpose();
         self.0.pages(op, self.url(id), key, next).await
     }
 

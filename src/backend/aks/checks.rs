@@ -81,16 +81,10 @@ fn check_upgrade_settings(pool: &Tree, findings: &mut Findings) {
         findings.warning("upgrade_settings.drain_timeout", "Short drain timeout", detail);
     }
     let amount = |name: &str| Amount::of(&settings[name]).map(|amount| amount.number);
-    match (amount("max_surge"), amount("max_unavailable")) {
-        (Some(0), unavailable) if unavailable == Some(0) || settings["max_unavailable"].is_null() => {
-            let detail = "With max_surge and max_unavailable both 0, no node could ever be replaced. Raise one.";
-            findings.error("upgrade_settings.max_surge", "An upgrade could not proceed", detail);
-        }
-        (Some(1..), Some(1..)) => {
-            let detail = "AKS may refuse max_surge and max_unavailable both above 0. Set one of them to \"0\".";
-            findings.warning("upgrade_settings.max_unavailable", "Both surge and unavailability are set", detail);
-        }
-        _ => {}
+    rules::check_upgrade_can_proceed(pool, findings);
+    if let (Some(1..), Some(1..)) = (amount("max_surge"), amount("max_unavailable")) {
+        let detail = "AKS may refuse max_surge and max_unavailable both above 0. Set one of them to \"0\".";
+        findings.warning("upgrade_settings.max_unavailable", "Both surge and unavailability are set", detail);
     }
 }
 
@@ -201,10 +195,8 @@ pub fn cluster_as_a_whole(cluster: &Tree, findings: &mut Findings) {
     refuse(&conflicts, findings);
 }
 
-fn refuse(conflicts: &[(bool, &str, &str)], findings: &mut Findings) {
-    for (_, path, detail) in conflicts.iter().filter(|(is_broken, ..)| *is_broken) {
-        findings.error(&format!("aks.{path}"), format!("AKS would refuse {path}"), *detail);
-    }
+pub fn refuse(conflicts: &[rules::Conflict<'_>], findings: &mut Findings) {
+    rules::refuse("AKS", "aks.", conflicts, findings);
 }
 
 fn is_off(flag: &Tree) -> bool {

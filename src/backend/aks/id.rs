@@ -7,7 +7,7 @@ pub const BACKEND: &str = "aks";
 pub fn cluster(subscription: &str, group: &str, name: &str) -> ClusterId {
     let provider = "providers/Microsoft.ContainerService/managedClusters";
     let subscription = subscription.to_lowercase();
-    ClusterId::new(BACKEND, format!("/subscriptions/{subscription}/resourceGroups/{group}/{provider}/{name}"))
+    ClusterId::new(format!("/subscriptions/{subscription}/resourceGroups/{group}/{provider}/{name}"))
 }
 
 pub fn pool(cluster: &ClusterId, name: &str) -> String {

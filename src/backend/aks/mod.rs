@@ -51,8 +51,15 @@ impl Backend for Aks {
         Some(Field::block("aks", "Lists the versions of AKS in a region.", own.collect()))
     }
 
+    fn id_fields(&self) -> Vec<Field> {
+        vec![
+            Field::text("subscription_id", "On AKS, the subscription. Otherwise null."),
+            Field::text("resource_group_name", "On AKS, the resource group. Otherwise null."),
+        ]
+    }
+
     fn id_parts(&self, id: &ClusterId) -> Tree {
-        crate::tree! { "subscription_id" => id::subscription(id), "resource_group_name" => id::group(id) }
+        crate::tree! { "cluster_name" => id.name(), "subscription_id" => id::subscription(id), "resource_group_name" => id::group(id) }
     }
 
     fn id_form(&self) -> &'static str {

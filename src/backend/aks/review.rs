@@ -2,7 +2,7 @@
 
 use super::checks;
 use crate::backend::{ClusterReview, Departure, PoolReview, Role};
-use crate::model::arguments::most_nodes;
+use crate::model::arguments::{least_nodes, most_nodes};
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
 
 const MOST_POOLS: usize = 100;
@@ -63,10 +63,10 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
         findings.error("default_node_pool.aks.mode", "The default pool starts in System mode", detail);
     }
     let identity = &config["aks.identity.type"];
-    if config["aks.kubelet_identity"].is_set() && !identity.is_unknown() && *identity != "UserAssigned" {
-        let detail = "It needs an identity block with type = \"UserAssigned\".";
-        findings.error("aks.kubelet_identity", "AKS would refuse kubelet_identity", detail);
-    }
+    let lacks_identity =
+        config["aks.kubelet_identity"].is_set() && !identity.is_unknown() && *identity != "UserAssigned";
+    let detail = "It needs an identity block with type = \"UserAssigned\".";
+    checks::refuse(&[(lacks_identity, "kubelet_identity", detail)], findings);
 }
 
 fn check_secrets(review: &ClusterReview<'_>, findings: &mut Findings) {
@@ -82,10 +82,9 @@ fn check_secrets(review: &ClusterReview<'_>, findings: &mut Findings) {
         }
     }
     let had_identity = review.live.is_some_and(|live| live.observed.settings["aks.identity.type"].is_set());
-    if had_identity && review.config["aks.service_principal"].is_set() {
-        let detail = "AKS cannot go from a managed identity back to a service principal. Remove the block.";
-        findings.error("aks.service_principal", "AKS would refuse service_principal", detail);
-    }
+    let detail = "AKS cannot go from a managed identity back to a service principal. Remove the block.";
+    let goes_back = had_identity && review.config["aks.service_principal"].is_set();
+    checks::refuse(&[(goes_back, "service_principal", detail)], findings);
 }
 
 fn is_system(pool: &Tree) -> bool {
@@ -99,7 +98,7 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
             format!("AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another first.");
         findings.error("name", "Too many pools", detail);
     }
-    if review.resizes() {
+    if review.grows() {
         check_cluster_size(review, findings);
     }
     let Some(current) = review.current.filter(|_| !review.changed.is_empty()) else { return };
@@ -119,17 +118,11 @@ fn check_cluster_size(review: &PoolReview<'_>, findings: &mut Findings) {
     let tier = &review.cluster["aks.sku_tier"];
     let (limit, advice) =
         if tier.is_null() || *tier == "Free" { (1000, " or leave the Free tier") } else { (5000, "") };
-    let least_nodes = |pool: &Tree| pool["autoscaling.min_count"].int().or(pool["node_count"].int());
-    let total = |size: &dyn Fn(&Tree) -> Option<i64>| {
-        review.others.iter().copied().chain([review.settings]).filter_map(size).sum()
-    };
-    let (least, most): (i64, i64) = (total(&least_nodes), total(&most_nodes));
-    let before = review.current.and_then(|pool| most_nodes(&pool.observed.settings));
-    if most > limit && most_nodes(review.settings) > before {
+    let (least, most) = (review.total(least_nodes), review.total(most_nodes));
+    if most > limit {
         let count = if least > limit { format!("have {least}") } else { format!("be able to grow to {most}") };
         let detail = format!("AKS allows this cluster {limit} nodes, and it would {count}. Shrink a pool{advice}.");
-        let path = if review.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" };
-        findings.add(Severity::error_if(least > limit), path, "Too many nodes for the cluster", detail);
+        findings.add(Severity::error_if(least > limit), review.size_path(), "Too many nodes for the cluster", detail);
     }
 }
 

@@ -1,11 +1,10 @@
 //! Reads and writes of clusters and pools.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::OnceCell;
 
 use super::arm::{Arm, Precondition, retry_races};
 use super::auth::{self, Session};
@@ -13,7 +12,7 @@ use super::{decode, fields, id, maintenance, requests, review};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
-use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service};
+use crate::backend::{Cache, ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Release, Tree, field};
 
 pub struct AksService {
@@ -21,12 +20,12 @@ pub struct AksService {
     session: OnceCell<Session>,
     subscription: OnceCell<String>,
     /// Each region's version list, by its URL.
-    versions: Mutex<HashMap<String, Arc<Vec<Json>>>>,
+    versions: Cache<Arc<Vec<Json>>>,
 }
 
 impl AksService {
     pub fn new(settings: Tree) -> Self {
-        Self { settings, session: OnceCell::new(), subscription: OnceCell::new(), versions: Mutex::default() }
+        Self { settings, session: OnceCell::new(), subscription: OnceCell::new(), versions: Cache::default() }
     }
 
     pub(super) async fn session(&self, op: &Op) -> Result<&Session> {
@@ -47,11 +46,10 @@ impl AksService {
     /// Creates a resource, unless it was there before our first request.
     async fn create(&self, op: &Op, id: &str, body: &Json, races: &mut u32) -> Result<Outcome> {
         let arm = self.arm(op).await?;
-        match arm.find(op, id).await? {
-            Some(_) if op.has_written() => Ok(Outcome::Unfinished),
-            Some(_) => Err(Error::Taken),
-            None => retry_races(arm.put(op, id, body, Precondition::Absent).await, races).map(|()| Outcome::Done),
+        if op.has_made(arm.find(op, id).await?.is_some())? {
+            return Ok(Outcome::Unfinished);
         }
+        retry_races(arm.put(op, id, body, Precondition::Absent).await, races).map(|()| Outcome::Done)
     }
 
     async fn edit_pool(&self, op: &Op, id: &str, name: &str, edit: &Edit) -> Result<()> {
@@ -175,13 +173,7 @@ impl Service for AksService {
         let (arm, subscription) = (self.arm(op).await?, self.subscription(op, cluster).await?);
         let provider = format!("/subscriptions/{subscription}/providers/Microsoft.ContainerService");
         let path = format!("{provider}/locations/{location}/kubernetesVersions");
-        let mut cache = op.run("the version list", self.versions.lock()).await?;
-        let minors = match cache.get(&path) {
-            Some(minors) => minors.clone(),
-            None => Arc::new(arm.list(op, &path, "values").await?),
-        };
-        cache.insert(path, minors.clone());
-        drop(cache);
+        let minors = self.versions.get(op, &path, async { arm.list(op, &path, "values").await.map(Arc::new) }).await?;
         let plan = &cluster["aks.support_plan"];
         let catalogue = decode::catalogue(&minors, *plan == "AKSLongTermSupport" || plan.is_unknown());
         let is_retired = |live: &&LiveCluster| {

@@ -9,7 +9,7 @@ use crate::model::{Findings, Tree, labels};
 pub fn pool(pool: &Tree, findings: &mut Findings) {
     let kind = &pool["capi.infrastructure.kind"];
     if kind.is_null() {
-        let detail = "A pool under Cluster API needs a capi block with infrastructure { kind = \"AzureMachineTemplate\" } or the like.";
+        let detail = "A pool under Cluster API needs a capi block with infrastructure { kind = … }, such as \"AzureMachineTemplate\" or \"AWSMachineTemplate\".";
         return findings.error("capi", "Missing infrastructure", detail);
     }
     let Some(kind) = kind.str() else { return };
@@ -54,6 +54,7 @@ fn managed_aks(pool: &Tree, findings: &mut Findings) {
 
 fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
     rules::check_spot_is_unreserved(pool, findings);
+    rules::check_upgrade_can_proceed(pool, findings);
     if shape == Shape::AzureMachines {
         rules::aks::check_price(pool, findings);
     } else if pool["spot.max_price"].decimal().is_some_and(|price| price <= 0.into()) {

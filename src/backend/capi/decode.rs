@@ -6,6 +6,7 @@ use super::fields;
 use super::graph::{POOL_NAME, name_of};
 use super::shape::Shape;
 use crate::backend::wire::{self, at, items_at, text_at};
+use crate::backend::{kubernetes, rules};
 use crate::model::{ClusterId, Health, LiveCluster, LivePool, Observed, Tree, Version};
 
 /// A setting that no argument has: why a cluster takes no writes from us.
@@ -44,7 +45,7 @@ pub fn obstacle(object: &Json) -> Option<String> {
 }
 
 /// What a MachineDeployment or a control plane is still doing. `Available` stays true through a rollout, so it is no help.
-pub fn rollout(owner: &Json) -> Option<String> {
+fn rollout(owner: &Json) -> Option<String> {
     if !is_observed(owner) {
         return Some("Cluster API has not seen the change yet".to_owned());
     }
@@ -55,22 +56,50 @@ pub fn rollout(owner: &Json) -> Option<String> {
     let is_rolling = said[1]["status"] == "True";
     let message =
         said.iter().filter(|it| it["status"] == "True").find_map(|it| text_at(it, "message")).unwrap_or_default();
-    (is_rolling || [all, current, available] != [wanted; 3]).then(|| {
+    // No machine is available before the network plugin, which takes a finished control plane to install.
+    let lacks_network = owner["kind"] == "KubeadmControlPlane" && available == 0;
+    (is_rolling || [all, current] != [wanted; 2] || (available != wanted && !lacks_network)).then(|| {
         format!("of {wanted} machines, {all} exist, {current} are up to date and {available} are available. {message}")
             .trim()
             .to_owned()
     })
 }
 
+/// Whether any machine is out of date, so that the spec's version is only a target.
+fn has_old_machines(graph: &Json) -> bool {
+    let owner = &graph["owner"];
+    if owner["kind"] != "MachinePool" {
+        return count(owner, "status.upToDateReplicas") < count(owner, "status.replicas");
+    }
+    // A MachinePool's counter is a copy of its spec. Only its kubelets tell, and only since Cluster API 1.14.
+    let is_openshift = graph["infra"]["kind"] == Shape::Rosa.title();
+    let wanted = pool_version(graph).map(|it| if is_openshift { rules::openshift_kubelet(&it).into() } else { it });
+    let mut kubelets =
+        items_at(owner, "status.versions").iter().filter_map(|it| kubernetes::kubelet(text_at(it, "version")?));
+    wanted.is_some_and(|wanted| kubelets.any(|kubelet| wanted.is_newer_than(&kubelet)))
+}
+
+fn managed_failure(graph: &Json) -> Option<&str> {
+    let message = text_at(graph, "infra.status.failureMessage").or(text_at(graph, "infra.status.errorMessage"));
+    message.filter(|_| graph["owner"]["kind"] == "MachinePool")
+}
+
 /// A MachinePool has no such counters, so its infrastructure pool has to tell.
-pub fn managed_rollout(graph: &Json) -> Option<String> {
+fn managed_rollout(graph: &Json) -> Option<String> {
     let (owner, infra) = (&graph["owner"], &graph["infra"]);
     let is_upgrading = condition(infra, "RosaMachinePoolUpgrading")["status"] == "True"
-        || condition(infra, "AgentPoolsReady")["status"] == "False";
+        || condition(infra, "AgentPoolsReady")["status"] == "False"
+        || has_old_machines(graph);
     let (wanted, present) = (count(owner, "spec.replicas"), count(owner, "status.replicas"));
-    let is_ready = is_observed(owner) && infra["status"]["ready"] == true && !is_upgrading && wanted == present;
-    let message = text_at(infra, "status.failureMessage").or(text_at(infra, "status.errorMessage")).unwrap_or_default();
-    (!is_ready).then(|| format!("{present} of {wanted} nodes are there. {message}").trim().to_owned())
+    let is_ready = is_observed(owner) && infra["status"]["ready"] == true && wanted == present;
+    let hindrance = managed_failure(graph).or(is_upgrading.then_some("They are being changed."));
+    (!is_ready || hindrance.is_some())
+        .then(|| format!("{present} of {wanted} nodes are there. {}", hindrance.unwrap_or_default()).trim().to_owned())
+}
+
+/// What a pool of either shape is still doing.
+pub fn pool_rollout(graph: &Json) -> Option<String> {
+    if graph["owner"]["kind"] == "MachinePool" { managed_rollout(graph) } else { rollout(&graph["owner"]) }
 }
 
 pub fn pool_settings(graph: &Json) -> Tree {
@@ -99,12 +128,12 @@ pub fn pool_name(graph: &Json) -> &str {
 
 pub fn pool(graph: &Json) -> LivePool {
     let (owner, settings) = (&graph["owner"], pool_settings(graph));
-    let doing = if owner["kind"] == "MachinePool" { managed_rollout(graph) } else { rollout(owner) };
-    let health = if is_deleting(owner) { Health::Deleting } else { doing.map_or(Health::Ready, Health::Busy) };
-    // The spec's version is only a target while any machine is out of date.
-    let has_old_machines =
-        owner["kind"] != "MachinePool" && count(owner, "status.upToDateReplicas") < count(owner, "status.replicas");
-    let version_is_settled = owner["status"].is_null() || (is_observed(owner) && !has_old_machines);
+    let health = match managed_failure(graph) {
+        _ if is_deleting(owner) => Health::Deleting,
+        Some(reason) => Health::Failed(reason.to_owned()),
+        None => pool_rollout(graph).map_or(Health::Ready, Health::Busy),
+    };
+    let version_is_settled = owner["status"].is_null() || (is_observed(owner) && !has_old_machines(graph));
     LivePool {
         name: pool_name(graph).to_owned(),
         observed: Observed { version_is_settled, ..Observed::new(health, pool_version(graph), settings) },

@@ -43,7 +43,12 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
     );
     let control_plane = vec![
         Field::int("replicas", 1..=99, "The number of control-plane machines.").at("owner.spec.replicas").default(1),
-        infrastructure("The control plane's machine template.", "infra.kind", TEMPLATE_SPEC, Effect::RollsNodes),
+        infrastructure(
+            "The control plane's machine template. A new cluster needs it.",
+            "infra.kind",
+            TEMPLATE_SPEC,
+            Effect::RollsNodes,
+        ),
         kubeadm_config_spec(),
     ];
     let own = vec![
@@ -58,7 +63,7 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
             .at("cluster.spec.clusterNetwork.services.cidrBlocks")
             .fixed(),
         infrastructure(
-            "The infrastructure cluster, such as an AzureCluster.",
+            "The infrastructure cluster, such as an AzureCluster. A new cluster needs it.",
             "infraCluster.kind",
             "infraCluster.spec",
             Effect::InPlace,
@@ -78,11 +83,11 @@ fn table(shape: Shape) -> Vec<Field> {
     let (spec_at, effect) =
         if shape.is_managed() { ("infra.spec", Effect::InPlace) } else { (TEMPLATE_SPEC, Effect::RollsNodes) };
     let doc = "A machine template, which gives a MachineDeployment, or an AzureManagedMachinePool or ROSAMachinePool, \
-               which gives a MachinePool.";
+               which gives a MachinePool. Every pool needs it.";
     let wait = "Whether apply waits for the nodes. Turn it off if the network plugin comes later in the same apply.";
     let mut own = vec![
         infrastructure(doc, "infra.kind", spec_at, effect),
-        Field::flag("wait_for_ready", wait).default(true).local(),
+        Field::flag("wait_for_ready", wait).assumed(true).local(),
     ];
     own.extend((!shape.is_managed()).then(kubeadm_config_spec));
     let typed = match shape {

@@ -34,6 +34,11 @@ pub fn name_of(object: &Json) -> &str {
     text_at(object, "metadata.name").unwrap_or_default()
 }
 
+/// Whether kubepool made this object of a pool.
+pub fn is_ours(object: &Json) -> bool {
+    object["metadata"]["annotations"][POOL_NAME].is_string()
+}
+
 pub fn group_of(object: &Json) -> &str {
     object["apiVersion"].as_str().and_then(|version| version.split('/').next()).unwrap_or_default()
 }
@@ -76,6 +81,9 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
     };
     put(&mut graph, "owner.spec.replicas", pool.count);
     put_key(&mut graph, "owner.metadata.annotations", POOL_NAME, pool.name.as_str());
+    if shape.is_managed() {
+        put_key(&mut graph, "infra.metadata.annotations", POOL_NAME, pool.name.as_str());
+    }
     wire::write_all(fields::pool(shape), &pool.settings, &mut graph);
     finish_pool(cluster, graph, &Json::Null, pool.version.as_ref())
 }

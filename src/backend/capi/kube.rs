@@ -1,21 +1,20 @@
 //! Objects of any kind in the management cluster.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
-use tokio::sync::Mutex;
 
 use super::graph::{BOOTSTRAP, CORE, group_of, name_of};
 use super::manifest::{self, MANAGER};
 use crate::backend::http::{Api, Method, Request, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::{items_at, put, text_at};
-use crate::backend::{Error, Op, Result, kubernetes};
+use crate::backend::{Cache, Error, Op, Result, kubernetes};
 
 pub struct Kube {
     api: Api,
     /// Discovery documents by path.
-    discovered: Mutex<HashMap<String, Json>>,
+    discovered: Cache<Arc<Json>>,
 }
 
 /// A kind's objects in one namespace.
@@ -29,25 +28,24 @@ pub struct Collection<'a> {
 
 impl Kube {
     pub fn new(api: Api) -> Self {
-        Self { api, discovered: Mutex::default() }
+        Self { api, discovered: Cache::default() }
     }
 
-    async fn discover(&self, op: &Op, path: &str) -> Result<Json> {
-        let mut discovered = op.run("discovery", self.discovered.lock()).await?;
-        if !discovered.contains_key(path) {
-            let url = self.api.url(["apis"].into_iter().chain(path.split('/')), &[]);
-            // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404
-            // here may be plain text, but it has an audit id.
-            let document = match self.api.get(op, url).await {
-                Err(Error::Refused(refusal)) if refusal.status == 404 && refusal.request_id.is_some() => Json::Null,
-                Ok(document) if !document["resources"].is_array() && !document["versions"].is_array() => {
-                    return Err(Error::Malformed(format!("it does not describe the API {path}.")));
+    async fn discover(&self, op: &Op, path: &str) -> Result<Arc<Json>> {
+        // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404 here
+        // may be plain text, but it has an audit id.
+        let fetch = async {
+            match self.api.get(op, self.api.url(["apis"].into_iter().chain(path.split('/')), &[])).await {
+                Err(Error::Refused(refusal)) if refusal.status == 404 && refusal.request_id.is_some() => {
+                    Ok(Arc::default())
                 }
-                other => other?,
-            };
-            discovered.insert(path.to_owned(), document);
-        }
-        Ok(discovered[path].clone())
+                Ok(document) if !document["resources"].is_array() && !document["versions"].is_array() => {
+                    Err(Error::Malformed(format!("it does not describe the API {path}.")))
+                }
+                other => other.map(Arc::new),
+            }
+        };
+        self.discovered.get(op, path, fetch).await
     }
 
     /// `None` if the kind is not installed.
@@ -55,7 +53,7 @@ impl Kube {
         // Older versions of Cluster API's own kinds lose data silently. Providers share a group but not its versions.
         let versions = match [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
             true => vec![format!("{group}/v1beta2")],
-            false => items_at(&self.discover(op, group).await?, "versions")
+            false => items_at(&*self.discover(op, group).await?, "versions")
                 .iter()
                 .filter_map(|it| Some(text_at(it, "groupVersion")?.to_owned()))
                 .collect(),
@@ -143,9 +141,13 @@ impl Collection<'_> {
         self.send(op, if is_dry_run { request.harmless() } else { request }).await
     }
 
-    pub async fn merge(&self, op: &Op, name: &str, patch: &Json) -> Result<Json> {
+    async fn merge(&self, op: &Op, name: &str, patch: &Json) -> Result<Json> {
         let request = Request::new(Method::PATCH, self.url(name, &[("fieldManager", MANAGER)]));
         self.send(op, request.body("application/merge-patch+json", patch.to_string())).await
+    }
+
+    pub async fn merge_unless_gone(&self, op: &Op, name: &str, patch: &Json) -> Result<()> {
+        self.kube.api.unless_gone(persist!(op, self.merge(op, name, patch).await)).map(drop)
     }
 
     /// Asks for a deletion, and does not wait for it.

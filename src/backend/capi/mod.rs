@@ -29,7 +29,7 @@ const BACKEND: &str = "capi";
 pub struct Capi;
 
 fn cluster_id(namespace: &str, name: &str) -> ClusterId {
-    ClusterId::new(BACKEND, format!("capi/{namespace}/{name}"))
+    ClusterId::new(format!("capi/{namespace}/{name}"))
 }
 
 fn namespace(id: &ClusterId) -> &str {
@@ -62,8 +62,12 @@ impl Backend for Capi {
         Shape::ALL.iter().map(|shape| (shape.title(), fields::pool(*shape))).collect()
     }
 
+    fn id_fields(&self) -> Vec<Field> {
+        vec![Field::text("namespace", "Under Cluster API, the namespace. Otherwise null.")]
+    }
+
     fn id_parts(&self, id: &ClusterId) -> Tree {
-        crate::tree! { "namespace" => namespace(id) }
+        crate::tree! { "cluster_name" => id.name(), "namespace" => namespace(id) }
     }
 
     fn kubelet_minor(&self, pool: &Tree, version: &Version) -> Minor {

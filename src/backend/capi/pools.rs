@@ -55,13 +55,11 @@ impl Pools<'_> {
         Ok(graphs)
     }
 
-    /// By its name, or by its object's.
+    /// By its name. One that was made elsewhere also goes by its object's.
     pub async fn find(&self, name: &str) -> Result<Option<Json>> {
         let mut all = self.all().await?;
-        let index = all
-            .iter()
-            .position(|it| decode::pool_name(it) == name)
-            .or(all.iter().position(|it| name_of(&it["owner"]) == name));
+        let is_foreign_object = |it: &Json| name_of(&it["owner"]) == name && !graph::is_ours(&it["owner"]);
+        let index = all.iter().position(|it| decode::pool_name(it) == name).or(all.iter().position(is_foreign_object));
         Ok(index.map(|index| all.swap_remove(index)))
     }
 
@@ -117,13 +115,29 @@ impl Pools<'_> {
         Ok(sets)
     }
 
+    /// Once a drain times out, its machine is deleted regardless. An object that is being deleted no longer hands its
+    /// timeouts down, so each level is told.
+    pub async fn cut_drain_short(&self, owner: &Json) -> Result<()> {
+        let machine = json!({ "spec": { "deletion": { "nodeDrainTimeoutSeconds": 1 } } });
+        let template = json!({ "spec": { "template": machine } });
+        let selector = format!("{DEPLOYMENT_LABEL}={}", name_of(owner));
+        for (objects, patch) in [
+            (vec![owner.clone()], &template),
+            (self.list(CORE, "MachineSet", &selector).await?, &template),
+            (self.list(CORE, "Machine", &selector).await?, &machine),
+        ] {
+            for object in objects {
+                self.kube.of(self.op, &object).await?.merge_unless_gone(self.op, name_of(&object), patch).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives [`Error::Again`] until the rollout is really done.
     pub async fn check_ready(&self, name: &str) -> Result<()> {
         let graph = self.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
         let owner = &graph["owner"];
-        let doing =
-            if owner["kind"] == "MachinePool" { decode::managed_rollout(&graph) } else { decode::rollout(owner) };
-        if let Some(doing) = doing {
+        if let Some(doing) = decode::pool_rollout(&graph) {
             return Err(Error::again(format!("pool {name} ({doing})")));
         }
         // The counters may lag a change of template.

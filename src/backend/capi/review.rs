@@ -7,9 +7,9 @@ use super::pools::Pools;
 use super::shape::Shape;
 use super::{decode, graph};
 use crate::backend::op::persist;
-use crate::backend::{ClusterReview, Error, NewPool, PoolReview, Result, rules};
+use crate::backend::{ClusterReview, Error, NameRule, NewPool, PoolReview, Result, rules};
 use crate::model::arguments::within_range;
-use crate::model::{ClusterId, Edit, Findings, Tree, Version};
+use crate::model::{ClusterId, Edit, Findings, Health, Severity, Tree, Version};
 
 /// A replacement is tried out under this name, since its own is still taken.
 const STAND_IN: &str = "dryrun";
@@ -105,19 +105,27 @@ pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
             "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster API adds machines \
              only at the control plane's minor, so this pool cannot grow, roll or replace a lost node until it is upgraded."
         );
-        findings.warning("orchestrator_version", "A lagging pool cannot add machines", detail);
+        // A replacement under one name would delete working machines, and then wait in vain for new ones.
+        let namesake =
+            review.live.and_then(|live| live.pool(review.config["name"].text())).filter(|_| review.current.is_none());
+        let loses_nodes = review.config["capi.wait_for_ready"].is_true()
+            && namesake.is_some_and(|it| it.observed.health == Health::Ready && it.node_count > Some(0));
+        let advice =
+            format!(" Replacing it would lose its nodes, so first write orchestrator_version = \"{control_plane}\".");
+        let detail = if loses_nodes { detail + &advice } else { detail };
+        findings.add(
+            Severity::error_if(loses_nodes),
+            "orchestrator_version",
+            "A lagging pool cannot add machines",
+            detail,
+        );
     }
     let is_written = review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
     if !is_written || review.live.is_some_and(|live| obstacle(&live.observed.settings, findings)) {
         return Ok(());
     }
-    let is_unreadable = review.live.is_some_and(|live| live.observed.version.is_none());
-    if shape == Shape::Rosa
-        && review.current.is_none()
-        && review.config["spot"].is_set()
-        && (review.control_plane.is_some() || is_unreadable)
-    {
-        rules::rosa::check_spot_gate(review.control_plane, findings);
+    if shape == Shape::Rosa && review.current.is_none() && review.config["spot"].is_set() {
+        rules::rosa::check_spot_gate(review, findings);
     }
     if findings.has_errors() || !review.config.is_wholly_known() {
         return Ok(());
@@ -137,7 +145,7 @@ pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
 
 async fn new_pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
     let (config, cluster): (_, &ClusterId) = (review.config, pools.cluster);
-    let longest = config["name"].str().map_or(config["name_prefix"].text().len() + 5, str::len);
+    let longest = config["name"].str().map_or(config["name_prefix"].text().len() + 1 + NameRule::SUFFIX, str::len);
     if cluster.name().len() + 1 + longest > 63 {
         let detail =
             "The cluster's name and the pool's together become a label, which holds 63 characters. Shorten the pool's.";

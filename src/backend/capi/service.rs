@@ -1,7 +1,7 @@
 //! Reads and writes of clusters and pools.
 
 use async_trait::async_trait;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio::sync::OnceCell;
 
 use super::clusters::{Clusters, check_writable};
@@ -49,8 +49,7 @@ async fn complete_cluster(clusters: &Clusters<'_>, settings: &Tree, version: Opt
     clusters.write(&live, after, false).await
 }
 
-/// True if anything was written.
-async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<bool> {
+async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
     let live = clusters.graph(clusters.writable().await?).await?;
     if live["owner"].is_null() || live["infraCluster"].is_null() {
         complete_cluster(clusters, &edit.config, edit.config["orchestrator_version"].parsed().as_ref()).await?;
@@ -63,7 +62,7 @@ async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<bool> {
             live["owner"]["kind"]
         )));
     }
-    clusters.write(&live, after.clone(), false).await.map(|()| after != live)
+    clusters.write(&live, after, false).await
 }
 
 /// True if there is a rollout to wait for.
@@ -79,16 +78,14 @@ async fn edit_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, name: &str, edit:
 
 async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) -> Result<()> {
     let (cluster, new) = (clusters.writable().await?, graph::new_pool(pools.cluster, pool));
-    let exists = async |object: &Json| {
-        Ok::<_, Error>(pools.kube.of(pools.op, object).await?.get(pools.op, name_of(object)).await?.is_some())
-    };
-    // Templates are named by their content, so finding one there is harmless.
+    let existing = async |object: &Json| pools.kube.of(pools.op, object).await?.get(pools.op, name_of(object)).await;
+    // Templates are named by their content, so finding one there is harmless. So is an infrastructure pool that a
+    // create of ours left without its owner: no controller has taken it up.
+    let is_in_use = |infra: Json| !graph::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
     let is_taken = pools.find(&pool.name).await?.is_some()
-        || exists(&new["owner"]).await?
-        || (new["bootstrap"].is_null() && exists(&new["infra"]).await?);
-    if is_taken && !pools.op.has_written() {
-        return Err(Error::Taken);
-    }
+        || existing(&new["owner"]).await?.is_some()
+        || (new["bootstrap"].is_null() && existing(&new["infra"]).await?.is_some_and(is_in_use));
+    pools.op.has_made(is_taken)?;
     pools.write(&Json::Null, new, &cluster, false).await
 }
 
@@ -181,9 +178,7 @@ impl Service for CapiService {
         obstacle.map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
         let collection = pools.kube.of(op, owner).await?;
         if ignore_budgets {
-            // Once a drain times out, its machine is deleted regardless.
-            let patch = json!({ "spec": { "template": { "spec": { "deletion": { "nodeDrainTimeoutSeconds": 1 } } } } });
-            persist!(op, collection.merge(op, name_of(owner), &patch).await)?;
+            pools.cut_drain_short(owner).await?;
         }
         collection.delete(op, name_of(owner)).await?;
         collection.await_removal(op, name_of(owner)).await?;

@@ -35,6 +35,7 @@ impl Shape {
         Self::ALL.into_iter().find(|shape| shape.title() == kind.trim()).unwrap_or(Self::OtherMachines)
     }
 
+    /// The kind itself, for every shape that has only one.
     pub fn title(self) -> &'static str {
         match self {
             Self::AzureMachines => "AzureMachineTemplate",

@@ -83,17 +83,15 @@ impl Api {
         op: &Op,
         first: Url,
         key: &str,
-        mut next: impl FnMut(&Json) -> Result<Option<Url>> + Send,
+        mut next: impl FnMut(&mut Json) -> Result<Option<Url>> + Send,
     ) -> Result<Vec<Json>> {
         let (mut items, mut url) = (Vec::new(), first);
         for _ in 0..MOST_PAGES {
             let mut page = self.get(op, url.clone()).await?;
-            let following = next(&page)?;
+            let following = next(&mut page)?;
             match page.get_mut(key).map(Json::take) {
                 Some(Json::Array(found)) => items.extend(found),
                 Some(Json::Null) => {}
-                // OCM leaves the key out of an empty list, and says so.
-                None if page["size"] == 0 => {}
                 _ => return Err(Error::Malformed(format!("a list has no {key:?}."))),
             }
             match following {

@@ -15,7 +15,7 @@ pub use url::Url;
 
 pub use api::Api;
 pub use tls::{Trust, certificates};
-pub use token::{Authorize, Renewing, SignIn, Token};
+pub use token::{Authorize, Renewing, SignIn, Token, ask, field};
 
 use super::{Error, Op, Result};
 
@@ -235,7 +235,7 @@ impl Http {
 }
 
 /// No proxy can reach this machine's loopback or its link-local metadata service.
-pub fn is_local(url: &Url) -> bool {
+fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(url::Host::Ipv4(address)) => address.is_loopback() || address.is_link_local(),
         Some(url::Host::Ipv6(address)) => address.is_loopback(),

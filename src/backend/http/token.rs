@@ -3,8 +3,11 @@
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
+use super::{Http, Request};
+use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
 
 const RENEW_BEFORE: Duration = Duration::from_secs(300);
@@ -25,6 +28,22 @@ pub struct Token {
 #[async_trait]
 pub trait SignIn: Send + Sync {
     async fn token(&self, op: &Op) -> Result<Token>;
+}
+
+/// Sends a sign-in request to `who`, and gives the reply or says why it was refused.
+pub async fn ask(http: &Http, op: &Op, request: Request, who: &str) -> Result<Json> {
+    let reply = http.send(op, &request.harmless()).await?;
+    if reply.is_success() {
+        return reply.json();
+    }
+    let body = reply.json().unwrap_or_default();
+    let reason = ["error_description", "message", "error"].iter().find_map(|key| text_at(&body, key));
+    let reason = reason.and_then(|text| text.lines().next()).unwrap_or("no reason given");
+    Err(Error::SignIn(format!("{who} refused the sign-in (HTTP {}): {reason}", reply.status)))
+}
+
+pub fn field(reply: &Json, key: &str) -> Result<String> {
+    text_at(reply, key).map(str::to_owned).ok_or_else(|| Error::SignIn(format!("The sign-in's reply has no {key}.")))
 }
 
 pub struct Renewing<S> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Value as Json, json};
 
 use super::sign_in_failed;
@@ -54,8 +54,13 @@ fn read_files(settings: &Tree) -> Result<Option<Json>> {
     let Some(first) = paths.first() else { return Ok(None) };
     let mut merged = Kubeconfig::default();
     for path in paths.iter().filter(|path| path.is_file() || (*path == first && !paths.iter().any(|it| it.is_file()))) {
-        let file =
-            Kubeconfig::read_from(path).map_err(|error| sign_in_failed(format!("{}: {error}", path.display())))?;
+        let file = Kubeconfig::read_from(path).map_err(|error| match error {
+            KubeconfigError::ReadConfig(cause, _) => sign_in_failed(format!(
+                "the kubeconfig {} cannot be read: {cause}. Check config_path and its variables.",
+                path.display()
+            )),
+            other => sign_in_failed(format!("{}: {other}", path.display())),
+        })?;
         merged = merged.merge(file).map_err(sign_in_failed)?;
     }
     serde_json::to_value(merged).map(Some).map_err(sign_in_failed)

@@ -18,7 +18,7 @@ use super::http::{Api, Authorize, Http, Reply, Trust, Url, certificates, secure_
 use super::settings::read_file;
 use super::wire::text_at;
 use super::{Credentials, Error, Op, Refusal, Result};
-use crate::model::Tree;
+use crate::model::{Tree, Version};
 
 const PAGE: &str = "500";
 
@@ -125,7 +125,7 @@ impl Authorize for KubeAuth {
 pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
     let mut first = collection;
     first.query_pairs_mut().append_pair("limit", PAGE);
-    let next = |page: &Json| {
+    let next = |page: &mut Json| {
         let mut url = first.clone();
         Ok(text_at(page, "metadata.continue")
             .map(|token| url.query_pairs_mut().append_pair("continue", token).finish().clone()))
@@ -136,4 +136,9 @@ pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
 pub async fn nodes(op: &Op, settings: &Tree) -> Result<Vec<Json>> {
     let api = connect(op, settings).await?;
     list(&api, op, api.url(["api", "v1", "nodes"], &[])).await
+}
+
+/// Distributions add suffixes such as `-eks-1a2b`, which would read as pre-releases.
+pub fn kubelet(version: &str) -> Option<Version> {
+    version.split(['-', '+']).next()?.parse().ok()
 }

@@ -11,7 +11,9 @@ use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
 use super::decode;
-use crate::backend::http::{Api, Http, Method, Renewing, Request, SignIn, Token, Trust, Url, certificates, secure_url};
+use crate::backend::http::{
+    Api, Http, Method, Renewing, Request, SignIn, Token, Trust, Url, ask, certificates, field, secure_url,
+};
 use crate::backend::settings::{Setting, read_text, variable};
 use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
@@ -136,29 +138,19 @@ impl SignIn for Sso {
             .extend_pairs(form)
             .append_pair("client_id", &self.client)
             .finish();
-        let mut request =
-            Request::new(Method::POST, self.url.clone()).body("application/x-www-form-urlencoded", form).harmless();
+        let mut request = Request::new(Method::POST, self.url.clone()).body("application/x-www-form-urlencoded", form);
         if let Some(secret) = &self.secret {
             request = request
                 .header("authorization", &format!("Basic {}", STANDARD.encode(format!("{}:{secret}", self.client))));
         }
-        let reply = self.http.send(op, &request).await?;
-        let body = reply.json().unwrap_or_default();
-        let secret = text_at(&body, "access_token").filter(|_| reply.is_success()).ok_or_else(|| {
-            let reason =
-                text_at(&body, "error_description").or(text_at(&body, "error")).and_then(|text| text.lines().next());
-            Error::SignIn(format!(
-                "Red Hat's single sign-on refused the sign-in (HTTP {}): {}",
-                reply.status,
-                reason.unwrap_or("no reason given")
-            ))
-        })?;
+        let body = ask(&self.http, op, request, "Red Hat's single sign-on").await?;
+        let secret = field(&body, "access_token")?;
         held.refresh = text_at(&body, "refresh_token").map(str::to_owned).or(held.refresh.take());
         let lifetime = body["expires_in"]
             .as_u64()
             .map(Duration::from_secs)
-            .or(time_left(secret))
+            .or(time_left(&secret))
             .unwrap_or(Duration::from_secs(300));
-        Ok(Token { secret: secret.to_owned(), lifetime })
+        Ok(Token { secret, lifetime })
     }
 }

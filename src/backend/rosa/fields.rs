@@ -53,7 +53,9 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
             .at("nodes.availability_zones")
             .required()
             .fixed(),
-        Field::block("sts", "The IAM roles, which must exist.", sts).at("aws.sts").fixed(),
+        Field::block("sts", "The IAM roles, which must exist. Every cluster needs this block.", sts)
+            .at("aws.sts")
+            .fixed(),
         cidr("machine_cidr", "network.machine_cidr", "The nodes' addresses."),
         cidr("service_cidr", "network.service_cidr", "The services' addresses."),
         cidr("pod_cidr", "network.pod_cidr", "The pods' addresses."),

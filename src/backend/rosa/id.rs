@@ -5,11 +5,11 @@ use crate::model::ClusterId;
 pub const BACKEND: &str = "rosa";
 
 pub fn named(name: &str) -> ClusterId {
-    ClusterId::new(BACKEND, format!("rosa/{name}"))
+    ClusterId::new(format!("rosa/{name}"))
 }
 
 pub fn bare(ocm_id: &str) -> ClusterId {
-    ClusterId::new(BACKEND, ocm_id)
+    ClusterId::new(ocm_id)
 }
 
 pub fn is_bare(id: &ClusterId) -> bool {

@@ -62,6 +62,10 @@ impl Backend for Rosa {
         ))
     }
 
+    fn id_parts(&self, id: &ClusterId) -> Tree {
+        crate::tree! { "cluster_name" => (!id::is_bare(id)).then(|| id.name()) }
+    }
+
     fn kubelet_minor(&self, _: &Tree, version: &Version) -> Minor {
         super::rules::openshift_kubelet(version)
     }
@@ -86,9 +90,12 @@ impl Backend for Rosa {
         rules::NAMES
     }
 
-    fn is_default_member(&self, name: &str, pool: &str) -> bool {
-        let is_numbered = |rest: &str| rest.strip_prefix('-').is_some_and(|number| number.parse::<u8>().is_ok());
-        pool.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_numbered(rest))
+    fn default_members(&self, cluster: &LiveCluster, name: &str) -> Vec<String> {
+        if cluster.pool(name).is_some() {
+            return vec![name.to_owned()];
+        }
+        let numbered = (0..zone_count(&cluster.observed.settings)).map(|zone| format!("{name}-{zone}"));
+        numbered.filter(|member| cluster.pool(member).is_some()).collect()
     }
 
     fn starting_size(&self, cluster: &Tree, role: Role) -> i64 {

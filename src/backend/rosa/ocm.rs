@@ -1,15 +1,13 @@
 //! OCM's conventions: paths, searches, paging, and clusters that have two ids.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use tokio::sync::Mutex;
 
 use super::{decode, id};
 use crate::backend::http::{Api, Method, Reply, Request, Url};
 use crate::backend::wire::text_at;
-use crate::backend::{Error, Op, Result};
+use crate::backend::{Cache, Error, Op, Result};
 use crate::model::{Catalogue, ClusterId, Health};
 
 const PAGE: u64 = 100;
@@ -17,7 +15,7 @@ const PAGE: u64 = 100;
 pub struct Ocm {
     pub api: Api,
     /// By channel group.
-    catalogues: Mutex<HashMap<String, Arc<Catalogue>>>,
+    catalogues: Cache<Arc<Catalogue>>,
 }
 
 /// A cluster's body, which is known to have an id.
@@ -36,7 +34,7 @@ impl Found {
 
 impl Ocm {
     pub fn new(api: Api) -> Self {
-        Self { api, catalogues: Mutex::default() }
+        Self { api, catalogues: Cache::default() }
     }
 
     pub fn url(&self, path: &str, query: &[(&str, &str)]) -> Url {
@@ -61,7 +59,11 @@ impl Ocm {
         };
         // Counted rather than computed, since the service may use smaller pages than it is asked for.
         let (mut page, mut seen) = (1, 0);
-        let next = move |body: &Json| {
+        let next = move |body: &mut Json| {
+            // OCM leaves the key out of an empty list, and says so.
+            if body["size"] == 0 && body["items"].is_null() {
+                body["items"] = Json::Null;
+            }
             let size = body["items"].as_array().map_or(0, Vec::len) as u64;
             (page, seen) = (page + 1, seen + size);
             // An empty search is taken to mean that a cluster has gone, so it must be beyond doubt.
@@ -122,15 +124,11 @@ impl Ocm {
     }
 
     pub async fn catalogue(&self, op: &Op, group: &str) -> Result<Arc<Catalogue>> {
-        let mut cache = op.run("the version list", self.catalogues.lock()).await?;
-        if let Some(known) = cache.get(group) {
-            return Ok(known.clone());
-        }
         let group_text = group.replace('\'', "''");
         let search = format!(
             "enabled = 'true' AND rosa_enabled = 'true' AND channel_group = '{group_text}' AND hosted_control_plane_enabled = 'true'"
         );
-        let catalogue = Arc::new(decode::catalogue(&self.list(op, "versions", Some(&search)).await?));
-        Ok(cache.entry(group.to_owned()).or_insert(catalogue).clone())
+        let fetch = async { Ok(Arc::new(decode::catalogue(&self.list(op, "versions", Some(&search)).await?))) };
+        self.catalogues.get(op, &format!("the {group} versions"), fetch).await
     }
 }

@@ -2,10 +2,10 @@
 
 use super::ocm::Ocm;
 use super::policies::{self, Standing, Upgrade};
-use super::{Rosa, WORKERS, requests, rules, zone_count};
+use super::{WORKERS, requests, rules, zone_count};
 use crate::backend::wire::text_at;
-use crate::backend::{Backend, ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
-use crate::model::arguments::most_nodes;
+use crate::backend::{ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
+use crate::model::arguments::{least_nodes, most_nodes, total};
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
 
 const MOST_NODES: i64 = 500;
@@ -103,9 +103,8 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
 }
 
 /// The nodes that count towards the two that a cluster must keep without taints.
-fn untainted(pool: &Tree) -> i64 {
-    let least = pool["autoscaling.min_count"].int().or(pool["node_count"].int()).unwrap_or(2);
-    if pool["taints"].items().is_empty() { least } else { 0 }
+fn untainted(pool: &Tree) -> Option<i64> {
+    pool["taints"].items().is_empty().then(|| least_nodes(pool).unwrap_or(2)).filter(|count| *count > 0)
 }
 
 const UNTAINTED: (&str, &str) = (
@@ -114,43 +113,29 @@ const UNTAINTED: (&str, &str) = (
 );
 
 pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
-    let others = || review.others.iter().copied();
     let is_shrinking = review
         .current
         .map_or(review.role == Role::Default, |it| untainted(review.settings) < untainted(&it.observed.settings));
-    if is_shrinking && others().chain([review.settings]).map(untainted).sum::<i64>() < 2 {
+    if is_shrinking && review.total(untainted) < 2 {
         findings.warning("", UNTAINTED.0, UNTAINTED.1);
     }
-    let most: i64 = others().chain([review.settings]).filter_map(most_nodes).sum();
-    if review.resizes()
-        && most > MOST_NODES
-        && most_nodes(review.settings) > review.current.and_then(|it| most_nodes(&it.observed.settings))
-    {
+    let most = review.total(most_nodes);
+    if review.grows() && most > MOST_NODES {
         let detail = format!(
             "ROSA allows a cluster {MOST_NODES} nodes, counting autoscaled pools at their maximum, and this makes {most}. Shrink a pool."
         );
-        findings.error(
-            if review.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" },
-            "Too many nodes for the cluster",
-            detail,
-        );
+        findings.error(review.size_path(), "Too many nodes for the cluster", detail);
     }
-    let Some(current) = review.current else {
+    if review.current.is_none() {
         check_new_pool(review, findings);
         return Ok(());
-    };
-    // A policy for a step on the way may be an earlier apply's, so only the last step is judged.
-    let is_last =
-        |to: &&Version| current.observed.version.as_ref().is_some_and(|from| to.minor().ahead_of(from.minor()) <= 1);
-    if let Some(to) = review.target.filter(is_last)
+    }
+    if let Some(to) = review.next
         && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
     {
-        let is_meant = |pool: &&LivePool| match review.role {
-            Role::Default => {
-                Rosa.is_default_member(&current.name, &pool.name) && !review.others.contains(&&pool.observed.settings)
-            }
-            _ => pool.name == current.name,
-        };
+        // A default pool stands for several.
+        let is_meant =
+            |pool: &&LivePool| !review.others.iter().any(|other| std::ptr::eq(*other, &pool.observed.settings));
         for pool in review.live.iter().flat_map(|live| &live.pools).filter(is_meant) {
             check_policies(&Upgrade { ocm, cluster: &cluster, pool: Some(&pool.name), to }, op, findings).await?;
         }
@@ -161,10 +146,7 @@ pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Fi
 fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
     let config = review.config;
     if config["spot"].is_set() {
-        let is_unreadable = review.live.is_some_and(|live| live.observed.version.is_none());
-        if review.control_plane.is_some() || is_unreadable {
-            rules::check_spot_gate(review.control_plane, findings);
-        }
+        rules::check_spot_gate(review, findings);
         if review.cluster["rosa.spot_termination_queue_url"].text().is_empty()
             && !review.cluster["rosa.spot_termination_queue_url"].is_unknown()
         {
@@ -215,8 +197,8 @@ pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, fin
             "The last pool cannot be deleted",
             detail,
         );
-    } else if untainted(&pool.observed.settings) > 0
-        && others.iter().map(|it| untainted(&it.observed.settings)).sum::<i64>() < 2
+    } else if untainted(&pool.observed.settings).is_some()
+        && total(others.iter().filter_map(|it| untainted(&it.observed.settings))) < 2
     {
         findings.warning("", UNTAINTED.0, format!("{} {outcome}", UNTAINTED.1));
     }

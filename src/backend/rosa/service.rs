@@ -28,19 +28,12 @@ impl RosaService {
 
     /// A POST is not repeatable, so each attempt first looks for what an earlier one may have made.
     async fn post_once(&self, op: &Op, exists: bool, path: &str, body: &Json) -> Result<()> {
-        match (exists, op.has_written()) {
-            (true, true) => Ok(()),
-            (true, false) => Err(Error::Taken),
-            (false, had_written) => match self.0.send(op, Method::POST, path, Some(body)).await {
-                Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => {
-                    if had_written {
-                        Ok(())
-                    } else {
-                        Err(Error::Taken)
-                    }
-                }
-                other => other.map(drop),
-            },
+        if op.has_made(exists)? {
+            return Ok(());
+        }
+        match self.0.send(op, Method::POST, path, Some(body)).await {
+            Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => op.has_made(true).map(drop),
+            other => other.map(drop),
         }
     }
 
@@ -162,6 +155,10 @@ impl Service for RosaService {
     async fn update_pool(&self, op: &Op, id: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
         let cluster = persist!(op, self.0.ready(op, id).await)?;
         let (path, mut is_resized) = (pool_path(&cluster, name), false);
+        // A stand-in starts at a fixed size, which it has to reach before the autoscaler may have it.
+        if edit.finishes && edit.touches("autoscaling") && edit.config["name_prefix"].is_set() {
+            self.await_nodes(op, &path).await?;
+        }
         persist!(op, self.patch_pool(op, &path, edit, &mut is_resized).await)?;
         if let Some(to) = &edit.version {
             Upgrade { ocm: &self.0, cluster: &cluster, pool: Some(name), to }.run(op, &Tree::Null).await?;

@@ -39,6 +39,7 @@ pub fn name_rule(is_windows: bool) -> NameRule {
 /// The rules for any pool.
 pub fn check_pool(pool: &Tree, findings: &mut Findings) {
     super::check_size(pool, "AKS", 1000, findings);
+    super::check_machine_type(pool, |size| size.contains('_'), "Standard_D4s_v5", findings);
     super::check_spot_is_unreserved(pool, findings);
     check_price(pool, findings);
     check_labels(pool, findings);

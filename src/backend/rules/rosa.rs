@@ -2,9 +2,9 @@
 
 use rust_decimal::Decimal;
 
-use crate::backend::NameRule;
+use crate::backend::{NameRule, PoolReview};
 use crate::model::arguments::Amount;
-use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, Version, labels};
+use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, labels};
 
 pub const SKEW: SkewPolicy =
     SkewPolicy { service: "ROSA", minors_allowed: 2, before: None, patch_counts: true, pool_steps: PoolSteps::Listed };
@@ -19,6 +19,7 @@ pub fn is_system_tag(key: &str) -> bool {
 
 pub fn check_pool(pool: &Tree, findings: &mut Findings) {
     super::check_size(pool, "ROSA", 500, findings);
+    super::check_machine_type(pool, |size| size.contains('.'), "m5.xlarge", findings);
     super::check_spot_is_unreserved(pool, findings);
     super::check_minutes(pool, "upgrade_settings.drain_timeout", 0..=10_080, findings);
     check_tags(pool, findings);
@@ -38,20 +39,12 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
         }
         _ => {}
     }
-    let amount = |name: &str| Amount::of(&pool["upgrade_settings"][name]);
-    match (amount("max_surge"), amount("max_unavailable")) {
-        (Some(surge), other)
-            if surge.number == 0
-                && other.map_or(pool["upgrade_settings.max_unavailable"].is_null(), |it| it.number == 0) =>
-        {
-            let detail = "With max_surge and max_unavailable both 0, no node could ever be replaced. Raise one.";
-            findings.error("upgrade_settings.max_surge", "An upgrade could not proceed", detail);
-        }
-        (Some(surge), Some(other)) if surge.is_percent != other.is_percent && surge.number > 0 && other.number > 0 => {
-            let detail = "ROSA wants max_surge and max_unavailable both as numbers or both as percentages.";
-            findings.error("upgrade_settings.max_unavailable", "The units differ", detail);
-        }
-        _ => {}
+    super::check_upgrade_can_proceed(pool, findings);
+    let amount = |name: &str| Amount::of(&pool["upgrade_settings"][name]).filter(|amount| amount.number > 0);
+    if amount("max_surge").zip(amount("max_unavailable")).is_some_and(|(one, other)| one.is_percent != other.is_percent)
+    {
+        let detail = "ROSA wants max_surge and max_unavailable both as numbers or both as percentages.";
+        findings.error("upgrade_settings.max_unavailable", "The units differ", detail);
     }
     for (key, _) in pool["labels"]
         .entries()
@@ -75,14 +68,15 @@ pub fn check_tags(config: &Tree, findings: &mut Findings) {
     }
 }
 
-/// `control_plane` is `None` if the service reports no readable version.
-pub fn check_spot_gate(control_plane: Option<&Version>, findings: &mut Findings) {
-    match control_plane {
+/// For a new spot pool. A version that is merely unknown is judged at apply.
+pub fn check_spot_gate(review: &PoolReview<'_>, findings: &mut Findings) {
+    match review.control_plane {
+        None if review.live.is_none_or(|live| live.observed.version.is_some()) => {}
         Some(version) if version.has_features_of(SPOT_SINCE) => {}
         Some(version) => {
             let detail = format!(
-                "Spot pools need a control plane of {SPOT_SINCE} or later, and this one is at {version}. Upgrade the \
-                 cluster, in this apply or before it, or remove spot."
+                "Spot pools need a control plane of {SPOT_SINCE} or later, and this one is at {version}. Raise the \
+                 cluster's version, in this apply or before it, or remove spot."
             );
             findings.error("spot", format!("Spot needs OpenShift {SPOT_SINCE}"), detail);
         }

@@ -41,8 +41,8 @@ pub fn unsupported(all: &[Field], supported: &[Field], config: &Tree) -> Vec<Str
     let mut paths = Vec::new();
     for field in all.iter().filter(|field| !field.is_computed() && config[field.name].is_set()) {
         match find(supported, field.name) {
-            // An empty collection asks for nothing, and modules pass them freely.
-            None if config[field.name] == field.kind.empty() => {}
+            // An empty collection or a default asks for nothing, and modules pass them freely.
+            None if config[field.name] == field.default => {}
             None => paths.push(field.name.to_owned()),
             Some(own) => {
                 let inner = unsupported(field.children(), own.children(), &config[field.name]);

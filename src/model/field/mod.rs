@@ -283,6 +283,11 @@ impl Field {
         self.is_computed() || self.presence == Presence::Reported
     }
 
+    /// A free-form document may set what any other argument does.
+    pub fn is_document(&self) -> bool {
+        matches!(self.kind, Kind::Text(Format::Document))
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.effect, Effect::Local)
     }

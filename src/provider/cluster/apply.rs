@@ -4,7 +4,7 @@ use super::plan::Subject;
 use super::rotation::Rotation;
 use super::{DEFAULT_POOL, default_pool};
 use crate::backend::{NewCluster, Op, Result, Role};
-use crate::model::{ClusterId, Edit, Health, LiveCluster, Tree, Version, field};
+use crate::model::{ClusterId, Edit, Health, LiveCluster, Observed, Tree, Version, field};
 use crate::planner::{self, Step};
 use crate::provider::memory::{Intent, Memory};
 use crate::provider::pool::apply::Worker;
@@ -56,7 +56,7 @@ impl Applier<'_> {
     pub async fn new_cluster(&self, binding: &mut Binding) -> Result<NewCluster> {
         let mut settings = self.subject.clean_config();
         if field::find(self.link.backend.cluster_fields(), "tags").is_some() {
-            settings.set("tags", &self.planned[tags::EFFECTIVE]);
+            settings.set("tags", &self.planned[tags::ALL]);
         }
         let block = self.subject.default_pool().clean_config();
         let pool_pin = block[VERSION_ARGUMENT].parsed::<Version>().filter(|_| self.link.backend.creates_default_pool());
@@ -80,8 +80,13 @@ impl Applier<'_> {
         let is_unsettled = wanted.is_some()
             && (!live.observed.version_is_settled || matches!(live.observed.health, Health::Failed(_)));
         if status::needs_repair(&self.subject.prior.state) || is_unsettled {
+            edit.version =
+                live.observed.version.clone().filter(|_| self.subject.prior.state["status"] == status::UPGRADING);
             self.write(&edit).await?;
             (live, edit) = (self.read().await?, Edit::new(edit.config));
+        }
+        if wanted.is_some() {
+            live = self.finish_pool_upgrade(live).await?;
         }
         for step in self.steps(&live, &edit, wanted).await? {
             match step {
@@ -104,6 +109,21 @@ impl Applier<'_> {
             self.write(&edit).await?;
         }
         self.default_pool(intent, binding).await
+    }
+
+    /// A default pool whose upgrade stopped reports its target, and a hop that trusted that could strand its nodes.
+    async fn finish_pool_upgrade(&self, mut live: LiveCluster) -> Result<LiveCluster> {
+        let worker = self.worker();
+        let Some(running) = worker.pool.prior[status::VERSION].parsed::<Version>() else { return Ok(live) };
+        let is_half_way =
+            |it: &Observed| !it.version_is_settled && it.version.as_ref().is_some_and(|to| to.is_newer_than(&running));
+        for name in self.subject.members(&live) {
+            if live.pool(&name).is_some_and(|pool| is_half_way(&pool.observed)) {
+                worker.edit(self.id, &name, &Edit::new(worker.pool.clean_config())).await?;
+                live = self.read().await?;
+            }
+        }
+        Ok(live)
     }
 
     async fn write(&self, edit: &Edit) -> Result<()> {
@@ -160,7 +180,7 @@ impl Applier<'_> {
     /// The planned block, with the tags that a binding or a rotation left open.
     fn planned_pool(&self) -> Tree {
         let (pool, planned) = (self.subject.default_pool(), &self.planned[DEFAULT_POOL]);
-        planned.clone().with(tags::EFFECTIVE, self.link.session.tags.plan(pool.fields(), pool.prior, &planned["tags"]))
+        planned.clone().with(tags::ALL, self.link.session.tags.plan(pool.fields(), pool.prior, &planned["tags"]))
     }
 
     async fn create_default_pool(&self, live: &LiveCluster, binding: &mut Binding) -> Result<()> {

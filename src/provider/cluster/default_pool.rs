@@ -1,7 +1,7 @@
 //! `default_node_pool` as a group of live pools: usually one, and on some services one for each zone.
 
-use crate::backend::Backend;
-use crate::model::{LiveCluster, LivePool, Tree, labels};
+use crate::backend::{Backend, NameRule};
+use crate::model::{LiveCluster, LivePool, Tree, arguments, labels};
 use crate::provider::memory::Memory;
 
 /// The names of the pools that the block stands for, a rotation's missing ones included.
@@ -12,11 +12,22 @@ pub fn members(backend: &dyn Backend, cluster: &LiveCluster, block: &Tree, memor
     if !memory.default_pools.is_empty() {
         return memory.default_pools.iter().filter(exists).cloned().collect();
     }
-    let is_member = |pool: &&LivePool| match (block["name"].str(), block["name_prefix"].str()) {
-        (Some(name), _) => backend.is_default_member(name, &pool.name),
-        (None, prefix) => prefix.is_some() && pool.label(labels::STABLE_NAME) == prefix,
-    };
-    cluster.pools.iter().filter(is_member).map(|pool| pool.name.clone()).collect()
+    match (block["name"].str(), block["name_prefix"].str()) {
+        (Some(name), _) => backend.default_members(cluster, name),
+        (None, Some(prefix)) => cluster.pools_labelled(labels::STABLE_NAME, prefix).map(|it| it.name.clone()).collect(),
+        (None, None) => Vec::new(),
+    }
+}
+
+/// A member's name as its group's name and the rest, such as `-2`. A member that is alone has no rest.
+pub fn split<'a>(members: &[String], name: &'a str) -> (&'a str, &'a str) {
+    name.split_at(name.rfind('-').filter(|_| members.len() > 1).unwrap_or(name.len()))
+}
+
+/// The rule for the name of a group, which leaves room for that rest.
+pub fn group_rule(rule: NameRule, members: usize) -> NameRule {
+    let rest = if members > 1 { format!("-{}", members - 1).len() } else { 0 };
+    NameRule { longest: rule.longest - rest, ..rule }
 }
 
 /// The pools that a rotation made to take the place of `name`.
@@ -33,12 +44,14 @@ pub fn is_rotating(cluster: &LiveCluster, name: &str) -> bool {
 /// Each live member as if it were the whole group: under the group's name, and with the group's total size.
 pub fn as_wholes(cluster: &LiveCluster, name: &str, members: &[String]) -> Vec<LivePool> {
     let pools: Vec<&LivePool> = members.iter().filter_map(|member| cluster.pool(member)).collect();
-    let total = |path: &str| pools.iter().map(|pool| pool.observed.settings[path].int()).sum::<Option<i64>>();
+    let sum = |size: &dyn Fn(&LivePool) -> Option<i64>| {
+        pools.iter().map(|pool| size(pool)).collect::<Option<Vec<_>>>().map(arguments::total)
+    };
     let whole = |member: &&LivePool| {
         let mut pool = LivePool { name: name.to_owned(), ..(*member).clone() };
-        pool.node_count = pools.iter().map(|pool| pool.node_count).sum();
+        pool.node_count = sum(&|pool| pool.node_count);
         for path in SIZES {
-            if let Some(total) = total(path) {
+            if let Some(total) = sum(&|pool| pool.observed.settings[path].int()) {
                 pool.observed.settings.set(path, total);
             }
         }

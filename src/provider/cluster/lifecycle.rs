@@ -187,13 +187,15 @@ impl Lifecycle for Cluster {
         match outcome {
             Ok(stored) => Ok(stored),
             Err(error) => {
-                wording::failure(&format!("update cluster {:?}", prior["name"].text()), &error, findings);
-                Ok(applier.salvage(bound(prior.clone(), before.memory.clone(), binding)).await)
+                wording::unfinished_update(&format!("cluster {:?}", prior["name"].text()), &error, findings);
+                let state = status::after_failure(prior, planned.memory.intent.upgrades_cluster);
+                Ok(applier.salvage(bound(state, before.memory.clone(), binding)).await)
             }
         }
     }
 
-    async fn destroy(&self, session: &Session, prior: &Tree, findings: &mut Findings) -> Result<()> {
+    async fn destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) -> Result<()> {
+        let prior = &prior.state;
         if prior["deletion_protection"].is_true() {
             refuse_deletion(prior, "This apply would delete it.", findings);
             return Ok(());

@@ -8,9 +8,10 @@ mod review;
 mod rotation;
 mod schema;
 mod state;
+mod upgrade;
 
 pub use lifecycle::Cluster;
-pub use review::pool_states;
+pub use upgrade::pool_states;
 
 use crate::model::Tree;
 

@@ -65,8 +65,8 @@ pub async fn plan(session: &Session, prior: &Stored, config: &Tree, findings: &m
 
 pub fn refuse_deletion(cluster: &Tree, why: &str, findings: &mut Findings) {
     let detail = format!(
-        "{} has deletion_protection. {why} If that is meant, first apply deletion_protection = false on its own, \
-         after untainting the cluster if it is tainted.",
+        "{} has deletion_protection, in state or in its configuration. {why} If that is meant, first run an apply that \
+         only sets deletion_protection = false. A tainted cluster has to be untainted for that.",
         super::subject(cluster)
     );
     findings.error("deletion_protection", "The cluster is protected from deletion", detail);
@@ -142,7 +142,7 @@ impl<'a> Subject<'a> {
             state.set("name", &prior["name"]);
         }
         wording::values_left_behind(&self.changes(), self.backend.title(), findings);
-        state.set(tags::EFFECTIVE, self.session.tags.plan(self.backend.cluster_fields(), prior, &state["tags"]));
+        state.set(tags::ALL, self.session.tags.plan(self.backend.cluster_fields(), prior, &state["tags"]));
         let control_plane = self.control_plane(findings);
         if control_plane.moves {
             state.set(VERSION, Tree::Unknown);
@@ -166,7 +166,7 @@ impl<'a> Subject<'a> {
             findings.nest(DEFAULT_POOL, inner);
             if prior.is_set() && prior[DEFAULT_POOL].is_null() {
                 // The block may bind to a pool that exists, whose version and tags only a look-up could tell.
-                planned.state = planned.state.with("skew", Tree::Unknown).with(tags::EFFECTIVE, Tree::Unknown);
+                planned.state = planned.state.with("skew", Tree::Unknown).with(tags::ALL, Tree::Unknown);
             }
             state.set(DEFAULT_POOL, &planned.state);
             planned
@@ -188,7 +188,8 @@ impl<'a> Subject<'a> {
                 other => wording::pin_below(&other, &super::subject(prior), &pin, running, findings),
             }
         }
-        ControlPlane { version: running, moves: false }
+        // Following pools take a patch only along with the control plane, so they get the chance again.
+        ControlPlane { version: running, moves: prior["status"] == status::UPGRADING }
     }
 
     /// The id is planned as known only while no such cluster exists, so that a first plan can check the pools and a
@@ -261,7 +262,7 @@ impl<'a> Subject<'a> {
             upgrades_cluster: values.control_plane.moves,
             upgrades_pool: values.default_pool.as_ref().is_some_and(|pool| pool.upgrades),
             rotates_pool: rotated.is_some() || self.config[DEFAULT_POOL].is_unknown(),
-            claims: Vec::new(),
+            ..Intent::default()
         };
         Ok(Stored { state: values.state, memory: self.prior.memory.clone().intending(intent) })
     }
@@ -286,7 +287,7 @@ impl<'a> Subject<'a> {
                 block.set(path, Tree::Unknown);
             }
         }
-        for path in ["effective_labels", "effective_taints", tags::EFFECTIVE, VERSION] {
+        for path in ["effective_labels", "effective_taints", tags::ALL, VERSION] {
             block.set(path, Tree::Unknown);
         }
         if pool.config["name"].is_null() {

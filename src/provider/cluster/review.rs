@@ -2,10 +2,11 @@
 
 use super::plan::{Subject, Values, refuse_deletion};
 use super::{DEFAULT_POOL, default_pool};
-use crate::backend::{Backend, ClusterReview, Op, Result, Role};
+use crate::backend::{ClusterReview, Op, Result, Role};
 use crate::model::field::Change;
 use crate::model::{Catalogue, ClusterId, Findings, LiveCluster, LivePool, Severity, Tree, Version, counted, listed};
-use crate::planner::{self, PoolState, Step, Upgrade};
+use crate::planner::{self, Step};
+use crate::provider::pool::naming;
 use crate::provider::pool::plan::{ControlPlane, Planned, Pool, refuse_to_follow};
 use crate::provider::pool::review::{self as pool_review, Surroundings};
 use crate::provider::session::Connection;
@@ -18,54 +19,6 @@ pub struct Reviewer<'a> {
     pub op: &'a Op,
     pub id: &'a ClusterId,
     pub values: &'a Values,
-}
-
-/// Every live pool at its running version. Only those in `own` may be moved, and no further than `reach`.
-pub fn pool_states(
-    backend: &dyn Backend,
-    live: &LiveCluster,
-    own: &[String],
-    reach: Option<&Version>,
-) -> Vec<PoolState> {
-    let state = |pool: &LivePool| {
-        Some(PoolState {
-            name: pool.name.clone(),
-            running: pool.observed.version.clone()?,
-            policy: backend.skew_policy(&pool.observed.settings),
-            may_reach: reach.filter(|_| own.contains(&pool.name)).cloned(),
-        })
-    };
-    live.pools.iter().filter_map(state).collect()
-}
-
-impl Subject<'_> {
-    /// The steps from `from` to `to`, in which the default pool's `members` move as far as their version allows.
-    pub fn steps(
-        &self,
-        catalogue: Option<&Catalogue>,
-        live: &LiveCluster,
-        members: &[String],
-        (from, to): (&Version, &Version),
-    ) -> Result<Vec<Step>, planner::Refusal> {
-        let block = &self.config[DEFAULT_POOL];
-        let reach = block[VERSION_ARGUMENT].parsed().or((!block.is_null()).then(|| to.clone()));
-        let allow = &self.config["allow_multi_minor_upgrade"];
-        let upgrade = Upgrade {
-            policy: self.backend.skew_policy(&Tree::Null),
-            catalogue,
-            from,
-            to,
-            pools: pool_states(self.backend, live, members, reach.as_ref()),
-            allow_several_minors: allow.is_true() || allow.is_unknown(),
-        };
-        upgrade.plan()
-    }
-
-    /// The pools that `default_node_pool` has, or will bind to.
-    pub fn members(&self, live: &LiveCluster) -> Vec<String> {
-        let block = self.prior.state[DEFAULT_POOL].or(&self.config[DEFAULT_POOL]);
-        default_pool::members(self.backend, live, block, &self.prior.memory)
-    }
 }
 
 impl Reviewer<'_> {
@@ -236,7 +189,11 @@ impl Reviewer<'_> {
         let current = wholes.iter().min_by_key(|whole| &whole.observed.version);
         let mut inner = Findings::default();
         match (rotation, current) {
-            (Some(causes), _) => warn_of_rotation(pool, live, current, causes, &mut inner),
+            (Some(causes), _) => {
+                let rule = default_pool::group_rule(pool.backend.name_rule(pool.config), members.len());
+                naming::check(pool.backend, rule, pool.config, &mut inner);
+                warn_of_rotation(pool, live, current, causes, &mut inner);
+            }
             (None, Some(current)) if pool.prior.is_null() => check_binding(pool, live, current, &mut inner),
             _ => {}
         }
@@ -334,7 +291,7 @@ pub fn warn_of_deletion(verb: &str, state: &Tree, live: Option<&LiveCluster>, wh
     let contents = live.map_or_else(
         || "all its pools".to_owned(),
         |live| {
-            let nodes = counted(live.pools.iter().filter_map(|pool| pool.node_count).sum(), "node");
+            let nodes = counted(live.node_count(), "node");
             format!("{nodes} in {}", counted(i64::try_from(live.pools.len()).unwrap_or(0), "pool"))
         },
     );

@@ -21,45 +21,44 @@ impl Rotation<'_> {
     /// Gives the cluster as it is afterwards.
     pub async fn run(&self, live: LiveCluster, binding: &mut Binding) -> Result<LiveCluster> {
         let block = self.applier.subject.default_pool().clean_config();
-        let old_name = binding.name.clone().unwrap_or_default();
-        let new_name = self.group_name(&live, &block, &old_name, &binding.members);
+        let groups: Vec<_> = binding.members.iter().map(|name| default_pool::split(&binding.members, name)).collect();
+        let new_name = self.group_name(&live, &block, &groups);
+        let new_names: Vec<_> = groups.iter().map(|(_, suffix)| format!("{new_name}{suffix}")).collect();
         let is_done = |name: &String| {
             let is_sound = |pool: &LivePool| pool.observed.health == Health::Ready && self.fits(pool, &block);
             live.pool(name).is_some_and(is_sound) && !default_pool::is_rotating(&live, name)
         };
-        if new_name == old_name && binding.members.iter().all(is_done) {
+        if new_names == binding.members && new_names.iter().all(is_done) {
+            binding.name = Some(new_name);
             return Ok(live);
         }
-        for index in 0..binding.members.len() {
-            let old = binding.members[index].clone();
-            let suffix = old.strip_prefix(&old_name).or(old.strip_prefix(&new_name)).unwrap_or_default();
-            let new = format!("{new_name}{suffix}");
-            let share = default_pool::share(&block, index, binding.members.len());
+        for (index, new) in new_names.iter().enumerate() {
+            let old = &binding.members[index];
             tracing::info!("rotating pool {old} to {new}");
-            self.rotate(&old, &new, &share).await?;
-            binding.members[index].clone_from(&new);
-            if index + 1 == binding.members.len() {
+            self.rotate(old, new, &default_pool::share(&block, index, new_names.len())).await?;
+            binding.members[index].clone_from(new);
+            if index + 1 == new_names.len() {
                 binding.name = Some(new_name.clone());
             }
-            self.unmark(&new).await?;
+            self.unmark(new).await?;
         }
         self.applier.read().await
     }
 
-    /// With `name_prefix` a rotation takes a new name, which spares the second move. One under way keeps its own.
-    fn group_name(&self, live: &LiveCluster, block: &Tree, old_name: &str, members: &[String]) -> String {
-        let first = members.first().map_or(old_name, String::as_str);
-        let suffix = first.strip_prefix(old_name).unwrap_or_default();
-        let is_kept = naming::satisfies(old_name, block) && live.pool(first).is_some_and(|pool| self.fits(pool, block));
-        let begun = stand_ins(live, first)
-            .filter_map(|pool| pool.name.strip_suffix(suffix))
-            .find(|it| naming::satisfies(it, block));
-        match (block["name"].str(), begun) {
-            (Some(name), _) => name.to_owned(),
-            _ if is_kept => old_name.to_owned(),
-            (None, Some(begun)) => begun.to_owned(),
-            (None, None) => naming::choose(self.applier.link.backend.name_rule(block), block, Some(live)),
-        }
+    /// With `name_prefix` a rotation takes a new name, which spares the second move. One under way keeps its own,
+    /// which a member that is done or a stand-in shows. `members` are split as by [`default_pool::split`].
+    fn group_name(&self, live: &LiveCluster, block: &Tree, members: &[(&str, &str)]) -> String {
+        let done = members.iter().filter_map(|(group, suffix)| {
+            live.pool(&format!("{group}{suffix}")).filter(|pool| self.fits(pool, block)).map(|_| (*group).to_owned())
+        });
+        let begun = members.iter().flat_map(|(group, suffix)| {
+            let member = format!("{group}{suffix}");
+            let names = stand_ins(live, &member).filter_map(|pool| pool.name.strip_suffix(suffix));
+            names.map(str::to_owned).collect::<Vec<_>>()
+        });
+        let rule = default_pool::group_rule(self.applier.link.backend.name_rule(block), members.len());
+        let found = done.chain(begun).find(|name| naming::satisfies(name, block));
+        found.unwrap_or_else(|| naming::choose(rule, block, Some(live)))
     }
 
     async fn rotate(&self, old: &str, new: &str, block: &Tree) -> Result<()> {
@@ -106,8 +105,10 @@ impl Rotation<'_> {
                     "Pool {name:?} already exists, and this resource did not make it. Choose another name."
                 )));
             }
-            // A stand-in that is all the cluster has left is kept, even if the configuration has changed again.
-            let is_only_one = replaces.is_some_and(|old| live.pool(old).is_none());
+            // A stand-in that is all the cluster can count on is kept, even if the configuration has changed again.
+            let is_ready = |pool: &LivePool| pool.observed.health == Health::Ready;
+            let is_only_one =
+                replaces.is_some_and(|old| live.pool(old).is_none_or(|old| !is_ready(old) && is_ready(existing)));
             if self.fits(existing, block) || is_only_one {
                 return worker.edit(applier.id, name, &Edit::new(block.clone()).finishing(true)).await;
             }

@@ -19,7 +19,7 @@ pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
 /// The attributes that no back end maps.
 pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let version = "The control plane's version, such as `1.33` or `1.33.5`. Left out, it is the service's choice and \
-                   is never changed. Raising it upgrades in place. It is never lowered.";
+                   is never changed; Cluster API needs it, with all three parts. Raising it upgrades in place. It is never lowered.";
     let own = [
         Field::text("id", "The cluster's id, for `cluster_id` and for import.").computed(),
         Field::text("name", "The cluster's name. Changing it replaces the cluster.").required().fixed(),
@@ -31,7 +31,7 @@ pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
             .assumed(false)
             .local(),
         Field::text("endpoint", "The URL of the Kubernetes API.").computed(),
-        tags::effective_field(),
+        tags::all_field(),
         timeouts::field(),
     ];
     own.into_iter().chain(status::fields()).collect()

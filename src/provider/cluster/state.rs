@@ -26,13 +26,13 @@ pub async fn refresh(
         stored = adopt(link, &stored.state, live, &settings);
     }
     let Stored { state, mut memory } = stored;
-    let (tags, effective_tags) = link.session.tags.split(&state, &live.observed);
+    let (tags, tags_all) = link.session.tags.split(&state, &live.observed);
     let mut state = field::refresh(link.backend.cluster_fields(), &state, &settings.with("tags", tags));
     if !state["id"].text().eq_ignore_ascii_case(live.id.as_str()) {
         state.set("id", live.id.as_str());
     }
     state.set("endpoint", live.endpoint.as_deref());
-    state.set(tags::EFFECTIVE, effective_tags);
+    state.set(tags::ALL, tags_all);
     let subject = super::subject(&state);
     status::refresh(&mut state, &live.observed, &subject, findings);
     memory.cluster_ids = live.ids().filter(|_| !live.aliases.is_empty()).map(ToString::to_string).collect();

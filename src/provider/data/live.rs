@@ -59,14 +59,15 @@ impl Lookup for Cluster {
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
-        let (_, live) = cluster(session, op, &config["id"]).await?;
+        let (link, live) = cluster(session, op, &config["id"]).await?;
+        let mut found = live.observed.clone();
+        link.service.read_extras(op, &live.id, &Tree::Null, &mut found.settings).await?;
         let mut names: Vec<_> = live.pools.iter().map(|pool| pool.name.as_str()).collect();
         names.sort_unstable();
-        let count: i64 = live.pools.iter().filter_map(|pool| pool.node_count).sum();
-        Ok(observed(&live.observed)
+        Ok(observed(&found)
             .with("endpoint", live.endpoint.as_deref())
             .with("node_pools", names)
-            .with("node_count", count))
+            .with("node_count", live.node_count()))
     }
 }
 

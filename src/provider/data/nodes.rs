@@ -5,7 +5,7 @@ use super::{Lookup, cluster, cluster_id_field, objects, outputs};
 use crate::backend::wire::{self, items_at, text_at};
 use crate::backend::{Backend, Error, Op, Placement, Result, kubernetes};
 use crate::model::field::{Field, Format};
-use crate::model::{LivePool, Taint, Tree, Version, labels};
+use crate::model::{LivePool, Taint, Tree, labels};
 use crate::provider::session::Session;
 use crate::tree;
 
@@ -83,8 +83,7 @@ fn row(backend: &dyn Backend, node: &Json, pool: Option<&LivePool>, placement: P
     let missing_taints: Vec<String> =
         wanted.iter().filter(|taint| !present.contains(taint)).map(Taint::to_string).collect();
     let kubelet = text_at(node, "status.nodeInfo.kubeletVersion");
-    // Distributions add suffixes such as `-eks-1a2b`, which would read as pre-releases.
-    let running = kubelet.and_then(|text| text.split(['-', '+']).next()?.parse::<Version>().ok());
+    let running = kubelet.and_then(kubernetes::kubelet);
     let is_behind =
         running.zip(pool.and_then(|pool| pool.observed.version.as_ref())).is_some_and(|(running, version)| {
             let minor = backend.kubelet_minor(settings, version);

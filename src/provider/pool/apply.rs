@@ -69,7 +69,7 @@ impl Worker<'_> {
         if field::find(self.pool.fields(), "tags").is_some() && tags.entries().next().is_some() {
             settings.set("tags", tags);
         }
-        settings.set(tags::EFFECTIVE, Tree::Null);
+        settings.set(tags::ALL, Tree::Null);
         let unsized_count = settings["autoscaling"].is_null().then(|| self.link.backend.starting_size(cluster, role));
         let count = settings["node_count"].int().or(at_least).or(unsized_count).unwrap_or(0);
         NewPool { name: name.to_owned(), count: arguments::within_range(&settings, count), settings, version, role }
@@ -98,7 +98,7 @@ impl Worker<'_> {
         wanted: Option<Version>,
         mut edit: Edit,
     ) -> Result<()> {
-        let is_ahead = |from: &&Version| {
+        let is_behind = |from: &&Version| {
             // A following pool that the plan moves goes all the way to the control plane's patch.
             let follows = self.pool.config[VERSION_ARGUMENT].is_null();
             let level = cluster
@@ -108,7 +108,7 @@ impl Worker<'_> {
                 .filter(|it| follows && wanted.as_ref().is_some_and(|to| to.matches(it)));
             level.or(wanted.as_ref()).is_some_and(|to| to.is_newer_than(from))
         };
-        let Some(from) = pool.observed.version.as_ref().filter(is_ahead) else {
+        let Some(from) = pool.observed.version.as_ref().filter(is_behind) else {
             return self.edit(&cluster.id, &pool.name, &edit).await;
         };
         let target = self.resolve(cluster, wanted.clone()).await?;

@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 use super::apply::Worker;
 use super::plan::Pool;
 use super::{resource_plan, review, schema, state, validate};
-use crate::backend::{self, Address, Backend, Departure, Error, Migration, Op, Result, Role};
+use crate::backend::{self, Address, Backend, Departure, Error, Migration, Result, Role};
 use crate::model::field::Field;
-use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, Tree, labels};
+use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, Tree};
 use crate::provider::managed::{Lifecycle, Plan, Stored};
 use crate::provider::memory::{Memory, Origin};
 use crate::provider::session::{Connection, Session};
@@ -58,22 +58,6 @@ async fn salvage(link: &Connection<'_>, stored: &Stored, cluster: &ClusterId) ->
         Ok(Some(pool)) => observe(link, stored, cluster, &pool, &mut Findings::default()),
         _ => stored.state.clone(),
     }
-}
-
-/// An interrupted `create_before_destroy` leaves the old pool to a later run, which must not drain it too early.
-async fn await_stand_in(link: &Connection<'_>, op: &Op, address: &Address, pool: &Tree) -> Result<()> {
-    let Some(prefix) = pool["name_prefix"].str() else { return Ok(()) };
-    let mut waiter = op.waiter();
-    while let Some(cluster) = link.service.read_cluster(op, &address.cluster).await? {
-        let mut others =
-            cluster.pools_labelled(labels::STABLE_NAME, prefix).filter(|it| pool["name"] != it.name.as_str());
-        let Some(stand_in) = others.find(|it| it.observed.health == Health::Creating) else { break };
-        if cluster.pool(pool["name"].text()).is_none_or(|own| !own.observed.health.is_serving()) {
-            break;
-        }
-        waiter.wait(&format!("its stand-in {} to be ready", stand_in.name)).await?;
-    }
-    Ok(())
 }
 
 #[async_trait]
@@ -157,6 +141,7 @@ impl Lifecycle for NodePool {
         };
         let Some(pool) = cluster.pool(prior.state["name"].text()) else { return };
         let how = match prior.state["ignore_disruption_budgets"].is_true() {
+            _ if pool.node_count == Some(0) => "It is empty now.",
             true => "Pod disruption budgets are ignored.",
             false => "They are drained first, and pod disruption budgets are respected.",
         };
@@ -252,20 +237,27 @@ impl Lifecycle for NodePool {
         Ok(match outcome {
             Ok(state) => Stored { memory: planned.memory.applied(config, &state), state },
             Err(error) => {
-                wording::failure(&format!("update pool {name:?}"), &error, findings);
-                let before = Stored { state: prior.clone(), memory: planned.memory.unapplied() };
+                wording::unfinished_update(&format!("pool {name:?}"), &error, findings);
+                let state = status::after_failure(prior, planned.memory.intent.upgrades_pool);
+                let before = Stored { state, memory: planned.memory.unapplied() };
                 Stored { state: salvage(&link, &before, &cluster.id).await, ..before }
             }
         })
     }
 
-    async fn destroy(&self, session: &Session, prior: &Tree, findings: &mut Findings) -> Result<()> {
+    async fn destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) -> Result<()> {
+        let Stored { state: prior, memory } = prior;
         let address = cluster_of(prior)?;
         let (link, op) = (session.connect(address.backend)?, session.op(prior, Phase::Delete));
         let (name, ignore_budgets) = (prior["name"].text(), prior["ignore_disruption_budgets"].is_true());
-        await_stand_in(&link, &op, &address, prior).await?;
         match link.write(link.service.delete_pool(&op, &address.cluster, name, ignore_budgets)).await {
-            // A pool's delete cannot know that its cluster goes next, and a destroy has to succeed in one run.
+            Err(Error::PoolNeeded(refusal)) if memory.intent.joins.contains(&address.cluster.key()) => {
+                Err(Error::Blocked(format!(
+                    "{refusal}\n\nThe pool is kept. Replace it with name_prefix and create_before_destroy, or add \
+                     another pool first."
+                )))
+            }
+            // Otherwise a pool's delete cannot know that its cluster goes next, and a destroy has to succeed in one run.
             Err(Error::PoolNeeded(refusal)) => {
                 let detail = format!(
                     "{refusal}\n\nIt is no longer in state, and keeps running until its cluster is deleted. If the \

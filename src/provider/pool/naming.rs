@@ -3,12 +3,10 @@
 use crate::backend::{Backend, NameRule};
 use crate::model::{Findings, LiveCluster, Tree};
 
-const SUFFIX: usize = 4;
 /// Windows pools have six characters in all.
 const SHORTEST_SUFFIX: usize = 2;
 
-pub fn check(backend: &dyn Backend, pool: &Tree, findings: &mut Findings) {
-    let rule = backend.name_rule(pool);
+pub fn check(backend: &dyn Backend, rule: NameRule, pool: &Tree, findings: &mut Findings) {
     for (path, longest) in [("name", rule.longest), ("name_prefix", rule.longest - SHORTEST_SUFFIX)] {
         let Some(name) = pool[path].str() else { continue };
         let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || (c == '-' && rule.allows_hyphens);
@@ -50,10 +48,10 @@ pub fn generate(rule: NameRule, prefix: &str, cluster: Option<&LiveCluster>) -> 
     const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz0123456789";
     let prefix: String = prefix.chars().take(rule.longest - SHORTEST_SUFFIX).collect();
     let room = rule.longest.saturating_sub(prefix.len());
-    let separator = if rule.allows_hyphens && room > SUFFIX { "-" } else { "" };
+    let separator = if rule.allows_hyphens && room > NameRule::SUFFIX { "-" } else { "" };
     loop {
         let pick = |index: usize| char::from(ALPHABET[fastrand::usize(..if index == 0 { 20 } else { ALPHABET.len() })]);
-        let name = format!("{prefix}{separator}{}", (0..room.min(SUFFIX)).map(pick).collect::<String>());
+        let name = format!("{prefix}{separator}{}", (0..room.min(NameRule::SUFFIX)).map(pick).collect::<String>());
         if cluster.is_none_or(|cluster| cluster.pool(&name).is_none()) {
             return name;
         }

@@ -80,8 +80,7 @@ impl<'a> Pool<'a> {
         let changes = self.changes();
         wording::values_left_behind(&changes, self.backend.title(), findings);
         for mark in Mark::BOTH {
-            let is_changed =
-                changes.iter().any(|change| change.path == mark.argument() || change.field.name == "extra_properties");
+            let is_changed = changes.iter().any(|change| change.path == mark.argument() || change.field.is_document());
             if mark.is_same(self.backend, prior, config) {
                 state.set(mark.argument(), &prior[mark.argument()]);
             }
@@ -91,7 +90,7 @@ impl<'a> Pool<'a> {
                 if is_open { Tree::Unknown } else { mark.restored(self.backend, prior, config, findings) },
             );
         }
-        state.set(tags::EFFECTIVE, self.session.tags.plan(self.fields(), prior, &state["tags"]));
+        state.set(tags::ALL, self.session.tags.plan(self.fields(), prior, &state["tags"]));
         let is_unfinished = prior.is_null() || status::needs_repair(prior);
         state.set("status", if prior.is_null() { &Tree::Unknown } else { &prior["status"] });
         if status::needs_repair(prior) {
@@ -107,6 +106,10 @@ impl<'a> Pool<'a> {
             _ => Tree::Unknown,
         };
         Planned { state: state.with("skew", skew), target, upgrades }
+    }
+
+    fn resumes_upgrade(&self) -> bool {
+        self.prior["status"] == status::UPGRADING
     }
 
     /// Whether the version may move, and where to if that is known.
@@ -132,7 +135,9 @@ impl<'a> Pool<'a> {
                 refuse_to_follow(&super::subject(prior), &running, prior["skew.control_plane"].text(), findings);
                 Move::Stay
             }
-            (None, Some(version)) => planner::following(version, control_plane.moves, &running),
+            (None, Some(version)) => {
+                planner::following(version, control_plane.moves || self.resumes_upgrade(), &running)
+            }
             (None, None) => return (control_plane.moves, None),
         };
         if let Move::Upgrade(target) = movement { (true, Some(target)) } else { (false, None) }
@@ -141,7 +146,9 @@ impl<'a> Pool<'a> {
     /// The writes that take the pool from `prior` to `planned`, and whether there are any. Fixed settings are left
     /// out: either they already hold, or they are not for an edit to change.
     pub fn edit(&self, planned: &Tree, live: &Tree) -> (Edit, bool) {
-        let mut edit = Edit::new(self.clean_config()).finishing(status::needs_repair(self.prior));
+        let mut edit =
+            Edit::new(self.clean_config()).finishing(status::needs_repair(self.prior) && !self.resumes_upgrade());
+        edit.version = self.prior[VERSION].parsed().filter(|_| self.resumes_upgrade());
         let changes = self.changes();
         for change in changes.iter().filter(|change| change.path != "tags" && !change.replaces(live)) {
             if let Some(value) = change.value() {

@@ -11,7 +11,7 @@ use crate::model::field::{self, Adopted, Change};
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, Version, labels, listed};
 use crate::provider::ledger::ClusterPlan;
 use crate::provider::managed::{Plan, Stored};
-use crate::provider::memory::Intent;
+use crate::provider::memory::{Intent, Memory};
 use crate::provider::session::{Connection, Session};
 use crate::provider::timeouts::Phase;
 use crate::provider::{status, wording};
@@ -162,7 +162,9 @@ impl Planner<'_> {
             self.check_name(cluster.as_deref(), findings);
             self.check_prefix(cluster.as_deref(), findings);
         }
-        Ok(Stored { state: planned.state.with("id", Tree::Unknown), ..Stored::default() })
+        let joins = cluster.iter().flat_map(|it| it.ids()).map(ClusterId::key).collect();
+        let memory = Memory::default().intending(Intent { joins, ..Intent::default() });
+        Ok(Stored { state: planned.state.with("id", Tree::Unknown), memory })
     }
 
     async fn review(
@@ -233,10 +235,11 @@ impl Planner<'_> {
         };
         let id = self.pool.backend.pool_id(&cluster.id, &pool.name);
         if self.pool.session.ledger.in_state(&id).is_some() {
-            self.warn_of_deletion(cluster, pool, "It is replaced.", findings);
+            self.warn_of_deletion(cluster, pool, "It is tainted.", findings);
         } else {
             let detail = format!(
-                "Unless this plan deletes it first, the apply will fail and leave it alone. To manage it, import it:\n\n{}",
+                "Unless this plan deletes it first, the apply will fail and leave it alone. If it is this resource's \
+                 own pool, create_before_destroy needs name_prefix. Otherwise, to manage it, import it:\n\n{}",
                 wording::import_block("kubepool_node_pool", &id)
             );
             findings.warning("name", format!("Pool {:?} already exists", pool.name), detail);
@@ -248,22 +251,22 @@ impl Planner<'_> {
         let Some((cluster, prefix)) = cluster.zip(self.pool.config["name_prefix"].str()) else { return };
         for pool in cluster.pools_labelled(labels::STABLE_NAME, prefix) {
             if self.pool.session.ledger.in_state(&self.pool.backend.pool_id(&cluster.id, &pool.name)).is_some() {
-                self.warn_of_deletion(cluster, pool, "It is replaced.", findings);
+                self.warn_of_deletion(cluster, pool, "It is tainted.", findings);
             }
         }
     }
 
     fn explain_replacement(&self, prior: &Tree, paths: &[String], findings: &mut Findings) {
         let title = self.pool.backend.title();
-        let why = match paths {
-            [path] if path == "cluster_id" || path == "id" => {
-                "Its cluster is replaced, is another one, or is not known yet.".to_owned()
-            }
-            _ => format!("{title} fixes {} when a pool is created, so the change takes a new pool.", listed(paths)),
+        let leaves_cluster = matches!(paths, [path] if path == "cluster_id" || path == "id");
+        let why = match leaves_cluster {
+            true => "Its cluster is replaced, or cluster_id names another or is not known yet.".to_owned(),
+            false => format!("{title} fixes {} when a pool is created, so the change takes a new pool.", listed(paths)),
         };
         let id = backend::parse_id(prior["cluster_id"].text()).ok();
         let cluster = self.link.as_ref().zip(id).and_then(|(link, it)| link.cluster_if_read(&it.cluster));
         match cluster.as_deref().and_then(|it| Some((it, it.pool(prior["name"].text())?))) {
+            Some((_, pool)) if leaves_cluster => findings.warning("", summary_of_replacement(pool), why),
             Some((cluster, pool)) => self.warn_of_deletion(cluster, pool, &why, findings),
             None => findings.warning("", format!("This plan replaces {}", super::subject(prior).to_lowercase()), why),
         }
@@ -272,14 +275,18 @@ impl Planner<'_> {
     fn warn_of_deletion(&self, cluster: &LiveCluster, pool: &LivePool, why: &str, findings: &mut Findings) {
         let keeps_name = self.pool.config["name"] == pool.name.as_str();
         let order = if keeps_name {
-            "With a fixed name its nodes go first, before the new ones exist. To keep capacity, use name_prefix with \
-             create_before_destroy."
+            "With a fixed name its nodes go first, before the new ones exist, and create_before_destroy fails on the \
+             name. To keep capacity, use name_prefix with create_before_destroy."
         } else {
-            "With create_before_destroy, the new pool is ready before these nodes are drained."
+            "Its nodes go first, unless the resource has create_before_destroy (the plan then shows +/-), in which \
+             case the new pool is ready before they are drained."
         };
-        let summary = format!("This plan replaces pool {:?} and deletes {}", pool.name, review::nodes(pool));
-        findings.warning("", summary, format!("{why} {order}"));
+        findings.warning("", summary_of_replacement(pool), format!("{why} {order}"));
         let departure = if keeps_name { Departure::ReplacedInPlace } else { Departure::ReplacedByStandIn };
         self.pool.backend.check_removal(cluster, pool, departure, findings);
     }
+}
+
+fn summary_of_replacement(pool: &LivePool) -> String {
+    format!("This plan replaces pool {:?} and deletes {}", pool.name, review::nodes(pool))
 }

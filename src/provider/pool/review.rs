@@ -44,14 +44,14 @@ pub async fn review(
         None => (config.clone(), Vec::new()),
     };
     let subject = super::subject(if around.current.is_some() { &planned.state } else { pool.config });
-    let target = check_version(pool, planned, around, &subject, findings).await?;
+    let hops = check_version(pool, planned, around, &subject, findings).await?;
     let is_written =
         around.current.is_none() || planned.upgrades || !changed.is_empty() || status::needs_repair(pool.prior);
     if let Some(cluster) = around.live.filter(|_| is_written) {
         check_running(cluster, findings);
     }
     if let Some(current) = around.current {
-        warn_of_disruption(pool, current, (&settings, &changed), target.as_ref(), findings);
+        warn_of_disruption(pool, current, (&settings, &changed), hops.last(), findings);
     }
     let review = PoolReview {
         cluster_id: around.id,
@@ -63,7 +63,8 @@ pub async fn review(
         settings: &settings,
         current: around.current,
         changed: &changed,
-        target: target.as_ref(),
+        target: hops.last(),
+        next: hops.first(),
         others: &around.others,
     };
     around.link.service.review_pool(around.op, &review, findings).await
@@ -80,17 +81,17 @@ pub fn check_running(cluster: &LiveCluster, findings: &mut Findings) {
     findings.error("", format!("The cluster is {state}"), detail);
 }
 
-/// Checks skew and the catalogue, and gives the version that the pool will be sent.
+/// Checks skew and the catalogue, and gives the versions that the pool will be sent, in order.
 async fn check_version(
     pool: Pool<'_>,
     planned: &Planned,
     around: &Surroundings<'_>,
     subject: &str,
     findings: &mut Findings,
-) -> Result<Option<Version>> {
+) -> Result<Vec<Version>> {
     let policy = pool.backend.skew_policy(pool.config);
     let refusals = Refusals { subject, policy, own_pools: &[] };
-    let Some(control_plane) = &around.control_plane else { return Ok(None) };
+    let Some(control_plane) = &around.control_plane else { return Ok(Vec::new()) };
     let running = pool.prior[VERSION].parsed::<Version>().or(around.current.and_then(|it| it.observed.version.clone()));
     let follows = pool.config[VERSION_ARGUMENT].is_null() && around.current.is_none();
     let wanted = planned.target.as_ref().or(follows.then_some(control_plane));
@@ -108,7 +109,7 @@ async fn check_version(
                 findings,
             );
         }
-        return Ok(None);
+        return Ok(Vec::new());
     };
     let is_plain = wanted.matches(control_plane) && !control_plane.is_alias() && running.is_none();
     let needs_catalogue = !is_plain && planner::violation(&policy, control_plane, wanted).is_none();
@@ -116,11 +117,10 @@ async fn check_version(
         true => around.link.service.catalogue(around.op, around.cluster, around.live).await?,
         false => None,
     };
-    let resolved = planner::resolve_pool(&policy, catalogue.as_ref(), wanted, control_plane).and_then(|target| {
-        running
-            .iter()
-            .try_for_each(|from| planner::pool_path(policy.pool_steps, catalogue.as_ref(), from, &target).map(drop))?;
-        Ok(target)
+    let resolved = planner::resolve_pool(&policy, catalogue.as_ref(), wanted, control_plane);
+    let resolved = resolved.and_then(|target| match &running {
+        Some(from) => planner::pool_path(policy.pool_steps, catalogue.as_ref(), from, &target),
+        None => Ok(vec![target]),
     });
     match &resolved {
         Err(refusal @ Refusal::Skew { violation: Violation::Newer, .. }) if around.may_be_raised_elsewhere => {
@@ -132,9 +132,9 @@ async fn check_version(
         // An alias of a control plane that is itself still an alias resolves at apply.
         Err(Refusal::NeedsPatch { .. }) if wanted.matches(control_plane) => {}
         Err(refusal) => refusals.report(Severity::Error, refusal, findings),
-        Ok(target) => {
-            let skips = running.filter(|from| target.minor().ahead_of(from.minor()) > 1);
-            if let Some(from) = skips.filter(|_| policy.pool_steps == PoolSteps::DirectIfAccepted) {
+        Ok(hops) => {
+            let skips = running.zip(hops.last()).filter(|(from, target)| target.minor().ahead_of(from.minor()) > 1);
+            if let Some((from, target)) = skips.filter(|_| policy.pool_steps == PoolSteps::DirectIfAccepted) {
                 let detail = format!(
                     "{subject} goes from {from} to {target}. If {} does not let a pool skip a minor, kubepool takes it \
                      one minor at a time, and each step rolls the nodes.",
@@ -144,7 +144,7 @@ async fn check_version(
             }
         }
     }
-    Ok(resolved.ok())
+    Ok(resolved.unwrap_or_default())
 }
 
 pub fn nodes(pool: &LivePool) -> String {

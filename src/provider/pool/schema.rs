@@ -7,7 +7,7 @@ use crate::provider::{schema, status, tags, timeouts};
 
 pub static RESOURCE: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let cluster_version = "The control plane's planned version, for a cluster under another provider or alias. The \
-                           pool follows it and is judged against it.";
+                           pool is judged against it, and raising it rolls the nodes of a following pool.";
     let own = [
         Field::text("id", "The pool's id, which is also what an import takes.").computed(),
         Field::text("cluster_id", "The cluster's id. Another cluster replaces the pool; another spelling does not.")
@@ -17,6 +17,8 @@ pub static RESOURCE: LazyLock<Vec<Field>> = LazyLock::new(|| {
     ];
     own.into_iter().chain(common()).collect()
 });
+
+pub(super) static SHARED: LazyLock<Vec<Field>> = LazyLock::new(arguments::pool);
 
 /// What the resource and `default_node_pool` both have.
 pub fn common() -> Vec<Field> {
@@ -31,12 +33,12 @@ pub fn common() -> Vec<Field> {
         Field::map("effective_labels", "Every label on the pool, the service's own included.").computed(),
         Field::objects("effective_taints", "Every taint, the service's own included.", arguments::taint_parts())
             .computed(),
-        tags::effective_field(),
+        tags::all_field(),
         Field::new("skew", Kind::Object(skew_fields()), "How far the pool is behind its control plane.").computed(),
     ];
     let blocks =
         backend::ALL.iter().filter_map(|it| field::find(it.pool_fields(&Default::default()), it.name()).cloned());
-    own.into_iter().chain(status::fields()).chain(arguments::pool()).chain(blocks).collect()
+    own.into_iter().chain(status::fields()).chain(SHARED.clone()).chain(blocks).collect()
 }
 
 pub fn skew_fields() -> Vec<Field> {
@@ -51,5 +53,8 @@ pub fn skew_fields() -> Vec<Field> {
 
 pub fn explain(path: &str, replacing: &str) -> Option<String> {
     let tables: Vec<_> = backend::ALL.iter().flat_map(|backend| backend.pool_variants()).collect();
-    schema::effects(&tables, path, replacing)
+    let effects = schema::effects(&tables, path, replacing)?;
+    let is_left_to_back_ends = field::find(&SHARED, path).is_some_and(|shared| shared.default.is_null());
+    let defaults = schema::defaults(&tables, path).filter(|_| is_left_to_back_ends);
+    Some(defaults.into_iter().chain([effects]).collect::<Vec<_>>().join(" "))
 }

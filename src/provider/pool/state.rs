@@ -11,14 +11,14 @@ use crate::provider::tags;
 use crate::provider::wording::VERSION_ARGUMENT;
 use crate::tree;
 
-/// The live settings as the user's arguments see them, and `effective_tags`.
+/// The live settings as the user's arguments see them, and `tags_all`.
 fn visible(link: &Connection<'_>, state: &Tree, live: &LivePool) -> (Tree, Tree) {
-    let (tags, effective_tags) = link.session.tags.split(state, &live.observed);
+    let (tags, tags_all) = link.session.tags.split(state, &live.observed);
     let mut settings = live.observed.settings.clone().with("tags", tags);
     for mark in Mark::BOTH {
         settings.set(mark.argument(), mark.visible(link.backend, state, &live.observed.settings));
     }
-    (settings, effective_tags)
+    (settings, tags_all)
 }
 
 pub fn refresh(
@@ -28,13 +28,13 @@ pub fn refresh(
     control_plane: Option<&Version>,
     findings: &mut Findings,
 ) -> Tree {
-    let (mut settings, effective_tags) = visible(link, state, live);
+    let (mut settings, tags_all) = visible(link, state, live);
     if state["node_count"].is_null() && state["autoscaling"].is_null() {
         settings.set("autoscaling", Tree::Null);
     }
     let mut state = field::refresh(link.backend.pool_fields(&settings), state, &settings);
     state.set("name", live.name.as_str());
-    state.set(tags::EFFECTIVE, effective_tags);
+    state.set(tags::ALL, tags_all);
     for mark in Mark::BOTH {
         state.set(mark.effective(), mark.all(&live.observed.settings));
     }

@@ -2,7 +2,7 @@
 
 use super::{naming, schema};
 use crate::backend::{self, Backend, Role};
-use crate::model::{Findings, Taint, Tree, arguments, field, labels};
+use crate::model::{Findings, Taint, Tree, field, labels};
 
 /// The back end whose block the configuration has.
 pub fn backend_of_block(config: &Tree) -> Option<&'static dyn Backend> {
@@ -16,14 +16,14 @@ pub fn pool(backend: Option<&'static dyn Backend>, role: Role, config: &Tree, fi
     let fields = backend.pool_fields(&shared);
     let pool = field::check(fields, &shared, findings);
     let others = backend::ALL.iter().map(|other| other.name()).filter(|name| *name != backend.name());
-    let unsupported = field::unsupported(&arguments::pool(), fields, config);
+    let unsupported = field::unsupported(&schema::SHARED, fields, config);
     for path in others.filter(|name| config[name].is_set()).map(str::to_owned).chain(unsupported) {
         let table = backend.pool_variants().into_iter().find(|(_, variant)| std::ptr::eq(*variant, fields));
         let detail =
             format!("A pool on {} has no {path}. Remove it.", table.map_or(backend.title(), |(title, _)| title));
         findings.error(&path, format!("{} does not support {path}", backend.title()), detail);
     }
-    naming::check(backend, &pool, findings);
+    naming::check(backend, backend.name_rule(&pool), &pool, findings);
     backend.check_pool(&pool, role, findings);
 }
 

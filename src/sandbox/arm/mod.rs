@@ -46,6 +46,6 @@ pub struct Pool {
     /// The count that a stopped pool gets back.
     parked: Option<i64>,
     blocks_drain: bool,
-    /// Once a deletion has begun, nothing else is allowed, even if it failed.
+    /// Once a deletion that will succeed has begun, nothing else is allowed.
     is_doomed: bool,
 }

@@ -13,9 +13,9 @@ fn templates_rotate_with_their_secret_and_old_ones_go_only_after_their_machines(
     kubeadm_cluster(&p, "v1.33.7");
     let with = |size: &str| {
         let files = r#"files = [{ path = "/etc/kubernetes/azure.json", contentFrom = { secret = { name = "any-azure-json", key = "worker-node-azure.json" } } }]"#;
-        let capi = format!("}}\nkubeadm_config_spec = jsonencode({{ {files} }})\nwait_for_ready = true\nx {{");
+        let capi = format!("capi {{\nkubeadm_config_spec = jsonencode({{ {files} }})");
         let body = format!("machine_type = \"{size}\"\ndisk_size_gb = 64\nnode_count = 2\nspot {{ max_price = 0.05 }}");
-        p.write(&[pool(&p, "apps", "AzureMachineTemplate", &body, &capi).replace("x {\n}", "")])
+        p.write(&[pool(&p, "apps", "AzureMachineTemplate", &body, "").replace("capi {", &capi)])
     };
     with("Standard_D4s_v5").apply();
     let [_, old, old_bootstrap] = p.ns().objects("apps");
@@ -156,4 +156,42 @@ fn a_cluster_needs_a_full_version_rolls_its_control_plane_and_cannot_skip_a_mino
     p.writes();
     p.destroy();
     assert_eq!(p.writes().iter().map(|it| it.target.contains("/clusters/main")).collect::<Vec<_>>(), [true]);
+}
+
+#[test]
+fn a_lagging_pool_is_not_deleted_for_a_successor_that_could_get_no_machines() {
+    let p = project();
+    kubeadm_cluster(&p, "v1.33.7");
+    let with = |body: &str| p.write(&[pool(&p, "apps", "AWSMachineTemplate", body, "")]);
+    with(&p.at(0)).apply();
+    p.outside_upgrade(None, &p.full(1));
+    with(&format!("{}spot {{}}", p.at(0))).plan().fails(&["would lose its nodes", &p.full(1)]);
+    with(&format!("{}spot {{}}", p.at(1))).apply().plans(&[("apps", "replace")]);
+}
+
+#[test]
+fn a_pool_is_never_taken_for_the_one_whose_object_has_its_name() {
+    let p = project();
+    kubeadm_cluster(&p, "v1.33.7");
+    p.write(&["a", "main-a"].map(|name| pool(&p, name, "AWSMachineTemplate", "", ""))).apply();
+    p.outside_delete("main-a");
+    p.apply().plans(&[("main-a", "create")]);
+    assert_eq!(p.live_pools(), ["a", "main-a"]);
+}
+
+#[test]
+fn labels_in_the_kubeadm_spec_reach_effective_labels_in_the_same_apply() {
+    let p = project();
+    kubeadm_cluster(&p, "v1.33.7");
+    for team in ["a", "b"] {
+        let arguments = format!("[{{ name = \"node-labels\", value = \"team={team}\" }}]");
+        let spec = format!(
+            "jsonencode({{ joinConfiguration = {{ nodeRegistration = {{ kubeletExtraArgs = {arguments} }} }} }})"
+        );
+        let pool = pool(&p, "apps", "AWSMachineTemplate", "", "");
+        p.write(&[pool.replace("capi {", &format!("capi {{\nkubeadm_config_spec = {spec}"))]).apply();
+        assert_eq!(p.state("apps")["effective_labels"]["team"], team);
+    }
+    let stuck = "upgrade_settings { max_surge = \"0\" }";
+    p.write(&[pool(&p, "apps", "AWSMachineTemplate", stuck, "")]).plan().fails(&["could not proceed"]);
 }

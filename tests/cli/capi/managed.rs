@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{foreign_cluster, kubeadm_cluster, pool, project};
+use crate::support::Project;
 use crate::support::capi::SERVER;
 
 #[test]
@@ -59,4 +60,38 @@ fn a_rosa_pool_is_judged_by_rosa_rules_on_the_running_version() {
         (&spec["version"], &spec["nodePoolName"], &spec["labels"]),
         (&json!("4.22.0-rc.1"), &json!("apps"), &json!({ "team": "a" }))
     );
+}
+
+fn with_aks_pool<'a>(p: &'a Project, body: &str) -> &'a Project {
+    let body = format!("machine_type = \"Standard_D4s_v5\"\nignore_disruption_budgets = false\n{body}");
+    p.write(&[pool(p, "apps", "AzureManagedMachinePool", &body, "")])
+}
+
+#[test]
+fn an_upgrade_is_over_only_when_the_kubelets_run_it_and_a_failure_plans_a_repair() {
+    let p = &project();
+    kubeadm_cluster(p, "v1.33.7");
+    with_aks_pool(p, &p.at(-1)).apply();
+    p.hold();
+    with_aks_pool(p, "timeouts { update = \"4s\" }").try_apply(&[]).fails(&["Gave up", "being changed"]);
+    assert_eq!(p.state("apps")["current_orchestrator_version"], p.full(-1));
+    p.release();
+    with_aks_pool(p, "").apply();
+    assert_eq!(p.state("apps")["current_orchestrator_version"], p.full(0));
+    let failure = json!({ "status": { "errorMessage": "out of quota" } });
+    SERVER.merge(&(p.ns().path("AzureManagedMachinePool", "main-apps") + "/status"), &failure).unwrap();
+    p.plan().plans(&[("apps", "update")]).warns(&["has failed", "out of quota"]);
+}
+
+#[test]
+fn a_create_that_stops_between_its_two_objects_is_finished_and_a_foreign_one_is_not_adopted() {
+    let p = &project();
+    kubeadm_cluster(p, "v1.33.7");
+    p.control("fault html --on PATCH+/machinepools");
+    with_aks_pool(p, "").try_apply(&[]).fails(&["HTTP 404"]);
+    p.apply();
+    p.destroy();
+    let spec = json!({ "spec": { "mode": "User", "sku": "Standard_D4s_v5" } });
+    p.ns().apply("AzureManagedMachinePool", "main-apps", spec);
+    p.try_apply(&[]).fails(&["already exists"]);
 }

@@ -33,8 +33,11 @@ fn a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_inter
     apply.interrupt();
     let mut apply = Applying::start(p);
     apply.until_logged("waiting for");
+    // Long enough for a delete that was not held back to be sent.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     assert_eq!(p.writes_to(&old), [""; 0]);
     let stand_in = p.live_pools().into_iter().find(|it| *it != old && it != "workers").unwrap();
+    assert!(p.cloud != Cloud::Rosa || p.live(&stand_in).range.is_none(), "it could now settle for its minimum");
     p.release();
     apply.finish().succeeds();
     assert_eq!(p.live_pools(), [&stand_in, "workers"]);

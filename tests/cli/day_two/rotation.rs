@@ -44,3 +44,20 @@ fn a_capi_rotation_that_stops_at_any_write_is_finished_by_the_next_apply() {
         assert_eq!(p.ns().objects("workers")[1]["kind"], *kind);
     }
 }
+
+#[test]
+fn a_stand_in_that_is_all_the_cluster_has_outlives_a_change_of_mind() {
+    let p = Project::new(Cli::Terraform, Cloud::Aks);
+    p.write(&[p.cluster_around("workers", false)]).apply();
+    p.control("fault failed-operation --on PUT+agentPools --skip 1 --code QuotaExceeded");
+    p.write(&[p.cluster_around("workers", true)]).try_apply(&[]).fails(&["QuotaExceeded"]);
+    let stand_in = p.live_pools().pop().unwrap();
+    p.writes();
+    p.write(&[p.cluster_around("workers", false)]).apply();
+    let step =
+        |it: &kubepool::sandbox::Logged| format!("{} {}", it.method, it.target.split(['/', '?']).nth_back(1).unwrap());
+    assert_eq!(
+        p.writes().iter().map(step).collect::<Vec<_>>(),
+        ["DELETE workers", "PUT workers", &format!("DELETE {stand_in}")]
+    );
+}

@@ -7,9 +7,10 @@ crate::scenarios!(
     an_interrupted_cluster_is_finished,
     a_create_that_times_out_can_be_kept,
     an_upgrade_that_times_out_plans_a_repair,
+    following_pools_get_their_patch_although_the_first_apply_stopped,
 );
 crate::on_aks_and_rosa!(a_half_done_upgrade_plans_a_repair);
-crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair);
+crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair, a_failed_pool_upgrade_is_finished_before_the_next_hop);
 
 fn an_interrupted_create_is_waited_for_and_not_rebuilt(p: &Project) {
     p.write(&[p.cluster(&p.at(0))]).apply();
@@ -94,4 +95,40 @@ fn an_upgrade_that_times_out_plans_a_repair(p: &Project) {
     p.release();
     p.apply();
     assert_eq!([p.live("workers").version, p.live("apps").version], [p.full(0), p.full(0)]);
+}
+
+fn following_pools_get_their_patch_although_the_first_apply_stopped(p: &Project) {
+    let version = |patch| format!("{}.{patch}", p.minor(0));
+    let stack = |patch| {
+        [p.cluster(&format!("orchestrator_version = {:?}", version(patch))), p.pool("one", ""), p.pool("two", "")]
+    };
+    p.write(&stack(1)).apply();
+    let upgrade = match p.cloud {
+        Cloud::Aks => "PUT+agentPools",
+        Cloud::Rosa => "POST+node_pools",
+        Cloud::Capi => "PATCH+machinedeployments",
+    };
+    // First the default pool fails, and then one of the others.
+    for (patch, skip) in [(2, 0), (3, 1)] {
+        p.control(&format!("fault html --on {upgrade} --skip {skip}"));
+        p.write(&stack(patch)).try_apply(&[]).fails(&["HTTP 404"]);
+        p.apply();
+        assert_eq!(["workers", "one", "two"].map(|name| p.live(name).version), [patch; 3].map(version));
+    }
+}
+
+fn a_failed_pool_upgrade_is_finished_before_the_next_hop(p: &Project) {
+    let with = |offset| p.write(&[p.cluster_with(&p.at(offset), "name = \"workers\"")]);
+    with(-3).apply();
+    p.outside_upgrade(None, &p.full(0));
+    // The first request asks for three minors at once, and is refused. The second is for the one that matters.
+    p.control("fault failed-operation --on PUT+workers --skip 1");
+    with(1).try_apply(&[]).fails(&["NodesNotReady", "The next apply"]);
+    p.writes();
+    p.apply();
+    let first = p.writes().remove(0);
+    assert!(
+        first.target.contains("workers") && first.body["properties"]["orchestratorVersion"] == p.full(-2),
+        "{first:?}"
+    );
 }

@@ -146,3 +146,28 @@ fn writing_out_what_the_cluster_already_has_replaces_nothing() {
     p.sent_nothing();
     p.write(&[p.cluster(&format!("{}tags = {{ a = \"b\" }}", p.at(0)))]).plan().plans(&[("main", "replace")]);
 }
+
+#[test]
+fn a_rotation_to_a_prefix_that_stops_in_any_zone_goes_on_under_the_same_name() {
+    let p = project();
+    in_three_zones(&p, 0, "node_count = 3").apply();
+    let original = std::fs::read_to_string(p.path("main.tf")).unwrap();
+    let with = |naming: &str| p.write(&[original.replace("name = \"workers\"", naming)]);
+    with("name = \"fourteenletter\"").plan().fails(&["Invalid name", "up to 13"]);
+    for (prefix, skip) in [("production", 1), ("staging", 2)] {
+        p.control(&format!("fault html --on POST+node_pools --skip {skip}"));
+        with(&format!("name_prefix = {prefix:?}")).try_apply(&[]).fails(&["HTTP 404"]);
+        p.apply();
+        let name = p.state("main")["default_node_pool"]["name"].take();
+        assert_eq!(p.live_pools(), [0, 1, 2].map(|zone| format!("{}-{zone}", name.as_str().unwrap())));
+    }
+}
+
+#[test]
+fn binding_leaves_a_pool_alone_whose_name_only_looks_like_a_members() {
+    let p = project();
+    let other = p.pool("workers-1", "node_count = 1");
+    p.write(&[p.cluster_with(&p.at(0), ""), other.clone()]).apply();
+    p.write(&[p.cluster_with(&p.at(0), "name = \"workers\"\nnode_count = 6"), other]).apply();
+    assert_eq!([p.live("workers").count, p.live("workers-1").count], [6, 1]);
+}

@@ -67,3 +67,20 @@ fn tainting_the_default_pool_warns_at_plan() {
     assert!(!with("").apply().report().contains(UNTAINTED));
     with(TAINTED).plan().warns(&[UNTAINTED]).succeeds();
 }
+
+#[test]
+fn a_replacement_keeps_a_pool_that_rosa_will_not_let_go_unless_its_cluster_goes_too() {
+    let p = project();
+    let apps = |naming: &str, machine: &str| {
+        p.pool("apps", &format!("{naming} = \"apps\"\nnode_count = 2\nmachine_type = {machine:?}"))
+    };
+    let batch = p.pool("batch", TAINTED);
+    without_workers(&p, &[apps("name", "m5.xlarge"), batch.clone()]);
+    let with = |apps: String| p.write(&[p.cluster_with(&p.at(0), ""), batch.clone(), apps]);
+    for naming in ["name", "name_prefix"] {
+        with(apps(naming, "m5.2xlarge")).try_apply(&[]).fails(&["without taints", "The pool is kept"]);
+        assert_eq!((p.live_pools(), &p.state("apps")["name"]), (vec!["apps".into(), "batch".into()], &"apps".into()));
+    }
+    p.try_apply(&["-replace=kubepool_cluster.main"]).succeeds();
+    p.is_settled();
+}

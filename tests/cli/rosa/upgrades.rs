@@ -82,8 +82,11 @@ fn a_pool_two_minors_behind_goes_one_minor_at_a_time() {
     let p = project();
     let id = ocm::create_cluster(&p, "4.22.3");
     p.write(&[pool_on(&p, &id, "apps", &p.at(-2))]).apply();
-    p.requests();
-    p.write(&[pool_on(&p, &id, "apps", &p.at(0))]).apply();
+    let theirs = ocm::add_policy(&p, "node_pools/apps", &ocm::manual_policy("4.21.3", 24 * 60));
+    p.write(&[pool_on(&p, &id, "apps", &p.at(0))]).plan().fails(&["Another upgrade is scheduled"]);
+    let path = format!("node_pools/apps/upgrade_policies/{}", theirs["id"].as_str().unwrap());
+    ocm::under_cluster(&p, Method::DELETE, &path, &Json::Null);
+    p.apply();
     assert_eq!(steps(&p), ["POST apps 4.21.7", "POST apps 4.22.3"]);
 }
 
@@ -111,6 +114,19 @@ fn an_upgrade_that_was_interrupted_is_resumed() {
     assert_eq!(p.state("apps")["current_orchestrator_version"], "4.21.7");
     resume(&p);
     assert_eq!(p.state("apps")["current_orchestrator_version"], "4.22.7");
+}
+
+#[test]
+fn an_interrupted_upgrade_is_waited_for_even_if_its_version_already_shows() {
+    let p = project();
+    let id = ocm::create_cluster(&p, "4.22.7");
+    p.write(&[pool_on(&p, &id, "apps", &p.at(-1))]).apply();
+    let apply = start_upgrade(p.write(&[pool_on(&p, &id, "apps", &p.at(0))]));
+    p.outside_upgrade(Some("apps"), "4.22.7");
+    assert!(Command::new("kill").args(["-INT", &apply.id().to_string()]).status().unwrap().success());
+    Run::new(apply.wait_with_output().unwrap()).fails(&["Interrupted"]);
+    assert_eq!(p.state("apps")["status"], "upgrading");
+    resume(&p);
 }
 
 #[test]

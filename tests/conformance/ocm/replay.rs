@@ -73,7 +73,7 @@ fn ask_for(p: &Project, resource: &str, version: &str) {
 fn the_captured_cluster_imports_with_no_diff_and_its_refusals_are_understood() {
     let (p, replay) = imported(None);
     let pool = p.state("test1");
-    assert_eq!((&pool["effective_tags"], &pool["skew"]["status"]), (&json!({}), &json!("current")));
+    assert_eq!((&pool["tags_all"], &pool["skew"]["status"]), (&json!({}), &json!("current")));
     replay.set("DELETE ./node_pools/test1", capture("error-400-untainted-minimum"));
     p.try_apply(&["-destroy", "-target=kubepool_node_pool.test1"]).warns(&["stays until its cluster goes"]).succeeds();
     p.run(&["import", "kubepool_node_pool.test1", &format!("{ID},test1")]).succeeds();

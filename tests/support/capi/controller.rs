@@ -23,7 +23,7 @@ pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-che
 
 pub fn start() {
     let (changed, changes) = mpsc::channel::<String>();
-    for kind in ["Cluster", "KubeadmControlPlane", "MachineDeployment", "MachinePool"] {
+    for kind in ["Cluster", "KubeadmControlPlane", "MachineDeployment", "MachineSet", "MachinePool"] {
         let changed = changed.clone();
         std::thread::spawn(move || {
             loop {
@@ -132,23 +132,31 @@ impl Namespace {
                     .collect();
                 self.run_deployment(deployment, &own, &control_plane["spec"]["version"], is_held);
             }
-            for pool in
-                self.list("MachinePool").iter().filter(|pool| is_ours(pool) && !self.finalize(pool, true) && !is_held)
-            {
-                let link = &pool["spec"]["template"]["spec"]["infrastructureRef"];
-                self.update(
-                    &self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap()),
-                    "/status",
-                    json!({ "status": { "ready": true } }),
-                );
-                self.set_status(pool, json!({ "replicas": pool["spec"]["replicas"] }));
+            for pool in self.list("MachinePool").iter().filter(|pool| is_ours(pool) && !self.finalize(pool, true)) {
+                self.run_machine_pool(pool, is_held);
             }
         }
     }
 
+    /// Cluster API sees a change at once. The cloud takes its time, and until then only the kubelets' versions tell.
+    fn run_machine_pool(&self, pool: &Json, is_held: bool) {
+        if is_held {
+            return self.set_status(pool, json!({}));
+        }
+        let (machine, count) = (&pool["spec"]["template"]["spec"], &pool["spec"]["replicas"]);
+        let link = &machine["infrastructureRef"];
+        let infra = self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap());
+        self.update(&infra, "/status", json!({ "status": { "ready": true } }));
+        let versions =
+            machine["version"].is_string().then(|| json!([{ "version": machine["version"], "replicas": count }]));
+        self.set_status(pool, json!({ "replicas": count, "versions": versions }));
+    }
+
     fn run_control_plane(&self, cluster: &Json, control_plane: &Json) {
         let count = &control_plane["spec"]["replicas"];
-        self.set_status(control_plane, json!({ "replicas": count, "upToDateReplicas": count, "availableReplicas": count, "version": control_plane["spec"]["version"] }));
+        // No machine is available without a network plugin, which is taken to come with the first pool.
+        let available = if self.list("MachineDeployment").is_empty() { &json!(0) } else { count };
+        self.set_status(control_plane, json!({ "replicas": count, "upToDateReplicas": count, "availableReplicas": available, "version": control_plane["spec"]["version"] }));
         if cluster["status"].is_null() {
             let value = base64::engine::general_purpose::STANDARD
                 .encode(Namespace::kubeconfig(&SERVER.url, &json!({ "token": PROVIDER_TOKEN })));
@@ -167,8 +175,10 @@ impl Namespace {
 
     fn run_deployment(&self, deployment: &Json, sets: &[&Json], control_plane: &Json, is_held: bool) {
         let machine = &deployment["spec"]["template"]["spec"];
-        let is_guarded = !deployment["metadata"]["annotations"][GUARDED].is_null()
-            && machine["deletion"]["nodeDrainTimeoutSeconds"].is_null();
+        // A deployment that is being deleted hands nothing down, so only its sets' own timeouts count.
+        let waits_for_ever =
+            |set: &&Json| set["spec"]["template"]["spec"]["deletion"]["nodeDrainTimeoutSeconds"].is_null();
+        let is_guarded = !deployment["metadata"]["annotations"][GUARDED].is_null() && sets.iter().any(waits_for_ever);
         if !deployment["metadata"]["deletionTimestamp"].is_null() && !is_guarded {
             sets.iter().for_each(|set| self.remove("MachineSet", name(set)));
         }

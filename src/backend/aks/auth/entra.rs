@@ -11,12 +11,10 @@ use azure_core::credentials::TokenCredential;
 use azure_core::error::ErrorKind;
 use azure_core::http::{self as sdk, AsyncRawResponse, ClientMethodOptions, ClientOptions, RetryOptions, Transport};
 use azure_identity as identity;
-use serde_json::Value as Json;
 
 use super::flow::{Flow, Proof, no_credentials};
-use crate::backend::http::{Http, Method, Request, SignIn, Token, Url};
+use crate::backend::http::{Http, Method, Request, SignIn, Token, Url, ask, field};
 use crate::backend::settings::read_text;
-use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
 use crate::model::Tree;
 
@@ -133,21 +131,6 @@ impl Entra {
             }
         }
     }
-}
-
-async fn ask(http: &Http, op: &Op, request: Request, who: &str) -> Result<Json> {
-    let reply = http.send(op, &request.harmless()).await?;
-    if reply.is_success() {
-        return reply.json();
-    }
-    let body = reply.json().unwrap_or_default();
-    let reason = ["error_description", "message", "error"].iter().find_map(|key| text_at(&body, key));
-    let reason = reason.and_then(|text| text.lines().next()).unwrap_or("no reason given");
-    Err(Error::SignIn(format!("{who} refused the sign-in (HTTP {}): {reason}", reply.status)))
-}
-
-fn field(reply: &Json, key: &str) -> Result<String> {
-    text_at(reply, key).map(str::to_owned).ok_or_else(|| Error::SignIn(format!("The sign-in's reply has no {key}.")))
 }
 
 struct Assertion(String);

@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use super::{RESOURCE_ID, network, resource_id};
+use super::{RESOURCE_ID, autoscaler, network, resource_id};
 use crate::backend::aks::maintenance;
 use crate::backend::wire::{AS_TEXT, at, put, text_at};
 use crate::model::field::{Codec, Field, Format, Kind, Removal};
@@ -14,7 +14,7 @@ pub fn fields() -> Vec<Field> {
     vec![arguments::tags().at("tags"), Field::block("aks", "Makes this an AKS cluster.", own)]
 }
 
-pub fn location() -> Field {
+fn location() -> Field {
     let region = Format::Checked(|text| match text.replace(' ', "").to_lowercase() {
         name if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()) => Ok(name),
         _ => Err(format!("{text:?} is not an Azure region. Write it like \"westeurope\" or \"West Europe\".")),
@@ -73,7 +73,7 @@ fn behaviour() -> Vec<Field> {
             .at("properties.autoUpgradeProfile.nodeOSUpgradeChannel")
             .default("NodeImage"),
         network::network_profile(),
-        network::auto_scaler_profile(),
+        autoscaler::auto_scaler_profile(),
     ]
 }
 

@@ -1,5 +1,6 @@
 //! Every AKS argument: its type, what changing it does, and where it lives in ARM's JSON. Names are azurerm's.
 
+mod autoscaler;
 mod cluster;
 mod network;
 mod node;

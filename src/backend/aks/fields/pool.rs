@@ -55,7 +55,9 @@ fn own_fields() -> Vec<Field> {
             "System pools run AKS's own pods. Only the default pool starts as one.",
         )
         .at("mode")
-        .default("User"),
+        .default("User")
+        // A reset would demote a default pool.
+        .on_removal(Removal::Stays),
         Field::choice("os_type", &["Linux", "Windows"], "The operating system.").at("osType").default("Linux").fixed(),
         Field::choice("os_sku", OS_SKUS, "The node image's family.")
             .at("osSKU")
