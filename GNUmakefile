@@ -79,7 +79,7 @@ SEED ?= 1
 
 soak:
 	scripts/tools.sh protoc terraform tofu etcd kube-apiserver
-	KUBEPOOL_STEPS=$(STEPS) KUBEPOOL_SEED=$(SEED) cargo test --locked --test model -- --nocapture $(TEST_FLAGS)
+	KUBEPOOL_STEPS=$(STEPS) KUBEPOOL_SEED=$(SEED) cargo test --release --locked --test model -- --nocapture $(TEST_FLAGS)
 
 bench:
 	scripts/tools.sh protoc terraform terraform-provider-azurerm etcd kube-apiserver

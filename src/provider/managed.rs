@@ -172,7 +172,8 @@ impl<L: Lifecycle> Resource for Managed<L> {
     async fn plan_destroy<'a>(&self, diags: &mut Diagnostics, state: Tree, memory: Memory, (): ()) -> Option<Memory> {
         let (prior, mut findings) = (Stored { state, memory }, Findings::default());
         self.lifecycle.plan_destroy(&self.provider.session(), &prior, &mut findings).await;
-        self.finish(diags, "plan", Ok(prior.memory), findings)
+        // The CLIs store the intent of a replacement whose delete failed, and it must not reach a plain delete.
+        self.finish(diags, "plan", Ok(prior.memory.unapplied()), findings)
     }
 
     async fn create<'a>(

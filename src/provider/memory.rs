@@ -27,7 +27,7 @@ pub struct Memory {
     /// The pools that `default_node_pool` stands for.
     #[serde(skip_serializing_if = "is_default")]
     pub default_pools: Vec<String>,
-    /// From a plan to its apply. It is never stored.
+    /// From a plan to its apply. Every plan sets it anew.
     #[serde(skip_serializing_if = "is_default")]
     pub intent: Intent,
 }

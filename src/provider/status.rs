@@ -36,7 +36,11 @@ pub fn needs_repair(state: &Tree) -> bool {
 
 /// The state to start from after an update that failed.
 pub fn after_failure(prior: &Tree, was_upgrade: bool) -> Tree {
-    if was_upgrade && !needs_repair(prior) { prior.clone().with("status", UPGRADING) } else { prior.clone() }
+    if was_upgrade && prior.is_set() && ![CREATING, ROTATING].contains(&prior["status"].text()) {
+        prior.clone().with("status", UPGRADING)
+    } else {
+        prior.clone()
+    }
 }
 
 /// The version that nodes really run: the reported one if that can be trusted, and otherwise the last that could.

@@ -56,7 +56,7 @@ fn protection_fails_every_plan_that_would_delete(p: &Project) {
     p.try_apply(&["-destroy"]).fails(&words);
     p.try_apply(&["-replace=kubepool_cluster.main"]).fails(&words);
     p.write(&stack(false)).try_apply(&["-replace=kubepool_cluster.main"]).fails(&words);
-    p.write(&stack(false).map(|it| p.renamed(&it, "\"other\""))).try_apply(&[]).fails(&words);
+    p.write(&stack(false).map(|it| p.renamed(&it, &format!("\"{}next\"", p.name())))).try_apply(&[]).fails(&words);
     p.write(&[]).try_apply(&[]).fails(&words);
     p.write(&stack(true)).run(&["taint", "kubepool_cluster.main"]).succeeds();
     p.try_apply(&[]).fails(&words);

@@ -56,16 +56,24 @@ impl Project {
         p.set_env("TF_LOG_PROVIDER", Some("debug"));
         p.set_env("TF_LOG_PATH", log.to_str());
 
-        // A first plan knows the id only while no cluster has it, so the clean-up cannot meet somebody else's.
         p.write(&[p.cluster(&p.at(0))]).plan().succeeds();
         let id = p.planned("kubepool_cluster.main")["after"]["id"].take();
         p.site.cluster_id = id.as_str().expect("the cluster's name is taken").to_owned();
         let address = backend::parse_id(&p.site.cluster_id).unwrap();
         let service = address.backend.connect(&Tree::Null).unwrap();
         let runtime = tokio::runtime::Runtime::new().unwrap();
+        // The clean-up must not meet somebody else's cluster.
+        for id in ids(&address.cluster) {
+            assert!(runtime.block_on(service.read_cluster(&op(), &id)).unwrap().is_none(), "{id} is taken");
+        }
         p.account = Some(Account { service, cluster: address.cluster, log, runtime });
         p
     }
+}
+
+/// The clusters that a scenario may make: its own, and the one that it renames that to.
+fn ids(cluster: &ClusterId) -> [ClusterId; 2] {
+    ["", "next"].map(|ending| ClusterId::new(format!("{cluster}{ending}")))
 }
 
 fn op() -> Op {
@@ -122,9 +130,9 @@ impl Witness for Account {
 }
 
 impl Drop for Account {
-    /// Not by `destroy`, because scenarios forget and protect what they make. One renames its cluster.
+    /// Not by `destroy`, because scenarios forget and protect what they make.
     fn drop(&mut self) {
-        let ids = ["", "next"].map(|ending| backend::parse_id(&format!("{}{ending}", self.cluster)).unwrap().cluster);
+        let ids = ids(&self.cluster);
         let delete =
             |id| Some(format!("{id}: {}", self.runtime.block_on(self.service.delete_cluster(&op(), id)).err()?));
         let left: Vec<_> = ids.iter().filter_map(delete).collect();

@@ -79,7 +79,7 @@ fn has_old_machines(graph: &Json) -> bool {
     wanted.is_some_and(|wanted| kubelets.any(|kubelet| wanted.is_newer_than(&kubelet)))
 }
 
-fn managed_failure(graph: &Json) -> Option<&str> {
+pub fn managed_failure(graph: &Json) -> Option<&str> {
     let message = text_at(graph, "infra.status.failureMessage").or(text_at(graph, "infra.status.errorMessage"));
     message.filter(|_| graph["owner"]["kind"] == "MachinePool")
 }

@@ -1,6 +1,7 @@
 //! Reading and writing the objects of pools.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use serde_json::{Value as Json, json};
 
@@ -133,9 +134,13 @@ impl Pools<'_> {
         Ok(())
     }
 
-    /// Gives [`Error::Again`] until the rollout is really done.
-    pub async fn check_ready(&self, name: &str) -> Result<()> {
+    /// Gives [`Error::Again`] until the rollout is really done. A failure counts only after `stale_until`.
+    pub async fn check_ready(&self, name: &str, stale_until: Instant) -> Result<()> {
         let graph = self.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+        if let Some(reason) = decode::managed_failure(&graph).filter(|_| Instant::now() >= stale_until) {
+            let code = "Cluster API has no way to retry: put the cause right, or use -replace".to_owned();
+            return Err(Error::Failed { code, message: reason.to_owned() });
+        }
         let owner = &graph["owner"];
         if let Some(doing) = decode::pool_rollout(&graph) {
             return Err(Error::again(format!("pool {name} ({doing})")));

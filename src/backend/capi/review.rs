@@ -53,10 +53,7 @@ fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
 
 pub async fn cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
     let Some(live) = review.live else { return new_cluster(clusters, review, findings).await };
-    if (review.changed.is_empty() && review.hops.is_empty())
-        || obstacle(&live.observed.settings, findings)
-        || !review.config.is_wholly_known()
-    {
+    if !review.is_written || obstacle(&live.observed.settings, findings) || !review.config.is_wholly_known() {
         return Ok(());
     }
     let is_roll = |path: &String| path.starts_with("capi.control_plane.") && !path.ends_with("replicas");

@@ -1,5 +1,7 @@
 //! Reads and writes of clusters and pools.
 
+use std::time::{Duration, Instant};
+
 use async_trait::async_trait;
 use serde_json::Value as Json;
 use tokio::sync::OnceCell;
@@ -12,6 +14,9 @@ use super::{decode, review};
 use crate::backend::op::persist;
 use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Tree, Version};
+
+/// An infrastructure pool's status has no generation, so for this long it may be about the spec before our write.
+const TIME_TO_RECONCILE: Duration = Duration::from_secs(120);
 
 pub struct CapiService {
     settings: Tree,
@@ -90,8 +95,11 @@ async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) ->
 }
 
 async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
-    if waits {
-        persist!(pools.op, pools.check_ready(name).await)?;
+    let has_failed =
+        async || Ok::<_, Error>(pools.find(name).await?.is_some_and(|it| decode::managed_failure(&it).is_some()));
+    if waits || has_failed().await? {
+        let stale_until = Instant::now() + if pools.op.has_written() { TIME_TO_RECONCILE } else { Duration::ZERO };
+        persist!(pools.op, pools.check_ready(name, stale_until).await)?;
     }
     match pools.find(name).await? {
         Some(graph) => pools.sweep(&graph, false).await,

@@ -1,5 +1,7 @@
 //! Applying a cluster: its settings, the hops of its upgrade, and then its default pool.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::plan::Subject;
 use super::rotation::Rotation;
 use super::{DEFAULT_POOL, default_pool};
@@ -19,6 +21,8 @@ pub struct Applier<'a> {
     pub link: &'a Connection<'a>,
     pub id: &'a ClusterId,
     pub planned: &'a Tree,
+    /// Whether the service may have accepted a request to move the control plane.
+    pub has_begun_upgrade: AtomicBool,
 }
 
 /// How far the default pool has got. It reaches state even if the apply then fails.
@@ -127,7 +131,22 @@ impl Applier<'_> {
     }
 
     async fn write(&self, edit: &Edit) -> Result<()> {
-        self.link.write(self.link.service.update_cluster(&self.op(Phase::Update), self.id, edit)).await
+        let op = self.op(Phase::Update);
+        let outcome = self.link.write(self.link.service.update_cluster(&op, self.id, edit)).await;
+        let is_upgrade = edit.version.is_some() || self.subject.prior.state["status"] == status::FAILED;
+        self.has_begun_upgrade.fetch_or(is_upgrade && op.has_written(), Ordering::Relaxed);
+        outcome
+    }
+
+    /// The prior state, with the upgrades marked that a failure has cut short. One that was refused outright is not,
+    /// so that taking it back leaves no diff.
+    pub fn after_failure(&self, intent: &Intent) -> Tree {
+        let (prior, has_begun) = (&self.subject.prior.state, self.has_begun_upgrade.load(Ordering::Relaxed));
+        let pool = status::after_failure(
+            &prior[DEFAULT_POOL],
+            intent.upgrades_pool && (has_begun || !intent.upgrades_cluster),
+        );
+        status::after_failure(prior, intent.upgrades_cluster && has_begun).with(DEFAULT_POOL, pool)
     }
 
     /// Plans the upgrade again, since what the plan saw may be days old.

@@ -126,7 +126,8 @@ impl Lifecycle for Cluster {
         let subject = Subject { session, backend: link.backend, prior: &Stored::default(), config };
         let op = session.op(config, Phase::Create);
         let id = link.service.cluster_id(&op, &subject.clean_config()).await?.ok_or_else(unknown)?;
-        let applier = Applier { subject, link: &link, id: &id, planned: &planned.state };
+        let applier =
+            Applier { subject, link: &link, id: &id, planned: &planned.state, has_begun_upgrade: false.into() };
         let mut binding = Binding::default();
         let new = applier.new_cluster(&mut binding).await?;
         let outcome = match link.write(link.service.create_cluster(&op, &id, &new)).await {
@@ -178,7 +179,13 @@ impl Lifecycle for Cluster {
         let link = session.connect(address.backend)?;
         let before = Stored { state: prior.clone(), memory: planned.memory.clone().unapplied() };
         let subject = Subject { session, backend: link.backend, prior: &before, config };
-        let applier = Applier { subject, link: &link, id: &address.cluster, planned: &planned.state };
+        let applier = Applier {
+            subject,
+            link: &link,
+            id: &address.cluster,
+            planned: &planned.state,
+            has_begun_upgrade: false.into(),
+        };
         let mut binding = Binding::of(prior, &before.memory);
         let outcome = match applier.update(&planned.memory.intent, &mut binding).await {
             Ok(()) => applier.conclude(before.memory.clone(), binding.clone()).await,
@@ -188,7 +195,7 @@ impl Lifecycle for Cluster {
             Ok(stored) => Ok(stored),
             Err(error) => {
                 wording::unfinished_update(&format!("cluster {:?}", prior["name"].text()), &error, findings);
-                let state = status::after_failure(prior, planned.memory.intent.upgrades_cluster);
+                let state = applier.after_failure(&planned.memory.intent);
                 Ok(applier.salvage(bound(state, before.memory.clone(), binding)).await)
             }
         }

@@ -63,7 +63,15 @@ impl Reviewer<'_> {
         }
         let config = config.with(DEFAULT_POOL, pool.clean_config());
         let hops = resolved.as_slice();
-        let review = ClusterReview { id: self.id, config: &config, settings: &config, live: None, changed: &[], hops };
+        let review = ClusterReview {
+            id: self.id,
+            config: &config,
+            settings: &config,
+            live: None,
+            changed: &[],
+            hops,
+            is_written: false,
+        };
         self.link.service.review_cluster(self.op, &review, findings).await?;
         Ok(resolved)
     }
@@ -104,7 +112,8 @@ impl Reviewer<'_> {
         }
         let running = status::running(&live.observed, subject.prior.state[VERSION].parsed());
         let hops = self.hops(live, &settings, running.as_ref(), findings).await?;
-        if !changed.is_empty() || !hops.is_empty() {
+        let is_written = !changed.is_empty() || !hops.is_empty() || status::needs_repair(&subject.prior.state);
+        if is_written {
             pool_review::check_running(live, findings);
         }
         let config = subject.clean_config();
@@ -115,6 +124,7 @@ impl Reviewer<'_> {
             live: Some(live),
             changed: &changed,
             hops: &hops,
+            is_written,
         };
         self.link.service.review_cluster(self.op, &review, findings).await?;
         if let Some(planned) = &self.values.default_pool {

@@ -35,12 +35,17 @@ impl Rotation<'_> {
         for (index, new) in new_names.iter().enumerate() {
             let old = &binding.members[index];
             tracing::info!("rotating pool {old} to {new}");
-            self.rotate(old, new, &default_pool::share(&block, index, new_names.len())).await?;
+            let share = default_pool::share(&block, index, new_names.len());
+            self.rotate(old, new, &share).await?;
             binding.members[index].clone_from(new);
             if index + 1 == new_names.len() {
                 binding.name = Some(new_name.clone());
             }
             self.unmark(new).await?;
+            // It may be a stand-in from before the configuration changed again.
+            if self.applier.read().await?.pool(new).is_some_and(|pool| !self.fits(pool, &share)) {
+                self.rotate(new, new, &share).await?;
+            }
         }
         self.applier.read().await
     }

@@ -81,6 +81,9 @@ fn an_upgrade_is_over_only_when_the_kubelets_run_it_and_a_failure_plans_a_repair
     let failure = json!({ "status": { "errorMessage": "out of quota" } });
     SERVER.merge(&(p.ns().path("AzureManagedMachinePool", "main-apps") + "/status"), &failure).unwrap();
     p.plan().plans(&[("apps", "update")]).warns(&["has failed", "out of quota"]);
+    p.apply_saved().fails(&["out of quota", "-replace"]);
+    p.try_apply(&["-replace=kubepool_node_pool.apps"]).succeeds();
+    p.is_settled();
 }
 
 #[test]

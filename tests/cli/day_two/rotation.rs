@@ -61,3 +61,15 @@ fn a_stand_in_that_is_all_the_cluster_has_outlives_a_change_of_mind() {
         ["DELETE workers", "PUT workers", &format!("DELETE {stand_in}")]
     );
 }
+
+#[test]
+fn a_stand_in_from_before_a_change_of_mind_does_not_stay() {
+    let p = Project::new(Cli::Terraform, Cloud::Aks);
+    p.write(&[p.cluster_around("workers", false)]).apply();
+    p.block_drain("workers");
+    p.write(&[p.cluster_around("system", true)]).try_apply(&[]).fails(&["guarded-0"]);
+    let forced =
+        p.cluster_around("system", false).replace("node_count", "ignore_disruption_budgets = true\nnode_count");
+    p.write(&[forced]).apply();
+    assert_eq!((p.live_pools(), &*p.live("system").machine_type), (vec!["system".into()], p.machine(false)));
+}

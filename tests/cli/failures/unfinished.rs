@@ -7,10 +7,11 @@ crate::scenarios!(
     an_interrupted_cluster_is_finished,
     a_create_that_times_out_can_be_kept,
     an_upgrade_that_times_out_plans_a_repair,
+    an_upgrade_that_was_refused_can_be_taken_back,
     following_pools_get_their_patch_although_the_first_apply_stopped,
 );
 crate::on_aks_and_rosa!(a_half_done_upgrade_plans_a_repair);
-crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair, a_failed_pool_upgrade_is_finished_before_the_next_hop);
+crate::on_both_clis!(Aks: a_failed_pool_is_in_state_and_plans_a_repair, a_patch_outlives_two_failures, a_failed_pool_upgrade_is_finished_before_the_next_hop);
 
 fn an_interrupted_create_is_waited_for_and_not_rebuilt(p: &Project) {
     p.write(&[p.cluster(&p.at(0))]).apply();
@@ -131,4 +132,29 @@ fn a_failed_pool_upgrade_is_finished_before_the_next_hop(p: &Project) {
         first.target.contains("workers") && first.body["properties"]["orchestratorVersion"] == p.full(-2),
         "{first:?}"
     );
+}
+
+fn patched(p: &Project, patch: u8) -> [String; 2] {
+    [p.cluster(&format!("orchestrator_version = \"{}.{patch}\"", p.minor(0))), p.pool("apps", "")]
+}
+
+fn an_upgrade_that_was_refused_can_be_taken_back(p: &Project) {
+    p.write(&patched(p, 1)).apply();
+    p.outside_upgrade(None, &p.full(0));
+    p.write(&patched(p, 7)).apply();
+    p.write(&[p.cluster(&p.at(1)), p.pool("apps", "")]).plan().succeeds();
+    p.control("conditions --read-only");
+    p.apply_saved().fails(&["403"]);
+    p.write(&patched(p, 7)).is_settled();
+}
+
+fn a_patch_outlives_two_failures(p: &Project) {
+    p.write(&patched(p, 1)).apply();
+    p.write(&patched(p, 2));
+    for fault in ["failed-operation --on PUT", "html --on PUT+workers"] {
+        p.control(&format!("fault {fault}"));
+        p.try_apply(&[]).fails(&["Could not update cluster"]);
+    }
+    p.apply();
+    assert_eq!([p.live("workers").version, p.live("apps").version], ["1.33.2"; 2]);
 }

@@ -83,4 +83,7 @@ fn a_replacement_keeps_a_pool_that_rosa_will_not_let_go_unless_its_cluster_goes_
     }
     p.try_apply(&["-replace=kubepool_cluster.main"]).succeeds();
     p.is_settled();
+    p.outside_delete("workers");
+    p.try_apply(&["-replace=kubepool_node_pool.apps"]).fails(&["The pool is kept"]);
+    p.destroy();
 }

@@ -119,14 +119,19 @@ fn an_upgrade_that_was_interrupted_is_resumed() {
 #[test]
 fn an_interrupted_upgrade_is_waited_for_even_if_its_version_already_shows() {
     let p = project();
-    let id = ocm::create_cluster(&p, "4.22.7");
-    p.write(&[pool_on(&p, &id, "apps", &p.at(-1))]).apply();
-    let apply = start_upgrade(p.write(&[pool_on(&p, &id, "apps", &p.at(0))]));
-    p.outside_upgrade(Some("apps"), "4.22.7");
-    assert!(Command::new("kill").args(["-INT", &apply.id().to_string()]).status().unwrap().success());
-    Run::new(apply.wait_with_output().unwrap()).fails(&["Interrupted"]);
-    assert_eq!(p.state("apps")["status"], "upgrading");
-    resume(&p);
+    let with = |workers: &str, apps: &str| {
+        let default_pool = format!("name = \"workers\"\n{}", version(workers));
+        p.write(&[p.cluster_with(&version("4.22.7"), &default_pool), p.pool("apps", &version(apps))])
+    };
+    with("4.22.7", "4.22.1").apply();
+    p.outside_upgrade(Some("workers"), "4.22.1");
+    for (pool, apps) in [("workers", "4.22.1"), ("apps", "4.22.7")] {
+        let apply = start_upgrade(with("4.22.7", apps));
+        p.outside_upgrade(Some(pool), "4.22.7");
+        assert!(Command::new("kill").args(["-INT", &apply.id().to_string()]).status().unwrap().success());
+        Run::new(apply.wait_with_output().unwrap()).fails(&["Interrupted"]);
+        resume(&p);
+    }
 }
 
 #[test]
