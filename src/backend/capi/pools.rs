@@ -69,7 +69,10 @@ impl Pools<'_> {
         for (key, _) in LINKS {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], owned_by);
-                self.kube.write(self.op, &live[key], &after[key], is_dry_run).await?;
+                let is_rotated = key == "bootstrap" && name_of(&live[key]) != name_of(&after[key]);
+                if is_dry_run || !is_rotated || !self.restore(&after[key]).await? {
+                    self.kube.write(self.op, &live[key], &after[key], is_dry_run).await?;
+                }
             }
         }
         let is_autoscaled = decode::pool_settings(&after)["autoscaling"].is_set();
@@ -79,6 +82,17 @@ impl Pools<'_> {
             after = live.clone();
         }
         if is_autoscaled && !is_dry_run { self.write_autoscaled(live, after).await } else { Ok(()) }
+    }
+
+    /// An earlier bootstrap template may still be there under this name, and unlike a machine template it can have been
+    /// edited since. Gives it the content that its name stands for. False if there is none.
+    async fn restore(&self, template: &Json) -> Result<bool> {
+        let Some(earlier) = self.kube.of(self.op, template).await?.get(self.op, name_of(template)).await? else {
+            return Ok(false);
+        };
+        let mut restored = earlier.clone();
+        restored["spec"] = template["spec"].clone();
+        self.kube.write(self.op, &earlier, &restored, false).await.map(|_| true)
     }
 
     /// Writes an owner whose `replicas` belong to the autoscaler. They are touched only to honour new bounds.

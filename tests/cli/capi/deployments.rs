@@ -195,3 +195,21 @@ fn labels_in_the_kubeadm_spec_reach_effective_labels_in_the_same_apply() {
     let stuck = "upgrade_settings { max_surge = \"0\" }";
     p.write(&[pool(&p, "apps", "AWSMachineTemplate", stuck, "")]).plan().fails(&["could not proceed"]);
 }
+
+#[test]
+fn a_template_that_comes_back_into_use_loses_what_others_wrote_into_it() {
+    let p = project();
+    kubeadm_cluster(&p, "v1.33.7");
+    let pool = pool(&p, "apps", "AWSMachineTemplate", "labels = {}", "");
+    p.write(&[pool.replace("capi {", "capi {\nwait_for_ready = false")]).apply();
+    // Each rollout ends only after its apply, so the old template stays, and its name comes round again.
+    p.hold();
+    for _ in 0..4 {
+        p.outside_label("apps", "team", Some("other"));
+        p.apply();
+        p.release();
+        p.outside_upgrade(Some("apps"), &p.full(0));
+        p.hold();
+    }
+    assert!(p.live("apps").labels.is_empty());
+}
