@@ -1,7 +1,7 @@
 //! The one way to wait. An [`Op`] owns the deadline and the interrupt; its [`Waiter`]s own backoff and progress.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -21,11 +21,13 @@ pub struct Op {
     deadline: Instant,
     stop: CancellationToken,
     has_written: Arc<AtomicBool>,
+    /// What the last pause was for. It has the service's reason, which must be told even if time runs out in a poll.
+    last_wait: Arc<Mutex<Option<String>>>,
 }
 
 impl Op {
     pub fn new(limit: Duration, stop: CancellationToken) -> Self {
-        Self { limit, deadline: Instant::now() + limit, stop, has_written: Arc::default() }
+        Self { limit, deadline: Instant::now() + limit, stop, has_written: Arc::default(), last_wait: Arc::default() }
     }
 
     /// Whether a write may have reached the service. From then on, what exists under the name is ours.
@@ -48,10 +50,18 @@ impl Op {
             biased;
             () = self.stop.cancelled() => Err(Error::Interrupted { waiting_for: waiting_for.to_owned() }),
             () = tokio::time::sleep_until(self.deadline) => {
-                Err(Error::TimedOut { limit: self.limit, waiting_for: waiting_for.to_owned() })
+                let waiting_for = match self.last_wait().as_deref().filter(|last| *last != waiting_for) {
+                    Some(last) => format!("{last}, and then for {waiting_for}"),
+                    None => waiting_for.to_owned(),
+                };
+                Err(Error::TimedOut { limit: self.limit, waiting_for })
             }
             result = work => Ok(result),
         }
+    }
+
+    fn last_wait(&self) -> MutexGuard<'_, Option<String>> {
+        self.last_wait.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn waiter(&self) -> Waiter<'_> {
@@ -77,6 +87,7 @@ impl Waiter<'_> {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }
+        *self.op.last_wait() = Some(waiting_for.to_owned());
         let pause = self.next_pause().max(asked.unwrap_or_default());
         self.op.run(waiting_for, tokio::time::sleep(pause)).await
     }
@@ -123,5 +134,13 @@ mod tests {
         let pauses: Vec<u128> = (0..100).map(|_| waiter.next_pause().as_millis()).collect();
         assert!(pauses[0] <= 100 && pauses[..12].is_sorted(), "{pauses:?}");
         assert!(pauses[12..].iter().all(|pause| (3500..=4500).contains(pause)), "{pauses:?}");
+    }
+
+    #[tokio::test]
+    async fn a_timeout_during_a_poll_still_gives_the_services_reason() {
+        let op = Op::new(Duration::ZERO, CancellationToken::new());
+        op.waiter().wait("the drain (a budget blocks it)").await.unwrap_err();
+        let error = op.run("a reply", std::future::pending::<()>()).await.unwrap_err().to_string();
+        assert!(error.contains("the drain (a budget blocks it), and then for a reply"), "{error}");
     }
 }

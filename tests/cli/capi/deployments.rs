@@ -1,6 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{kubeadm_cluster, pool, project};
+use crate::support::Applying;
 use crate::support::capi::eventually;
 
 fn name(object: &Json) -> &str {
@@ -120,8 +121,12 @@ fn a_lagging_pool_warns_and_a_paused_or_templated_cluster_is_refused_at_once() {
     kubeadm_cluster(&p, "v1.33.7");
     let with = |body: &str| p.write(&[pool(&p, "apps", "AWSMachineTemplate", body, "")]);
     with("orchestrator_version = \"1.32\"").plan().fails(&["full version"]);
-    let lagging = with("orchestrator_version = \"1.32.1\"\ntimeouts { create = \"4s\" }").try_apply(&[]);
-    lagging.warns(&["cannot add machines"]).fails(&["KubeadmVersionSkew", "untaint"]);
+    let mut lagging = Applying::start(with("orchestrator_version = \"1.32.1\""));
+    lagging.until_logged("KubeadmVersionSkew");
+    lagging.interrupt().warns(&["cannot add machines"]);
+    with("orchestrator_version = \"1.32.1\"\ntimeouts { update = \"8s\" }")
+        .try_apply(&[])
+        .fails(&["Gave up", "KubeadmVersionSkew"]);
     with("orchestrator_version = \"1.33\"").apply();
     p.ns().merge("Cluster", "main", json!({ "spec": { "paused": true } }));
     p.is_settled();

@@ -7,7 +7,7 @@ crate::scenarios!(a_budget_blocks_a_delete_until_it_is_ignored);
 fn a_budget_blocks_a_delete_until_it_is_ignored(p: &Project) {
     let pools = |more| {
         let forced = p.pool("forced", "ignore_disruption_budgets = true");
-        [p.cluster(&p.at(0)), p.pool("apps", &format!("timeouts {{ delete = \"5s\" }}\n{more}")), forced]
+        [p.cluster(&p.at(0)), p.pool("apps", &format!("timeouts {{ delete = \"10s\" }}\n{more}")), forced]
     };
     p.write(&pools("")).apply();
     p.block_drain("apps");
