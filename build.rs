@@ -1,4 +1,6 @@
 fn main() -> std::io::Result<()> {
+    // Otherwise Cargo rebuilds after any edit in the package, docs included.
+    println!("cargo::rerun-if-changed=proto");
     tonic_prost_build::configure()
         .build_client(false)
         // Older releases of protoc, Debian's among them, need this for `optional`.
