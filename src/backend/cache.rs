@@ -1,11 +1,11 @@
 //! Look-ups that a run makes only once.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::OnceCell;
 
-use super::{Op, Result};
+use super::{Op, Result, lock};
 
 pub struct Cache<T>(Mutex<HashMap<String, Arc<OnceCell<T>>>>);
 
@@ -18,7 +18,7 @@ impl<T> Default for Cache<T> {
 impl<T: Clone> Cache<T> {
     /// Runs `fetch` unless another caller has or is. An error is not kept. Messages name the look-up by its key.
     pub async fn get(&self, op: &Op, key: &str, fetch: impl Future<Output = Result<T>>) -> Result<T> {
-        let cell = self.cells().entry(key.to_owned()).or_default().clone();
+        let cell = lock(&self.0).entry(key.to_owned()).or_default().clone();
         // `fetch` is polled first when time runs out, so that its own account of the wait is the one that is told.
         tokio::select! {
             biased;
@@ -28,15 +28,11 @@ impl<T: Clone> Cache<T> {
     }
 
     pub fn peek(&self, key: &str) -> Option<T> {
-        self.cells().get(key)?.get().cloned()
+        lock(&self.0).get(key)?.get().cloned()
     }
 
     /// A look-up that is under way still serves those who wait for it, and nobody after them.
     pub fn clear(&self) {
-        self.cells().clear();
-    }
-
-    fn cells(&self) -> MutexGuard<'_, HashMap<String, Arc<OnceCell<T>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).clear();
     }
 }

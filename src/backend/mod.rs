@@ -8,6 +8,7 @@ pub mod capi;
 mod error;
 pub mod http;
 pub mod kubernetes;
+mod lock;
 mod op;
 mod review;
 pub mod rosa;
@@ -24,6 +25,7 @@ use serde_json::Value as Json;
 pub use access::{Access, Credentials, Placement};
 pub use cache::Cache;
 pub use error::{Error, Refusal, Result};
+pub use lock::lock;
 pub use op::Op;
 pub use review::{ClusterReview, PoolReview};
 

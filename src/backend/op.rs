@@ -1,13 +1,13 @@
 //! The one way to wait. An [`Op`] owns the deadline and the interrupt; its [`Waiter`]s own backoff and progress.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, Result};
+use super::{Error, Result, lock};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// With a round trip on top, the end of an operation is still noticed within five seconds.
@@ -50,7 +50,7 @@ impl Op {
             biased;
             () = self.stop.cancelled() => Err(Error::Interrupted { waiting_for: waiting_for.to_owned() }),
             () = tokio::time::sleep_until(self.deadline) => {
-                let waiting_for = match self.last_wait().as_deref().filter(|last| *last != waiting_for) {
+                let waiting_for = match lock(&self.last_wait).as_deref().filter(|last| *last != waiting_for) {
                     Some(last) => format!("{last}, and then for {waiting_for}"),
                     None => waiting_for.to_owned(),
                 };
@@ -58,10 +58,6 @@ impl Op {
             }
             result = work => Ok(result),
         }
-    }
-
-    fn last_wait(&self) -> MutexGuard<'_, Option<String>> {
-        self.last_wait.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn waiter(&self) -> Waiter<'_> {
@@ -87,7 +83,7 @@ impl Waiter<'_> {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }
-        *self.op.last_wait() = Some(waiting_for.to_owned());
+        *lock(&self.op.last_wait) = Some(waiting_for.to_owned());
         let pause = self.next_pause().max(asked.unwrap_or_default());
         self.op.run(waiting_for, tokio::time::sleep(pause)).await
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use super::session::lock;
+use crate::backend::lock;
 use crate::model::{ClusterId, Tree, Version};
 
 #[derive(Clone, Debug, Default)]

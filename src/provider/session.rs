@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::ledger::Ledger;
 use super::tags::TagPolicy;
 use super::timeouts::Phase;
-use crate::backend::{Backend, Cache, Error, Op, Result, Service};
+use crate::backend::{Backend, Cache, Error, Op, Result, Service, lock};
 use crate::model::{ClusterId, LiveCluster, LivePool, Tree};
 
 pub struct Session {
@@ -28,11 +28,6 @@ pub struct Session {
 struct UpgradeQueue {
     places: Semaphore,
     has_failed: AtomicBool,
-}
-
-/// Every map behind a lock here is whole between statements, so a panic elsewhere leaves it usable.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Default for Session {
