@@ -5,5 +5,8 @@ fn main() -> std::io::Result<()> {
         .build_client(false)
         // Older releases of protoc, Debian's among them, need this for `optional`.
         .protoc_arg("--experimental_allow_proto3_optional")
-        .compile_protos(&["proto/provider.proto", "proto/controller.proto"], &["proto"])
+        .compile_protos(
+            &["proto/provider.proto", "proto/controller.proto"],
+            &["proto"],
+        )
 }

@@ -34,7 +34,15 @@ struct World {
 fn worlds() -> impl Strategy<Value = World> {
     let offered = prop::collection::vec(prop::collection::btree_set(0..4u32, 1..3), 8);
     let pools = prop::collection::vec((0..4u32, any::<bool>()), 0..5);
-    (offered, prop::collection::vec(prop::bool::weighted(0.8), 256), 1..=3u32, 2..=3u32, 23..27u32, pools, 0..5u32)
+    (
+        offered,
+        prop::collection::vec(prop::bool::weighted(0.8), 256),
+        1..=3u32,
+        2..=3u32,
+        23..27u32,
+        pools,
+        0..5u32,
+    )
         .prop_map(|(offered, kept, reach, allowed, start, pools, climb)| {
             let all: Vec<Plain> = (20..)
                 .zip(offered)
@@ -42,7 +50,10 @@ fn worlds() -> impl Strategy<Value = World> {
                 .collect();
             let mut kept = kept.into_iter().cycle();
             let mut upgrades = |from: Plain| {
-                all.iter().copied().filter(|to| *to > from && to.0 <= from.0 + reach && kept.next().unwrap()).collect()
+                all.iter()
+                    .copied()
+                    .filter(|to| *to > from && to.0 <= from.0 + reach && kept.next().unwrap())
+                    .collect()
             };
             let first_of = |minor: u32| *all.iter().find(|it| it.0 == minor).unwrap();
             World {
@@ -73,7 +84,9 @@ impl World {
         Catalogue::new(
             self.edges
                 .iter()
-                .map(|(from, to)| Release::new(version(*from), to.iter().copied().map(version).collect()))
+                .map(|(from, to)| {
+                    Release::new(version(*from), to.iter().copied().map(version).collect())
+                })
                 .collect(),
         )
     }
@@ -105,12 +118,19 @@ impl World {
         for step in steps {
             match step {
                 Step::ControlPlane(to) => {
-                    assert!(world.edges[&world.control_plane].contains(&plain(to)), "{to} is not an upgrade");
+                    assert!(
+                        world.edges[&world.control_plane].contains(&plain(to)),
+                        "{to} is not an upgrade"
+                    );
                     world.control_plane = plain(to);
                 }
                 Step::Pool(name, to) => {
                     let (running, movable) = &mut world.pools[name.parse::<usize>().unwrap()];
-                    assert!((*movable || may_move_any) && plain(to) > *running && self.edges.contains_key(&plain(to)));
+                    assert!(
+                        (*movable || may_move_any)
+                            && plain(to) > *running
+                            && self.edges.contains_key(&plain(to))
+                    );
                     *running = plain(to);
                 }
             }
@@ -131,9 +151,9 @@ impl World {
             if at.0 == self.target {
                 return Some(hops);
             }
-            let next = self.edges[&at]
-                .iter()
-                .filter(|to| to.0 <= self.target && to.0 - at.0 <= self.allowed && seen.insert(**to));
+            let next = self.edges[&at].iter().filter(|to| {
+                to.0 <= self.target && to.0 - at.0 <= self.allowed && seen.insert(**to)
+            });
             queue.extend(next.map(|to| (*to, hops + 1)).collect::<Vec<_>>());
         }
         None

@@ -14,7 +14,11 @@ pub struct Times {
 
 pub fn measure(p: &Project) -> Times {
     p.write(&[p.cluster(&p.at(0))]).apply();
-    p.write(&[p.cluster(&p.at(0)), p.pool("many", "count = 10\nname = \"p${count.index}\"")]).hold();
+    p.write(&[
+        p.cluster(&p.at(0)),
+        p.pool("many", "count = 10\nname = \"p${count.index}\""),
+    ])
+    .hold();
     let waiting = || {
         let mut apply = Applying::start(p);
         apply.until(|it| it.logged("waiting for") >= 10);
@@ -28,5 +32,8 @@ pub fn measure(p: &Project) -> Times {
     let (apply, start) = waiting();
     p.release();
     apply.finish().succeeds();
-    Times { to_interrupt, to_end: start.elapsed() }
+    Times {
+        to_interrupt,
+        to_end: start.elapsed(),
+    }
 }

@@ -31,5 +31,6 @@ pub trait Access: Send + Sync {
     async fn credentials(&self, op: &Op, cluster: &LiveCluster) -> Result<Credentials>;
 
     /// One placement for each Node. A look-up that fails is an error, and never a missing instance.
-    async fn place(&self, op: &Op, cluster: &LiveCluster, nodes: &[Json]) -> Result<Vec<Placement>>;
+    async fn place(&self, op: &Op, cluster: &LiveCluster, nodes: &[Json])
+    -> Result<Vec<Placement>>;
 }

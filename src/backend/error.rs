@@ -14,12 +14,18 @@ pub enum Error {
     Refused(Box<Refusal>),
     /// A write that should be tried again from a fresh read. It may have landed.
     #[error("{reason}")]
-    Again { reason: String, after: Option<Duration> },
+    Again {
+        reason: String,
+        after: Option<Duration>,
+    },
     /// The service accepted the work and could not finish it.
     #[error("The operation failed: {message} ({code})")]
     Failed { code: String, message: String },
     #[error("Gave up after {} while waiting for {waiting_for}.", duration::format(*.limit))]
-    TimedOut { limit: Duration, waiting_for: String },
+    TimedOut {
+        limit: Duration,
+        waiting_for: String,
+    },
     #[error("Interrupted while waiting for {waiting_for}.")]
     Interrupted { waiting_for: String },
     #[error("It already exists.")]
@@ -45,11 +51,18 @@ pub enum Error {
 
 impl Error {
     pub fn status(&self) -> Option<u16> {
-        if let Self::Refused(refusal) = self { Some(refusal.status) } else { None }
+        if let Self::Refused(refusal) = self {
+            Some(refusal.status)
+        } else {
+            None
+        }
     }
 
     pub fn again(reason: impl ToString) -> Self {
-        Self::Again { reason: reason.to_string(), after: None }
+        Self::Again {
+            reason: reason.to_string(),
+            after: None,
+        }
     }
 }
 
@@ -65,11 +78,17 @@ pub struct Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message = if self.message.is_empty() { "The reply gives no reason." } else { &self.message };
+        let message = if self.message.is_empty() {
+            "The reply gives no reason."
+        } else {
+            &self.message
+        };
         write!(f, "{message}\n\nHTTP {}", self.status)?;
         if !self.code.is_empty() {
             write!(f, ", code {}", self.code)?;
         }
-        self.request_id.as_ref().map_or(Ok(()), |id| write!(f, ", request id {id}"))
+        self.request_id
+            .as_ref()
+            .map_or(Ok(()), |id| write!(f, ", request id {id}"))
     }
 }

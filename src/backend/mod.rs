@@ -31,23 +31,38 @@ pub use review::{ClusterReview, PoolReview};
 
 use crate::model::field::Field;
 use crate::model::{
-    Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Taint, Tree, Version,
+    Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Taint, Tree,
+    Version,
 };
 
 pub static ALL: &[&dyn Backend] = &[&aks::Aks, &rosa::Rosa, &capi::Capi];
 
 pub fn named(name: &str) -> Option<&'static dyn Backend> {
-    ALL.iter().copied().find(|backend| backend.name().eq_ignore_ascii_case(name.trim()))
+    ALL.iter()
+        .copied()
+        .find(|backend| backend.name().eq_ignore_ascii_case(name.trim()))
 }
 
 /// Reads the id of a cluster or a pool on any back end.
 pub fn parse_id(text: &str) -> Result<Address, String> {
-    let parsed = ALL.iter().find_map(|backend| Some((*backend, backend.parse_id(text.trim())?)));
+    let parsed = ALL
+        .iter()
+        .find_map(|backend| Some((*backend, backend.parse_id(text.trim())?)));
     let (backend, (cluster, pool)) = parsed.ok_or_else(|| {
-        let forms: Vec<_> = ALL.iter().map(|backend| format!("  {}: {}", backend.title(), backend.id_form())).collect();
-        format!("{text:?} is not an id. The forms, with a pool's part in brackets, are:\n{}", forms.join("\n"))
+        let forms: Vec<_> = ALL
+            .iter()
+            .map(|backend| format!("  {}: {}", backend.title(), backend.id_form()))
+            .collect();
+        format!(
+            "{text:?} is not an id. The forms, with a pool's part in brackets, are:\n{}",
+            forms.join("\n")
+        )
     })?;
-    Ok(Address { backend, cluster, pool })
+    Ok(Address {
+        backend,
+        cluster,
+        pool,
+    })
 }
 
 #[derive(Clone)]
@@ -196,7 +211,11 @@ pub trait Backend: Sync {
 
     /// The names of the live pools that a `default_node_pool` called `name` stands for.
     fn default_members(&self, cluster: &LiveCluster, name: &str) -> Vec<String> {
-        cluster.pool(name).map(|pool| pool.name.clone()).into_iter().collect()
+        cluster
+            .pool(name)
+            .map(|pool| pool.name.clone())
+            .into_iter()
+            .collect()
     }
 
     /// The size of a pool that sets none.
@@ -210,7 +229,14 @@ pub trait Backend: Sync {
     fn check_pool(&self, pool: &Tree, role: Role, findings: &mut Findings);
 
     /// Whether the service will let this pool go.
-    fn check_removal(&self, _cluster: &LiveCluster, _pool: &LivePool, _: Departure, _: &mut Findings) {}
+    fn check_removal(
+        &self,
+        _cluster: &LiveCluster,
+        _pool: &LivePool,
+        _: Departure,
+        _: &mut Findings,
+    ) {
+    }
 
     fn migrate_cluster(&self, _source_type: &str, _state: &Json) -> Option<Migration> {
         None
@@ -235,19 +261,41 @@ pub trait Service: Access {
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>>;
 
     /// Fills in the settings that cost a request of their own: those that `state` has, or all for a null state.
-    async fn read_extras(&self, _op: &Op, _id: &ClusterId, _state: &Tree, _settings: &mut Tree) -> Result<()> {
+    async fn read_extras(
+        &self,
+        _op: &Op,
+        _id: &ClusterId,
+        _state: &Tree,
+        _settings: &mut Tree,
+    ) -> Result<()> {
         Ok(())
     }
 
-    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>>;
+    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str)
+    -> Result<Option<LivePool>>;
 
     /// The versions open to a cluster with these settings, or `None` if the service has no catalogue.
-    async fn catalogue(&self, op: &Op, cluster: &Tree, live: Option<&LiveCluster>) -> Result<Option<Catalogue>>;
+    async fn catalogue(
+        &self,
+        op: &Op,
+        cluster: &Tree,
+        live: Option<&LiveCluster>,
+    ) -> Result<Option<Catalogue>>;
 
     /// The checks that need to know the live cluster or to ask the service. They must change nothing.
-    async fn review_cluster(&self, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()>;
+    async fn review_cluster(
+        &self,
+        op: &Op,
+        review: &ClusterReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()>;
 
-    async fn review_pool(&self, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()>;
+    async fn review_pool(
+        &self,
+        op: &Op,
+        review: &PoolReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()>;
 
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()>;
 
@@ -258,7 +306,19 @@ pub trait Service: Access {
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()>;
 
-    async fn update_pool(&self, op: &Op, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()>;
+    async fn update_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        edit: &Edit,
+    ) -> Result<()>;
 
-    async fn delete_pool(&self, op: &Op, cluster: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()>;
+    async fn delete_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        ignore_budgets: bool,
+    ) -> Result<()>;
 }

@@ -27,7 +27,13 @@ pub struct Op {
 
 impl Op {
     pub fn new(limit: Duration, stop: CancellationToken) -> Self {
-        Self { limit, deadline: Instant::now() + limit, stop, has_written: Arc::default(), last_wait: Arc::default() }
+        Self {
+            limit,
+            deadline: Instant::now() + limit,
+            stop,
+            has_written: Arc::default(),
+            last_wait: Arc::default(),
+        }
     }
 
     /// Whether a write may have reached the service. From then on, what exists under the name is ours.
@@ -37,7 +43,11 @@ impl Op {
 
     /// Whether an earlier attempt of this create has made the object. A create never adopts anybody else's.
     pub(super) fn has_made(&self, exists: bool) -> Result<bool> {
-        if exists && !self.has_written() { Err(Error::Taken) } else { Ok(exists) }
+        if exists && !self.has_written() {
+            Err(Error::Taken)
+        } else {
+            Ok(exists)
+        }
     }
 
     pub(super) fn set_written(&self, written: bool) {
@@ -61,7 +71,11 @@ impl Op {
     }
 
     pub fn waiter(&self) -> Waiter<'_> {
-        Waiter { op: self, pause: FIRST_PAUSE, reported: None }
+        Waiter {
+            op: self,
+            pause: FIRST_PAUSE,
+            reported: None,
+        }
     }
 }
 
@@ -78,8 +92,16 @@ impl Waiter<'_> {
     }
 
     /// Pauses for no less than the service asked.
-    pub async fn wait_at_least(&mut self, waiting_for: &str, asked: Option<Duration>) -> Result<()> {
-        if self.reported.as_ref().is_none_or(|(last, at)| last != waiting_for || at.elapsed() > REPORT_EVERY) {
+    pub async fn wait_at_least(
+        &mut self,
+        waiting_for: &str,
+        asked: Option<Duration>,
+    ) -> Result<()> {
+        if self
+            .reported
+            .as_ref()
+            .is_none_or(|(last, at)| last != waiting_for || at.elapsed() > REPORT_EVERY)
+        {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }
@@ -98,7 +120,9 @@ impl Waiter<'_> {
     /// Passes a result through, except that [`Error::Again`] becomes a pause and `None`.
     pub async fn unless_again<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(Error::Again { reason, after }) => self.wait_at_least(&reason, after).await.map(|()| None),
+            Err(Error::Again { reason, after }) => {
+                self.wait_at_least(&reason, after).await.map(|()| None)
+            }
             other => other.map(Some),
         }
     }
@@ -129,14 +153,29 @@ mod tests {
         let mut waiter = op.waiter();
         let pauses: Vec<u128> = (0..100).map(|_| waiter.next_pause().as_millis()).collect();
         assert!(pauses[0] <= 100 && pauses[..12].is_sorted(), "{pauses:?}");
-        assert!(pauses[12..].iter().all(|pause| (3500..=4500).contains(pause)), "{pauses:?}");
+        assert!(
+            pauses[12..]
+                .iter()
+                .all(|pause| (3500..=4500).contains(pause)),
+            "{pauses:?}"
+        );
     }
 
     #[tokio::test]
     async fn a_timeout_during_a_poll_still_gives_the_services_reason() {
         let op = Op::new(Duration::ZERO, CancellationToken::new());
-        op.waiter().wait("the drain (a budget blocks it)").await.unwrap_err();
-        let error = op.run("a reply", std::future::pending::<()>()).await.unwrap_err().to_string();
-        assert!(error.contains("the drain (a budget blocks it), and then for a reply"), "{error}");
+        op.waiter()
+            .wait("the drain (a budget blocks it)")
+            .await
+            .unwrap_err();
+        let error = op
+            .run("a reply", std::future::pending::<()>())
+            .await
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("the drain (a budget blocks it), and then for a reply"),
+            "{error}"
+        );
     }
 }

@@ -43,7 +43,11 @@ pub struct PoolReview<'a> {
 impl PoolReview<'_> {
     /// Whether the plan creates the pool or changes anything at or under one of these paths.
     fn touches(&self, paths: &[&str]) -> bool {
-        self.current.is_none() || self.changed.iter().any(|changed| paths.iter().any(|path| changed.starts_with(path)))
+        self.current.is_none()
+            || self
+                .changed
+                .iter()
+                .any(|changed| paths.iter().any(|path| changed.starts_with(path)))
     }
 
     pub fn resizes(&self) -> bool {
@@ -52,16 +56,30 @@ impl PoolReview<'_> {
 
     /// Whether the plan lets the pool have more nodes than it may have now.
     pub fn grows(&self) -> bool {
-        self.resizes() && most_nodes(self.settings) > self.current.and_then(|it| most_nodes(&it.observed.settings))
+        self.resizes()
+            && most_nodes(self.settings)
+                > self
+                    .current
+                    .and_then(|it| most_nodes(&it.observed.settings))
     }
 
     /// The argument that gives the pool's size.
     pub fn size_path(&self) -> &'static str {
-        if self.config["autoscaling"].is_set() { "autoscaling" } else { "node_count" }
+        if self.config["autoscaling"].is_set() {
+            "autoscaling"
+        } else {
+            "node_count"
+        }
     }
 
     /// The sum of `size` over all the cluster's pools as they will be.
     pub fn total(&self, size: fn(&Tree) -> Option<i64>) -> i64 {
-        total(self.others.iter().copied().chain([self.settings]).filter_map(size))
+        total(
+            self.others
+                .iter()
+                .copied()
+                .chain([self.settings])
+                .filter_map(size),
+        )
     }
 }

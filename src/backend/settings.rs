@@ -32,11 +32,17 @@ impl Setting {
 }
 
 pub fn block(name: &'static str, doc: &str, settings: Vec<Setting>) -> Field {
-    Field::block(name, doc, settings.into_iter().map(|setting| setting.field).collect())
+    Field::block(
+        name,
+        doc,
+        settings.into_iter().map(|setting| setting.field).collect(),
+    )
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 /// The settings in force. An argument wins over the environment.
@@ -44,13 +50,19 @@ pub fn resolve(settings: &[Setting], config: &Tree) -> Result<Tree> {
     let mut resolved = Tree::Null;
     for Setting { field, variables } in settings {
         let given = &config[field.name];
-        let from_environment = variables.iter().find_map(|name| Some((name, variable(name)?)));
+        let from_environment = variables
+            .iter()
+            .find_map(|name| Some((name, variable(name)?)));
         let value = match (&field.kind, from_environment) {
             _ if given.is_set() && *given != "" => given.clone(),
             (Kind::Bool, Some((name, text))) => match text.trim().to_lowercase().as_str() {
                 "true" | "t" | "1" => true.into(),
                 "false" | "f" | "0" => false.into(),
-                _ => return Err(Error::Blocked(format!("{name} is {text:?}. Set it to true or false."))),
+                _ => {
+                    return Err(Error::Blocked(format!(
+                        "{name} is {text:?}. Set it to true or false."
+                    )));
+                }
             },
             (_, found) => found.map(|(_, text)| text).into(),
         };
@@ -60,7 +72,10 @@ pub fn resolve(settings: &[Setting], config: &Tree) -> Result<Tree> {
 }
 
 pub fn expand_home(path: &str) -> std::path::PathBuf {
-    let in_home = path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let in_home = path
+        .strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map(|(rest, home)| home.join(rest));
     in_home.unwrap_or_else(|| path.into())
 }
 
@@ -71,5 +86,8 @@ pub fn read_file(path: &str, purpose: &str) -> Result<Vec<u8>> {
 
 /// A text file without the byte order mark and final newline that editors add.
 pub fn read_text(path: &str, purpose: &str) -> Result<String> {
-    Ok(String::from_utf8_lossy(&read_file(path, purpose)?).trim_start_matches('\u{feff}').trim().to_owned())
+    Ok(String::from_utf8_lossy(&read_file(path, purpose)?)
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .to_owned())
 }

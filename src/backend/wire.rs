@@ -8,10 +8,17 @@ use crate::model::{Findings, Taint, Tree, duration};
 /// The value at a dotted path. Keys match in any case, as they do in the services' own decoders.
 pub fn at<'a>(json: &'a Json, path: &str) -> &'a Json {
     let step = |json: &'a Json, key: &str| {
-        let any_case = || json.as_object()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, v)| v);
+        let any_case = || {
+            json.as_object()?
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(key))
+                .map(|(_, v)| v)
+        };
         json.get(key).or_else(any_case).unwrap_or(&Json::Null)
     };
-    path.split('.').filter(|key| !key.is_empty()).fold(json, step)
+    path.split('.')
+        .filter(|key| !key.is_empty())
+        .fold(json, step)
 }
 
 /// The text at a dotted path, unless it is empty.
@@ -26,7 +33,9 @@ pub fn items_at<'a>(json: &'a Json, path: &str) -> &'a [Json] {
 /// Stores a value at a dotted path. Null removes the key.
 pub fn put(json: &mut Json, path: &str, value: impl Into<Json>) {
     let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
-    let key = at(json, parent).as_object().map_or(key.to_owned(), |object| spelling(object, key));
+    let key = at(json, parent)
+        .as_object()
+        .map_or(key.to_owned(), |object| spelling(object, key));
     put_key(json, parent, &key, value);
 }
 
@@ -40,7 +49,11 @@ pub fn put_key(json: &mut Json, parent: &str, key: &str, value: impl Into<Json>)
 }
 
 fn spelling(object: &Map<String, Json>, key: &str) -> String {
-    object.keys().find(|name| name.eq_ignore_ascii_case(key)).map_or(key, String::as_str).to_owned()
+    object
+        .keys()
+        .find(|name| name.eq_ignore_ascii_case(key))
+        .map_or(key, String::as_str)
+        .to_owned()
 }
 
 fn object_at<'a>(json: &'a mut Json, path: &str) -> &'a mut Map<String, Json> {
@@ -54,15 +67,22 @@ fn object_at<'a>(json: &'a mut Json, path: &str) -> &'a mut Map<String, Json> {
 }
 
 fn slot<'a>(json: &'a mut Json, path: &str) -> &'a mut Json {
-    path.split('.').filter(|key| !key.is_empty()).fold(json, |json, key| {
-        let object = object_at(json, "");
-        object.entry(spelling(object, key)).or_insert(Json::Null)
-    })
+    path.split('.')
+        .filter(|key| !key.is_empty())
+        .fold(json, |json, key| {
+            let object = object_at(json, "");
+            object.entry(spelling(object, key)).or_insert(Json::Null)
+        })
 }
 
 /// The settings in `json`. One without a mapping is unknown, and one that the service leaves out has its default.
 pub fn read(fields: &[Field], json: &Json) -> Tree {
-    let values = fields.iter().map(|field| (field.name, read_field(field, json).or(&field.default).clone()));
+    let values = fields.iter().map(|field| {
+        (
+            field.name,
+            read_field(field, json).or(&field.default).clone(),
+        )
+    });
     values.filter(|(_, value)| !value.is_null()).collect()
 }
 
@@ -87,14 +107,22 @@ fn decode(kind: &Kind, json: &Json) -> Tree {
         (Kind::Text(_), Json::String(text)) if !text.is_empty() => json.into(),
         (Kind::Text(_), Json::Number(number)) => number.to_string().into(),
         (Kind::Bool, Json::String(text)) => text.to_lowercase().parse::<bool>().ok().into(),
-        (Kind::Int(_), _) => Tree::from(json).decimal().filter(|number| number.is_integer()).into(),
+        (Kind::Int(_), _) => Tree::from(json)
+            .decimal()
+            .filter(|number| number.is_integer())
+            .into(),
         (Kind::Decimal, _) => Tree::from(json).decimal().into(),
-        (Kind::List(item) | Kind::Set(item), Json::Array(items)) => {
-            Tree::list(items.iter().map(|each| decode(item, each)).filter(Tree::is_set))
-        }
-        (Kind::Map(item), Json::Object(entries)) => {
-            entries.iter().map(|(key, each)| (key, decode(item, each))).filter(|(_, each)| each.is_set()).collect()
-        }
+        (Kind::List(item) | Kind::Set(item), Json::Array(items)) => Tree::list(
+            items
+                .iter()
+                .map(|each| decode(item, each))
+                .filter(Tree::is_set),
+        ),
+        (Kind::Map(item), Json::Object(entries)) => entries
+            .iter()
+            .map(|(key, each)| (key, decode(item, each)))
+            .filter(|(_, each)| each.is_set())
+            .collect(),
         _ => Tree::Null,
     }
 }
@@ -118,8 +146,10 @@ fn write_fields(fields: &[Field], settings: &Tree, paths: Option<&[&str]>, json:
             None => {}
             Some(paths) if paths.contains(&field.name) => write_field(field, value, None, json),
             Some(paths) => {
-                let inside: Vec<_> =
-                    paths.iter().filter_map(|p| p.strip_prefix(field.name)?.strip_prefix('.')).collect();
+                let inside: Vec<_> = paths
+                    .iter()
+                    .filter_map(|p| p.strip_prefix(field.name)?.strip_prefix('.'))
+                    .collect();
                 if !inside.is_empty() {
                     write_field(field, value, Some(&inside), json);
                 }
@@ -143,7 +173,9 @@ fn write_field(field: &Field, value: &Tree, inside: Option<&[&str]>, parent: &mu
             write_fields(children, value, inside, &mut object);
             put(parent, path, object);
         }
-        (Wire::At(path), Kind::Text(Format::Document)) => json_patch::merge(slot(parent, path), &document::of(value)),
+        (Wire::At(path), Kind::Text(Format::Document)) => {
+            json_patch::merge(slot(parent, path), &document::of(value))
+        }
         (Wire::At(path), kind) => put(parent, path, encode(kind, value)),
     }
 }
@@ -184,7 +216,8 @@ pub fn check_patch(fields: &[Field], config: &Tree, patch_path: &str, findings: 
             && config[&path].is_set()
             && let Some(key) = shared_key(&written(&path), &patch)
         {
-            let detail = format!("Both {path} and {patch_path} set {key}. Remove it from the second.");
+            let detail =
+                format!("Both {path} and {patch_path} set {key}. Remove it from the second.");
             findings.error(patch_path, "A key is set twice", detail);
         }
     }
@@ -192,30 +225,45 @@ pub fn check_patch(fields: &[Field], config: &Tree, patch_path: &str, findings: 
 
 fn shared_key(typed: &Json, patch: &Json) -> Option<String> {
     let (typed, patch) = (typed.as_object()?, patch.as_object()?);
-    patch.iter().find_map(|(key, patched)| match typed.get(&spelling(typed, key))? {
-        inner if inner.is_object() && patched.is_object() => Some(format!("{key}.{}", shared_key(inner, patched)?)),
-        _ => Some(key.clone()),
-    })
+    patch
+        .iter()
+        .find_map(|(key, patched)| match typed.get(&spelling(typed, key))? {
+            inner if inner.is_object() && patched.is_object() => {
+                Some(format!("{key}.{}", shared_key(inner, patched)?))
+            }
+            _ => Some(key.clone()),
+        })
 }
 
 /// For flags and numbers that a service keeps as text.
 pub const AS_TEXT: Codec = Codec {
     decode: |json| match json.as_str().map(str::to_lowercase) {
-        Some(text) => text.parse::<bool>().map_or_else(|_| Tree::from(text).decimal().into(), Tree::from),
+        Some(text) => text
+            .parse::<bool>()
+            .map_or_else(|_| Tree::from(text).decimal().into(), Tree::from),
         None => json.into(),
     },
-    encode: |value| value.str().map_or_else(|| value.to_string(), str::to_owned).into(),
+    encode: |value| {
+        value
+            .str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+            .into()
+    },
 };
 
-pub const NEGATED: Codec =
-    Codec { decode: |json| json.as_bool().map(|flag| !flag).into(), encode: |value| (!value.is_true()).into() };
+pub const NEGATED: Codec = Codec {
+    decode: |json| json.as_bool().map(|flag| !flag).into(),
+    encode: |value| (!value.is_true()).into(),
+};
 
 /// Taints as Kubernetes writes them.
 pub const TAINT_OBJECTS: Codec = Codec {
     decode: |json| {
         let part = |taint, key| text_at(taint, key).unwrap_or_default();
         Tree::list(
-            items_at(json, "").iter().map(|it| Taint::new(part(it, "key"), part(it, "value"), part(it, "effect"))),
+            items_at(json, "")
+                .iter()
+                .map(|it| Taint::new(part(it, "key"), part(it, "value"), part(it, "effect"))),
         )
     },
     encode: |taints| {
@@ -228,7 +276,12 @@ pub const TAINT_OBJECTS: Codec = Codec {
 
 /// A duration that a service keeps as a number of minutes.
 pub const MINUTES: Codec = Codec {
-    decode: |json| json.as_f64().filter(|minutes| *minutes >= 0.0).map(|minutes| format!("{minutes}m")).into(),
+    decode: |json| {
+        json.as_f64()
+            .filter(|minutes| *minutes >= 0.0)
+            .map(|minutes| format!("{minutes}m"))
+            .into()
+    },
     encode: |value| minutes(value).into(),
 };
 

@@ -43,12 +43,15 @@ fn main() -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let Arguments { dir, action } = Arguments::parse();
     let outcome = match action {
-        Action::Run { conditions, command } => {
-            Sandbox::start(dir.as_deref(), 0, conditions).map_err(Into::into).and_then(|it| run(&it, &command))
-        }
-        Action::Serve { conditions, port } => {
-            Sandbox::start(dir.as_deref(), port, conditions).map_err(Into::into).and_then(|it| serve(&it))
-        }
+        Action::Run {
+            conditions,
+            command,
+        } => Sandbox::start(dir.as_deref(), 0, conditions)
+            .map_err(Into::into)
+            .and_then(|it| run(&it, &command)),
+        Action::Serve { conditions, port } => Sandbox::start(dir.as_deref(), port, conditions)
+            .map_err(Into::into)
+            .and_then(|it| serve(&it)),
         Action::Control(command) => control(dir, &command),
     };
     outcome.unwrap_or_else(|error| {
@@ -64,7 +67,10 @@ fn foreign_variables() -> impl Iterator<Item = String> {
 }
 
 fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
 }
 
 fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
@@ -75,7 +81,9 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         .args(arguments)
         .envs(sandbox.environment());
     block_on(async {
-        let mut child = child.spawn().map_err(|error| format!("Could not run {}: {error}", program.display()))?;
+        let mut child = child
+            .spawn()
+            .map_err(|error| format!("Could not run {}: {error}", program.display()))?;
         loop {
             // Ctrl-C reaches the command too, and it needs the sandbox in order to stop gracefully.
             tokio::select! {

@@ -48,7 +48,12 @@ pub fn taint_parts() -> Vec<Field> {
     vec![
         Field::formatted("key", Format::Checked(key), "The taint's key.").required(),
         Field::formatted("value", Format::Any, "The taint's value.").default(""),
-        Field::choice("effect", Taint::EFFECTS, "What happens to pods that do not tolerate it.").required(),
+        Field::choice(
+            "effect",
+            Taint::EFFECTS,
+            "What happens to pods that do not tolerate it.",
+        )
+        .required(),
     ]
 }
 
@@ -59,15 +64,28 @@ pub fn tags() -> Field {
 }
 
 pub fn zones() -> Field {
-    Field::set("zones", Format::Plain, "The availability zones of the nodes.").carried()
+    Field::set(
+        "zones",
+        Format::Plain,
+        "The availability zones of the nodes.",
+    )
+    .carried()
 }
 
 pub fn disk_size_gb() -> Field {
-    Field::int("disk_size_gb", 1..=65_536, "The size of each node's system disk.")
+    Field::int(
+        "disk_size_gb",
+        1..=65_536,
+        "The size of each node's system disk.",
+    )
 }
 
 pub fn capacity_reservation_id() -> Field {
-    Field::formatted("capacity_reservation_id", Format::Caseless, "The capacity reservation (on Azure, its group).")
+    Field::formatted(
+        "capacity_reservation_id",
+        Format::Caseless,
+        "The capacity reservation (on Azure, its group).",
+    )
 }
 
 pub fn spot() -> Field {
@@ -78,7 +96,11 @@ pub fn spot() -> Field {
         "Runs the pool on spot machines.",
         vec![
             Field::new("max_price", Kind::Decimal, price),
-            Field::choice("eviction_policy", &["Delete", "Deallocate"], "What becomes of an evicted machine."),
+            Field::choice(
+                "eviction_policy",
+                &["Delete", "Deallocate"],
+                "What becomes of an evicted machine.",
+            ),
         ],
     )
     .fixed()
@@ -89,23 +111,43 @@ pub fn upgrade_settings() -> Field {
         // None is none in either unit.
         Some(Amount { number: 0, .. }) => Ok("0".to_owned()),
         Some(amount) => Ok(amount.to_string()),
-        None => Err(format!("{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \"33%\".")),
+        None => Err(format!(
+            "{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \"33%\"."
+        )),
     });
     Field::block(
         "upgrade_settings",
         "How nodes are replaced in an upgrade.",
         vec![
-            Field::formatted("max_surge", amount, "Extra nodes during an upgrade, such as `1` or `33%`."),
-            Field::formatted("max_unavailable", amount, "Nodes that may be missing during an upgrade."),
-            Field::formatted("drain_timeout", Format::Duration, "How long to wait for a node to drain, such as `30m`."),
-            Field::formatted("soak_duration", Format::Duration, "How long to pause after each node."),
+            Field::formatted(
+                "max_surge",
+                amount,
+                "Extra nodes during an upgrade, such as `1` or `33%`.",
+            ),
+            Field::formatted(
+                "max_unavailable",
+                amount,
+                "Nodes that may be missing during an upgrade.",
+            ),
+            Field::formatted(
+                "drain_timeout",
+                Format::Duration,
+                "How long to wait for a node to drain, such as `30m`.",
+            ),
+            Field::formatted(
+                "soak_duration",
+                Format::Duration,
+                "How long to pause after each node.",
+            ),
         ],
     )
 }
 
 pub fn ignore_disruption_budgets() -> Field {
     let doc = "Deletes the pool even where that breaks a pod disruption budget. Apply it before the deletion.";
-    Field::flag("ignore_disruption_budgets", doc).assumed(false).local()
+    Field::flag("ignore_disruption_budgets", doc)
+        .assumed(false)
+        .local()
 }
 
 pub fn extra_properties(target: &str) -> Field {
@@ -144,8 +186,13 @@ pub struct Amount {
 impl Amount {
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
-        let (digits, is_percent) = text.strip_suffix('%').map_or((text, false), |digits| (digits, true));
-        let number = digits.parse::<u32>().ok().filter(|number| number.to_string() == digits)?;
+        let (digits, is_percent) = text
+            .strip_suffix('%')
+            .map_or((text, false), |digits| (digits, true));
+        let number = digits
+            .parse::<u32>()
+            .ok()
+            .filter(|number| number.to_string() == digits)?;
         (!is_percent || number <= 100).then_some(Self { number, is_percent })
     }
 
@@ -156,17 +203,26 @@ impl Amount {
 
 impl std::fmt::Display for Amount {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", self.number, if self.is_percent { "%" } else { "" })
+        write!(
+            f,
+            "{}{}",
+            self.number,
+            if self.is_percent { "%" } else { "" }
+        )
     }
 }
 
 /// The most nodes that a pool's settings allow it.
 pub fn most_nodes(pool: &Tree) -> Option<i64> {
-    pool["autoscaling.max_count"].int().or(pool["node_count"].int())
+    pool["autoscaling.max_count"]
+        .int()
+        .or(pool["node_count"].int())
 }
 
 pub fn least_nodes(pool: &Tree) -> Option<i64> {
-    pool["autoscaling.min_count"].int().or(pool["node_count"].int())
+    pool["autoscaling.min_count"]
+        .int()
+        .or(pool["node_count"].int())
 }
 
 /// Adds up counts that came from a service, which could be anything.

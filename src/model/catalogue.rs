@@ -15,7 +15,13 @@ pub struct Release {
 
 impl Release {
     pub fn new(version: Version, upgrades: Vec<Version>) -> Self {
-        Self { version, upgrades, is_preview: false, is_default: false, withheld: None }
+        Self {
+            version,
+            upgrades,
+            is_preview: false,
+            is_default: false,
+            withheld: None,
+        }
     }
 }
 
@@ -34,7 +40,9 @@ impl Catalogue {
     }
 
     pub fn release(&self, version: &Version) -> Option<&Release> {
-        self.0.iter().rfind(|release| release.version.matches(version))
+        self.0
+            .iter()
+            .rfind(|release| release.version.matches(version))
     }
 
     pub fn offered(&self) -> impl DoubleEndedIterator<Item = &Release> {

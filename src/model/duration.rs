@@ -9,7 +9,11 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(&text.trim().to_lowercase())
         .ok()
         .filter(|duration| *duration <= LONGEST)
-        .ok_or_else(|| format!("{text:?} is not a duration. Write it with a unit, such as \"30m\" or \"1h30m\"."))
+        .ok_or_else(|| {
+            format!(
+                "{text:?} is not a duration. Write it with a unit, such as \"30m\" or \"1h30m\"."
+            )
+        })
 }
 
 pub fn format(duration: Duration) -> String {

@@ -21,7 +21,10 @@ pub struct Edit {
 
 impl Edit {
     pub fn new(config: Tree) -> Self {
-        Self { config, ..Self::default() }
+        Self {
+            config,
+            ..Self::default()
+        }
     }
 
     #[must_use]

@@ -8,7 +8,11 @@ pub enum Severity {
 
 impl Severity {
     pub fn error_if(condition: bool) -> Self {
-        if condition { Self::Error } else { Self::Warning }
+        if condition {
+            Self::Error
+        } else {
+            Self::Warning
+        }
     }
 }
 
@@ -27,8 +31,19 @@ pub struct Finding {
 pub struct Findings(Vec<Finding>);
 
 impl Findings {
-    pub fn add(&mut self, severity: Severity, path: &str, summary: impl Into<String>, detail: impl Into<String>) {
-        let finding = Finding { severity, path: path.to_owned(), summary: summary.into(), detail: detail.into() };
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        path: &str,
+        summary: impl Into<String>,
+        detail: impl Into<String>,
+    ) {
+        let finding = Finding {
+            severity,
+            path: path.to_owned(),
+            summary: summary.into(),
+            detail: detail.into(),
+        };
         if !self.0.contains(&finding) {
             self.0.push(finding);
         }
@@ -45,12 +60,19 @@ impl Findings {
     /// Takes over findings whose paths are relative to `block`.
     pub fn nest(&mut self, block: &str, inner: Findings) {
         for finding in inner {
-            self.add(finding.severity, &join(block, &finding.path), finding.summary, finding.detail);
+            self.add(
+                finding.severity,
+                &join(block, &finding.path),
+                finding.summary,
+                finding.detail,
+            );
         }
     }
 
     pub fn has_errors(&self) -> bool {
-        self.0.iter().any(|finding| finding.severity == Severity::Error)
+        self.0
+            .iter()
+            .any(|finding| finding.severity == Severity::Error)
     }
 }
 
@@ -65,5 +87,9 @@ impl IntoIterator for Findings {
 
 /// Joins two dotted paths, either of which may be empty.
 pub(super) fn join(parent: &str, child: &str) -> String {
-    if parent.is_empty() || child.is_empty() { format!("{parent}{child}") } else { format!("{parent}.{child}") }
+    if parent.is_empty() || child.is_empty() {
+        format!("{parent}{child}")
+    } else {
+        format!("{parent}.{child}")
+    }
 }

@@ -13,7 +13,9 @@ pub fn is_ours(key: &str) -> bool {
 /// Whether the key's prefix is `domain` or lies under it.
 pub fn is_under(key: &str, domain: &str) -> bool {
     let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
-    prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    prefix
+        .strip_suffix(domain)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 /// Whether Kubernetes keeps this key for itself, so that a kubelet given it as a flag does not start.
@@ -24,7 +26,9 @@ pub fn kubelet_refuses(key: &str) -> bool {
 }
 
 pub fn check_key(key: &str) -> Result<(), String> {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = key
+        .split_once('/')
+        .map_or((None, key), |(prefix, name)| (Some(prefix), name));
     if is_name(name) && prefix.is_none_or(is_subdomain) {
         return Ok(());
     }
@@ -45,7 +49,9 @@ pub fn check_value(value: &str) -> Result<(), String> {
 }
 
 pub fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|part| is_word(part, "-")) && !text.contains(char::is_uppercase)
+    text.len() <= 253
+        && text.split('.').all(|part| is_word(part, "-"))
+        && !text.contains(char::is_uppercase)
 }
 
 fn is_name(text: &str) -> bool {

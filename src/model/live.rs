@@ -37,7 +37,13 @@ pub struct Observed {
 
 impl Observed {
     pub fn new(health: Health, version: Option<Version>, settings: Tree) -> Self {
-        Self { health, version, version_is_settled: true, settings, service_tags: Vec::new() }
+        Self {
+            health,
+            version,
+            version_is_settled: true,
+            settings,
+            service_tags: Vec::new(),
+        }
     }
 }
 
@@ -72,8 +78,14 @@ impl LiveCluster {
         self.pools.iter().find(|pool| pool.name == name)
     }
 
-    pub fn pools_labelled<'a>(&'a self, key: &'a str, value: &'a str) -> impl Iterator<Item = &'a LivePool> {
-        self.pools.iter().filter(move |pool| pool.label(key) == Some(value))
+    pub fn pools_labelled<'a>(
+        &'a self,
+        key: &'a str,
+        value: &'a str,
+    ) -> impl Iterator<Item = &'a LivePool> {
+        self.pools
+            .iter()
+            .filter(move |pool| pool.label(key) == Some(value))
     }
 
     pub fn node_count(&self) -> i64 {

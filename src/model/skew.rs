@@ -25,6 +25,8 @@ pub enum PoolSteps {
 
 impl SkewPolicy {
     pub fn allowed_behind(&self, control_plane: Minor) -> u32 {
-        self.before.filter(|(minor, _)| control_plane < *minor).map_or(self.minors_allowed, |(_, allowed)| allowed)
+        self.before
+            .filter(|(minor, _)| control_plane < *minor)
+            .map_or(self.minors_allowed, |(_, allowed)| allowed)
     }
 }

@@ -18,13 +18,28 @@ impl Taint {
 
     pub fn new(key: &str, value: &str, effect: &str) -> Self {
         let effect = choose(Self::EFFECTS, effect).unwrap_or(effect);
-        Self { key: key.to_owned(), value: value.to_owned(), effect: effect.to_owned() }
+        Self {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            effect: effect.to_owned(),
+        }
     }
 
     /// The wholly known taints in a list of `{ key, value, effect }`.
     pub fn all_in(list: &Tree) -> Vec<Self> {
-        let known = list.items().iter().filter(|item| item.is_set() && item.is_wholly_known());
-        known.map(|item| Self::new(item["key"].text(), item["value"].text(), item["effect"].text())).collect()
+        let known = list
+            .items()
+            .iter()
+            .filter(|item| item.is_set() && item.is_wholly_known());
+        known
+            .map(|item| {
+                Self::new(
+                    item["key"].text(),
+                    item["value"].text(),
+                    item["effect"].text(),
+                )
+            })
+            .collect()
     }
 
     /// Splits `key=value:Effect` without judging the parts, for taints that a service reports.
@@ -42,7 +57,9 @@ impl FromStr for Taint {
         let taint = Self::split(text.trim());
         if !Self::EFFECTS.contains(&taint.effect.as_str()) {
             let effects = Self::EFFECTS.join(", ");
-            return Err(format!("{text:?} is not a taint. Write \"key=value:Effect\", with one of {effects}."));
+            return Err(format!(
+                "{text:?} is not a taint. Write \"key=value:Effect\", with one of {effects}."
+            ));
         }
         labels::check_key(&taint.key)?;
         labels::check_value(&taint.value)?;

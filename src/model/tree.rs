@@ -49,7 +49,12 @@ impl Tree {
     }
 
     pub fn is_wholly_known(&self) -> bool {
-        !self.is_unknown() && self.items().iter().chain(self.entries().map(|(_, v)| v)).all(Self::is_wholly_known)
+        !self.is_unknown()
+            && self
+                .items()
+                .iter()
+                .chain(self.entries().map(|(_, v)| v))
+                .all(Self::is_wholly_known)
     }
 
     pub fn is_true(&self) -> bool {
@@ -57,15 +62,27 @@ impl Tree {
     }
 
     pub fn bool(&self) -> Option<bool> {
-        if let Self::Bool(value) = self { Some(*value) } else { None }
+        if let Self::Bool(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     pub fn int(&self) -> Option<i64> {
-        if let Self::Int(value) = self { Some(*value) } else { None }
+        if let Self::Int(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     pub fn str(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The text, or `""` where there is none.
@@ -78,16 +95,29 @@ impl Tree {
     }
 
     pub fn decimal(&self) -> Option<Decimal> {
-        self.int().map(Decimal::from).or_else(|| self.parsed::<Decimal>()).map(|number| number.normalize())
+        self.int()
+            .map(Decimal::from)
+            .or_else(|| self.parsed::<Decimal>())
+            .map(|number| number.normalize())
     }
 
     pub fn items(&self) -> &[Tree] {
-        if let Self::List(items) = self { items } else { &[] }
+        if let Self::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Tree)> {
-        let map = if let Self::Map(map) = self { Some(map) } else { None };
-        map.into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+        let map = if let Self::Map(map) = self {
+            Some(map)
+        } else {
+            None
+        };
+        map.into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     /// One entry of a map. Unlike indexing, the key may contain dots.
@@ -101,7 +131,9 @@ impl Tree {
 
     /// The entries of a map whose values are known text.
     pub fn string_map(&self) -> BTreeMap<String, String> {
-        self.entries().filter_map(|(key, value)| Some((key.to_owned(), value.str()?.to_owned()))).collect()
+        self.entries()
+            .filter_map(|(key, value)| Some((key.to_owned(), value.str()?.to_owned())))
+            .collect()
     }
 
     /// Stores `value` at a dotted path, making the maps on the way.
@@ -140,7 +172,10 @@ impl Tree {
         match self {
             Self::Unknown if source.is_unknown() => Self::Null,
             Self::Unknown => source.resolved_from(&Self::Null),
-            Self::Map(map) => map.iter().map(|(key, value)| (key, value.resolved_from(source.entry(key)))).collect(),
+            Self::Map(map) => map
+                .iter()
+                .map(|(key, value)| (key, value.resolved_from(source.entry(key))))
+                .collect(),
             known => known.clone(),
         }
     }
@@ -153,7 +188,11 @@ impl Tree {
             Self::Int(value) => (*value).into(),
             Self::Text(text) => text.as_str().into(),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
-            Self::Map(map) => map.iter().filter(|(_, v)| v.is_set()).map(|(k, v)| (k.clone(), v.to_json())).collect(),
+            Self::Map(map) => map
+                .iter()
+                .filter(|(_, v)| v.is_set())
+                .map(|(k, v)| (k.clone(), v.to_json()))
+                .collect(),
         }
     }
 }
@@ -205,7 +244,8 @@ tree_from! {
 
 impl Tree {
     fn number(text: &str) -> Self {
-        text.parse().map_or_else(|_| Self::Text(text.to_owned()), Self::Int)
+        text.parse()
+            .map_or_else(|_| Self::Text(text.to_owned()), Self::Int)
     }
 }
 
@@ -229,7 +269,12 @@ impl Tree {
 
 impl<K: ToString, V: Into<Tree>> FromIterator<(K, V)> for Tree {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self::Map(entries.into_iter().map(|(key, value)| (key.to_string(), value.into())).collect())
+        Self::Map(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key.to_string(), value.into()))
+                .collect(),
+        )
     }
 }
 
@@ -307,7 +352,8 @@ mod tests {
     #[test]
     fn unknowns_survive_messagepack_and_stay_apart() {
         let value = tree! { "set" => vec![Tree::Unknown, Tree::Unknown], "block" => Tree::Unknown, "n" => Tree::Null };
-        let decoded: Tree = rmp_serde::from_slice(&rmp_serde::to_vec_named(&value).unwrap()).unwrap();
+        let decoded: Tree =
+            rmp_serde::from_slice(&rmp_serde::to_vec_named(&value).unwrap()).unwrap();
         assert_eq!(decoded, value);
         assert!(decoded["block.inner"].is_unknown());
         assert!(decoded["n.inner"].is_null());

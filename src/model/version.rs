@@ -42,7 +42,10 @@ impl Version {
     }
 
     pub fn prerelease(&self) -> Option<&str> {
-        self.patch.as_ref().map(|(_, pre)| pre.as_str()).filter(|pre| !pre.is_empty())
+        self.patch
+            .as_ref()
+            .map(|(_, pre)| pre.as_str())
+            .filter(|pre| !pre.is_empty())
     }
 
     pub fn is_alias(&self) -> bool {
@@ -51,10 +54,12 @@ impl Version {
 
     /// Orders two versions as far as both are spelled out, so an alias equals every patch of its minor.
     pub fn compare(&self, other: &Self) -> Ordering {
-        self.minor.cmp(&other.minor).then_with(|| match (&self.patch, &other.patch) {
-            (Some(ours), Some(theirs)) => ours.cmp(theirs),
-            _ => Ordering::Equal,
-        })
+        self.minor
+            .cmp(&other.minor)
+            .then_with(|| match (&self.patch, &other.patch) {
+                (Some(ours), Some(theirs)) => ours.cmp(theirs),
+                _ => Ordering::Equal,
+            })
     }
 
     pub fn matches(&self, other: &Self) -> bool {
@@ -104,10 +109,17 @@ fn parse(text: &str) -> Option<Version> {
     let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
     if let Ok(full) = semver::Version::parse(text) {
         let minor = Minor::new(full.major.try_into().ok()?, full.minor.try_into().ok()?);
-        return Some(Version { minor, patch: Some((full.patch.try_into().ok()?, full.pre)) });
+        return Some(Version {
+            minor,
+            patch: Some((full.patch.try_into().ok()?, full.pre)),
+        });
     }
     let (major, minor) = text.split_once('.')?;
-    let number = |part: &str| part.parse::<u32>().ok().filter(|number| number.to_string() == part);
+    let number = |part: &str| {
+        part.parse::<u32>()
+            .ok()
+            .filter(|number| number.to_string() == part)
+    };
     Some(Minor::new(number(major)?, number(minor)?).into())
 }
 
@@ -135,11 +147,26 @@ mod tests {
 
     #[test]
     fn reads_the_spellings_that_users_bring() {
-        for (written, clean) in [("1.33", "1.33"), (" v1.33.5 ", "1.33.5"), ("4.22.0-rc.1", "4.22.0-rc.1")] {
+        for (written, clean) in [
+            ("1.33", "1.33"),
+            (" v1.33.5 ", "1.33.5"),
+            ("4.22.0-rc.1", "4.22.0-rc.1"),
+        ] {
             assert_eq!(v(written).to_string(), clean);
         }
-        for bad in ["", "1", "1.", "1.x", "1.33.", "1.033", "+1.33", "1.33.5.1", "1.33-rc.1", "latest", "1.99999999999"]
-        {
+        for bad in [
+            "",
+            "1",
+            "1.",
+            "1.x",
+            "1.33.",
+            "1.033",
+            "+1.33",
+            "1.33.5.1",
+            "1.33-rc.1",
+            "latest",
+            "1.99999999999",
+        ] {
             assert!(bad.parse::<Version>().is_err(), "{bad:?}");
         }
     }

@@ -18,7 +18,9 @@ pub fn pinned(pin: &Version, applied_pin: Option<&Version>, running: &Version) -
     match pin.compare(running) {
         Ordering::Equal => Move::Stay,
         Ordering::Greater => Move::Upgrade(pin.clone()),
-        Ordering::Less if applied_pin.is_some_and(|applied| applied.is_newer_than(pin)) => Move::Lowered,
+        Ordering::Less if applied_pin.is_some_and(|applied| applied.is_newer_than(pin)) => {
+            Move::Lowered
+        }
         Ordering::Less => Move::Overtaken,
     }
 }
@@ -26,7 +28,9 @@ pub fn pinned(pin: &Version, applied_pin: Option<&Version>, running: &Version) -
 /// A following pool always catches up by minors. It takes a patch only along with the control plane, so that an
 /// automatic patch there never turns into a diff that rolls nodes.
 pub fn following(control_plane: &Version, control_plane_moves: bool, running: &Version) -> Move {
-    if control_plane.minor() > running.minor() || (control_plane_moves && control_plane.is_newer_than(running)) {
+    if control_plane.minor() > running.minor()
+        || (control_plane_moves && control_plane.is_newer_than(running))
+    {
         Move::Upgrade(control_plane.clone())
     } else {
         Move::Stay

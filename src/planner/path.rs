@@ -62,7 +62,11 @@ pub fn resolve_pool(
     control_plane: &Version,
 ) -> Result<Version, Refusal> {
     if let Some(violation) = violation(policy, control_plane, wanted) {
-        return Err(Refusal::Skew { control_plane: control_plane.clone(), pool: wanted.clone(), violation });
+        return Err(Refusal::Skew {
+            control_plane: control_plane.clone(),
+            pool: wanted.clone(),
+            violation,
+        });
     }
     if wanted.matches(control_plane) && !control_plane.is_alias() {
         return Ok(control_plane.clone());
@@ -77,31 +81,65 @@ fn candidates(
     ceiling: Option<&Version>,
 ) -> Result<Vec<Version>, Refusal> {
     let catalogue = match catalogue {
-        None if wanted.is_alias() => return Err(Refusal::NeedsPatch { wanted: wanted.clone() }),
+        None if wanted.is_alias() => {
+            return Err(Refusal::NeedsPatch {
+                wanted: wanted.clone(),
+            });
+        }
         Some(catalogue) if !catalogue.releases().is_empty() => catalogue,
         _ => return Ok(vec![wanted.clone()]),
     };
-    let fits = |version: &Version| version.matches(wanted) && !ceiling.is_some_and(|top| version.is_newer_than(top));
-    let mut found: Vec<_> = catalogue.offered().rev().filter(|release| fits(&release.version)).collect();
+    let fits = |version: &Version| {
+        version.matches(wanted) && !ceiling.is_some_and(|top| version.is_newer_than(top))
+    };
+    let mut found: Vec<_> = catalogue
+        .offered()
+        .rev()
+        .filter(|release| fits(&release.version))
+        .collect();
     found.sort_by_key(|release| release.is_preview);
     if !found.is_empty() {
-        return Ok(found.into_iter().map(|release| release.version.clone()).collect());
+        return Ok(found
+            .into_iter()
+            .map(|release| release.version.clone())
+            .collect());
     }
-    Err(match catalogue.release(wanted).and_then(|release| release.withheld.clone()) {
-        Some(reason) => Refusal::Withheld { wanted: wanted.clone(), reason },
-        None => Refusal::NotOffered { wanted: wanted.clone(), offered: nearby(catalogue, wanted) },
-    })
+    Err(
+        match catalogue
+            .release(wanted)
+            .and_then(|release| release.withheld.clone())
+        {
+            Some(reason) => Refusal::Withheld {
+                wanted: wanted.clone(),
+                reason,
+            },
+            None => Refusal::NotOffered {
+                wanted: wanted.clone(),
+                offered: nearby(catalogue, wanted),
+            },
+        },
+    )
 }
 
 /// The patches of the wanted minor, or failing that the newest patch of each minor.
 fn nearby(catalogue: &Catalogue, wanted: &Version) -> Vec<Version> {
     let offered = || catalogue.offered().map(|release| release.version.clone());
-    let patches: Vec<_> = offered().filter(|version| version.minor() == wanted.minor()).collect();
-    if patches.is_empty() { newest_of_each_minor(offered()) } else { patches }
+    let patches: Vec<_> = offered()
+        .filter(|version| version.minor() == wanted.minor())
+        .collect();
+    if patches.is_empty() {
+        newest_of_each_minor(offered())
+    } else {
+        patches
+    }
 }
 
 fn newest_of_each_minor(ascending: impl Iterator<Item = Version>) -> Vec<Version> {
-    ascending.map(|version| (version.minor(), version)).collect::<BTreeMap<_, _>>().into_values().collect()
+    ascending
+        .map(|version| (version.minor(), version))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .collect()
 }
 
 /// The fewest hops from `from` to a version that satisfies `wanted`. No hop climbs more than `stride` minors.
@@ -113,8 +151,16 @@ pub(super) fn hops(
 ) -> Result<Vec<Version>, Refusal> {
     let targets = candidates(catalogue, wanted, None)?;
     let Some(catalogue) = catalogue.filter(|catalogue| !catalogue.releases().is_empty()) else {
-        let is_next = wanted.minor().major == from.minor().major && wanted.minor().ahead_of(from.minor()) <= 1;
-        return if is_next { Ok(targets) } else { Err(Refusal::NoHops { from: from.clone(), to: wanted.clone() }) };
+        let is_next = wanted.minor().major == from.minor().major
+            && wanted.minor().ahead_of(from.minor()) <= 1;
+        return if is_next {
+            Ok(targets)
+        } else {
+            Err(Refusal::NoHops {
+                from: from.clone(),
+                to: wanted.clone(),
+            })
+        };
     };
     let mut routes = BTreeMap::from([(from.clone(), Vec::new())]);
     let mut queue = VecDeque::from([from.clone()]);
@@ -129,7 +175,10 @@ pub(super) fn hops(
         }
     }
     // Each hop rolls the control plane, so a nearer patch beats a newer one.
-    let best = targets.iter().filter_map(|target| routes.get(target)).min_by_key(|route| route.len());
+    let best = targets
+        .iter()
+        .filter_map(|target| routes.get(target))
+        .min_by_key(|route| route.len());
     best.cloned().ok_or_else(|| Refusal::NoPath {
         from: from.clone(),
         to: wanted.clone(),
@@ -141,9 +190,18 @@ pub(super) fn hops(
 /// reach its own minor and the next, which every service allows.
 fn upgrades(catalogue: &Catalogue, from: &Version) -> Vec<Version> {
     let listed = catalogue.release(from).map(|release| &release.upgrades);
-    let is_next = |to: &Version| to.minor().major == from.minor().major && to.minor().ahead_of(from.minor()) <= 1;
-    let allowed = |to: &&Version| to.is_newer_than(from) && listed.map_or_else(|| is_next(to), |all| all.contains(to));
-    catalogue.offered().map(|release| &release.version).filter(allowed).cloned().collect()
+    let is_next = |to: &Version| {
+        to.minor().major == from.minor().major && to.minor().ahead_of(from.minor()) <= 1
+    };
+    let allowed = |to: &&Version| {
+        to.is_newer_than(from) && listed.map_or_else(|| is_next(to), |all| all.contains(to))
+    };
+    catalogue
+        .offered()
+        .map(|release| &release.version)
+        .filter(allowed)
+        .cloned()
+        .collect()
 }
 
 /// The versions that a pool passes through to reach `to`, which is already resolved.
@@ -153,7 +211,8 @@ pub fn pool_path(
     from: &Version,
     to: &Version,
 ) -> Result<Vec<Version>, Refusal> {
-    let is_listed = catalogue.is_some_and(|catalogue| catalogue.offered().any(|release| release.version == *to));
+    let is_listed = catalogue
+        .is_some_and(|catalogue| catalogue.offered().any(|release| release.version == *to));
     match steps {
         PoolSteps::Listed if is_listed => hops(catalogue, from, to, |_| 1),
         _ => Ok(vec![to.clone()]),

@@ -7,7 +7,11 @@ pub enum Violation {
     TooOld { allowed: u32 },
 }
 
-pub fn violation(policy: &SkewPolicy, control_plane: &Version, pool: &Version) -> Option<Violation> {
+pub fn violation(
+    policy: &SkewPolicy,
+    control_plane: &Version,
+    pool: &Version,
+) -> Option<Violation> {
     let (ours, theirs) = (control_plane.minor(), pool.minor());
     let allowed = policy.allowed_behind(ours);
     if theirs > ours || (policy.patch_counts && pool.is_newer_than(control_plane)) {

@@ -33,55 +33,93 @@ impl Upgrade<'_> {
     /// The steps of one apply. A pool moves only when the next hop would strand it.
     pub fn plan(&self) -> Result<Vec<Step>, Refusal> {
         let hops = self.hops()?;
-        if hops.len() > 1 && self.to.minor().ahead_of(self.from.minor()) > 1 && !self.allow_several_minors {
-            return Err(Refusal::SeveralMinors { from: self.from.clone(), hops });
+        if hops.len() > 1
+            && self.to.minor().ahead_of(self.from.minor()) > 1
+            && !self.allow_several_minors
+        {
+            return Err(Refusal::SeveralMinors {
+                from: self.from.clone(),
+                hops,
+            });
         }
-        self.walk(&hops, self.pools.clone()).map_err(|(control_plane, stranded)| {
-            // Pools that survive this hop but not a later one are named too, so that one message is enough.
-            let last = hops.last().unwrap_or(&control_plane);
-            let is_left = |pool: &&PoolState| {
-                stranded.contains(&pool.name) || (pool.may_reach.is_none() && is_too_old(pool, last))
-            };
-            Refusal::Strands {
-                allowed: self.policy.allowed_behind(last.minor()),
-                control_plane: last.clone(),
-                pools: self.pools.iter().filter(is_left).map(|p| (p.name.clone(), p.running.clone())).collect(),
-                way_out: self.with_every_pool().unwrap_or_default(),
-            }
-        })
+        self.walk(&hops, self.pools.clone())
+            .map_err(|(control_plane, stranded)| {
+                // Pools that survive this hop but not a later one are named too, so that one message is enough.
+                let last = hops.last().unwrap_or(&control_plane);
+                let is_left = |pool: &&PoolState| {
+                    stranded.contains(&pool.name)
+                        || (pool.may_reach.is_none() && is_too_old(pool, last))
+                };
+                Refusal::Strands {
+                    allowed: self.policy.allowed_behind(last.minor()),
+                    control_plane: last.clone(),
+                    pools: self
+                        .pools
+                        .iter()
+                        .filter(is_left)
+                        .map(|p| (p.name.clone(), p.running.clone()))
+                        .collect(),
+                    way_out: self.with_every_pool().unwrap_or_default(),
+                }
+            })
     }
 
     /// The steps that reach the target if any pool may be moved. Each run of control-plane steps is one apply.
     pub fn with_every_pool(&self) -> Result<Vec<Step>, Refusal> {
-        let movable = self.pools.iter().map(|pool| PoolState { may_reach: Some(self.to.clone()), ..pool.clone() });
-        self.walk(&self.hops()?, movable.collect()).map_err(|_| Refusal::NoPath {
-            from: self.from.clone(),
-            to: self.to.clone(),
-            reachable: Vec::new(),
-        })
+        let movable = self.pools.iter().map(|pool| PoolState {
+            may_reach: Some(self.to.clone()),
+            ..pool.clone()
+        });
+        self.walk(&self.hops()?, movable.collect())
+            .map_err(|_| Refusal::NoPath {
+                from: self.from.clone(),
+                to: self.to.clone(),
+                reachable: Vec::new(),
+            })
     }
 
     fn hops(&self) -> Result<Vec<Version>, Refusal> {
         // A longer hop would strand even a pool that was level with the control plane.
-        let policies = || self.pools.iter().map(|pool| &pool.policy).chain([&self.policy]);
-        let stride = |at: Minor| policies().map(|policy| policy.allowed_behind(at)).min().unwrap_or(1);
+        let policies = || {
+            self.pools
+                .iter()
+                .map(|pool| &pool.policy)
+                .chain([&self.policy])
+        };
+        let stride = |at: Minor| {
+            policies()
+                .map(|policy| policy.allowed_behind(at))
+                .min()
+                .unwrap_or(1)
+        };
         path::hops(self.catalogue, self.from, self.to, stride)
     }
 
     /// Takes the hops, moving each pool as late and as far as possible, which gives the fewest rolls and applies.
-    fn walk(&self, hops: &[Version], mut pools: Vec<PoolState>) -> Result<Vec<Step>, (Version, Vec<String>)> {
+    fn walk(
+        &self,
+        hops: &[Version],
+        mut pools: Vec<PoolState>,
+    ) -> Result<Vec<Step>, (Version, Vec<String>)> {
         let mut steps = Vec::new();
         let mut at = self.from;
         for hop in hops {
             let mut stranded = Vec::new();
             // Once one pool ends an apply, every pool that must move at all moves in that same apply.
-            let ends_apply =
-                pools.iter().zip(&self.pools).any(|(now, given)| given.may_reach.is_none() && is_too_old(now, hop));
+            let ends_apply = pools
+                .iter()
+                .zip(&self.pools)
+                .any(|(now, given)| given.may_reach.is_none() && is_too_old(now, hop));
             let horizon = hops.last().filter(|_| ends_apply).unwrap_or(hop);
             for pool in pools.iter_mut().filter(|pool| is_too_old(pool, horizon)) {
-                let target = pool.may_reach.as_ref().map(|top| if at.is_newer_than(top) { top } else { at });
-                let target = target.and_then(|to| path::resolve_pool(&pool.policy, self.catalogue, to, at).ok());
-                if let Some(target) = target.filter(|target| target.minor() > pool.running.minor()) {
+                let target = pool
+                    .may_reach
+                    .as_ref()
+                    .map(|top| if at.is_newer_than(top) { top } else { at });
+                let target = target
+                    .and_then(|to| path::resolve_pool(&pool.policy, self.catalogue, to, at).ok());
+                if let Some(target) = target.filter(|target| target.minor() > pool.running.minor())
+                {
                     steps.push(Step::Pool(pool.name.clone(), target.clone()));
                     pool.running = target;
                 }
@@ -100,5 +138,8 @@ impl Upgrade<'_> {
 }
 
 fn is_too_old(pool: &PoolState, control_plane: &Version) -> bool {
-    matches!(violation(&pool.policy, control_plane, &pool.running), Some(Violation::TooOld { .. }))
+    matches!(
+        violation(&pool.policy, control_plane, &pool.running),
+        Some(Violation::TooOld { .. })
+    )
 }

@@ -14,8 +14,10 @@ use super::proto::provider_server::ProviderServer;
 use super::server::{Controller, Server};
 use super::{Provider, log, tls};
 
-const COOKIE: (&str, &str) =
-    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+const COOKIE: (&str, &str) = (
+    "TF_PLUGIN_MAGIC_COOKIE",
+    "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+);
 const PROTOCOL: u32 = 6;
 /// What go-plugin allows a provider's messages.
 const LARGEST_MESSAGE: usize = 256 << 20;
@@ -37,16 +39,30 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                             to a process of your own, run it with -debug."
                     .into());
             }
-            let client = std::env::var("PLUGIN_CLIENT_CERT")
-                .map_err(|_| "This provider serves only over mutual TLS. Unset TF_DISABLE_PLUGIN_TLS.")?;
+            let client = std::env::var("PLUGIN_CLIENT_CERT").map_err(
+                |_| "This provider serves only over mutual TLS. Unset TF_DISABLE_PLUGIN_TLS.",
+            )?;
             let (acceptor, certificate) = tls::acceptor(&client)?;
             let socket = Socket::bind().await?;
             // Ctrl-C reaches the whole process group. The CLI follows it with StopProvider, and must get state back.
             let _ignored = interrupts()?;
             tokio::spawn(end_with_parent(done.clone()));
-            println!("1|{PROTOCOL}|{}|{}|grpc|{certificate}", Socket::NETWORK, socket.address);
-            let handshakes = socket.connections().map(|connection| acceptor.accept(connection)).buffer_unordered(64);
-            run(provider, handshakes.filter_map(|result| async { result.ok() }), done.clone(), done).await
+            println!(
+                "1|{PROTOCOL}|{}|{}|grpc|{certificate}",
+                Socket::NETWORK,
+                socket.address
+            );
+            let handshakes = socket
+                .connections()
+                .map(|connection| acceptor.accept(connection))
+                .buffer_unordered(64);
+            run(
+                provider,
+                handshakes.filter_map(|result| async { result.ok() }),
+                done.clone(),
+                done,
+            )
+            .await
         }
         Launch::Debug(address) => {
             let socket = Socket::bind().await?;
@@ -58,7 +74,9 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                 "Test": true,
                 "Addr": { "Network": Socket::NETWORK, "String": socket.address },
             }});
-            println!("Serving until interrupted. Run Terraform or OpenTofu with:\n\nTF_REATTACH_PROVIDERS='{attach}'");
+            println!(
+                "Serving until interrupted. Run Terraform or OpenTofu with:\n\nTF_REATTACH_PROVIDERS='{attach}'"
+            );
             tokio::select! {
                 result = run(provider, socket.connections(), CancellationToken::new(), done) => result,
                 _ = interrupts.recv() => Ok(()),
@@ -110,10 +128,18 @@ impl Socket {
     async fn bind() -> std::io::Result<Self> {
         use std::os::unix::fs::PermissionsExt;
         // A socket's path may have about a hundred bytes, and CI systems set long temporary folders.
-        let wanted = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
-        let parent = if wanted.as_os_str().len() <= 75 { wanted } else { "/tmp".into() };
+        let wanted =
+            std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
+        let parent = if wanted.as_os_str().len() <= 75 {
+            wanted
+        } else {
+            "/tmp".into()
+        };
         let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("plugin").permissions(private).tempdir_in(parent)?;
+        let folder = tempfile::Builder::new()
+            .prefix("plugin")
+            .permissions(private)
+            .tempdir_in(parent)?;
         let path = folder.path().join("socket");
         Ok(Self {
             listener: tokio::net::UnixListener::bind(&path)?,
@@ -125,11 +151,16 @@ impl Socket {
     #[cfg(windows)]
     async fn bind() -> std::io::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-        Ok(Self { address: listener.local_addr()?.to_string(), listener })
+        Ok(Self {
+            address: listener.local_addr()?.to_string(),
+            listener,
+        })
     }
 
     fn connections(&self) -> impl Stream<Item = Connection> {
-        stream::unfold(&self.listener, |listener| async move { Some((listener.accept().await.ok()?.0, listener)) })
+        stream::unfold(&self.listener, |listener| async move {
+            Some((listener.accept().await.ok()?.0, listener))
+        })
     }
 }
 

@@ -61,21 +61,35 @@ impl Offer {
     /// A managed resource. Its sensitive attributes are served as write-only, so that no secret reaches state.
     pub fn resource<R, State, Private>(&mut self, name: &str, resource: R)
     where
-        R: for<'a> Resource<State<'a> = State, PrivateState<'a> = Private, ProviderMetaState<'a> = ()>,
+        R: for<'a> Resource<
+                State<'a> = State,
+                PrivateState<'a> = Private,
+                ProviderMetaState<'a> = (),
+            >,
         R: Evolving<State, Private> + 'static,
         State: Serialize + DeserializeOwned + Send + 'static,
         Private: Serialize + DeserializeOwned + Default + Send + 'static,
     {
-        self.resources.insert(name.to_owned(), resource::served(resource));
+        self.resources
+            .insert(name.to_owned(), resource::served(resource));
     }
 
-    pub fn data_source(&mut self, name: &str, source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static) {
+    pub fn data_source(
+        &mut self,
+        name: &str,
+        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
+    ) {
         self.data_sources.insert(name.to_owned(), Box::new(source));
     }
 
     /// An ephemeral resource with nothing to renew or close is a data source whose result is never stored.
-    pub fn ephemeral(&mut self, name: &str, source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static) {
-        self.ephemeral_resources.insert(name.to_owned(), Box::new(source));
+    pub fn ephemeral(
+        &mut self,
+        name: &str,
+        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
+    ) {
+        self.ephemeral_resources
+            .insert(name.to_owned(), Box::new(source));
     }
 
     pub fn function(&mut self, name: &str, function: impl Function + 'static) {

@@ -18,7 +18,12 @@ pub trait Evolving<State, Private> {
     fn upgrade_state(&self, diags: &mut Diagnostics, version: i64, stored: &Json) -> Option<State>;
 
     /// Takes over a resource of another type, for a `moved` block.
-    fn move_state(&self, diags: &mut Diagnostics, source_type: &str, stored: &Json) -> Option<(State, Private)>;
+    fn move_state(
+        &self,
+        diags: &mut Diagnostics,
+        source_type: &str,
+        stored: &Json,
+    ) -> Option<(State, Private)>;
 
     /// The create plan that follows replaces the object with this private state. That must not alter any planned
     /// value, because at apply the plan is made again without it.
@@ -34,14 +39,25 @@ pub type Stored = (Option<Encoded>, Vec<u8>);
 #[async_trait]
 pub trait ServedResource: Send + Sync {
     fn schema(&self, diags: &mut Diagnostics) -> Option<Schema>;
-    async fn validate(&self, diags: &mut Diagnostics, request: &proto::ValidateRequest) -> Option<()>;
+    async fn validate(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ValidateRequest,
+    ) -> Option<()>;
     fn upgrade(&self, diags: &mut Diagnostics, request: &proto::UpgradeRequest) -> Option<Encoded>;
     fn take_over(&self, diags: &mut Diagnostics, request: &proto::MoveRequest) -> Option<Stored>;
     async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<Stored>;
     async fn read(&self, diags: &mut Diagnostics, request: &proto::ReadRequest) -> Option<Stored>;
-    async fn plan(&self, diags: &mut Diagnostics, request: &proto::ChangeRequest)
-    -> Option<(Stored, Vec<proto::Path>)>;
-    async fn apply(&self, diags: &mut Diagnostics, request: &proto::ChangeRequest) -> Option<Stored>;
+    async fn plan(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ChangeRequest,
+    ) -> Option<(Stored, Vec<proto::Path>)>;
+    async fn apply(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ChangeRequest,
+    ) -> Option<Stored>;
 }
 
 struct Typed<R, State, Private>(R, PhantomData<fn() -> (State, Private)>);
@@ -56,8 +72,14 @@ where
     Box::new(Typed(resource, PhantomData))
 }
 
-fn store(diags: &mut Diagnostics, (state, private): (impl Serialize, impl Serialize)) -> Option<Stored> {
-    Some((Some(encode(diags, &state)?), encode_private(diags, &private)?))
+fn store(
+    diags: &mut Diagnostics,
+    (state, private): (impl Serialize, impl Serialize),
+) -> Option<Stored> {
+    Some((
+        Some(encode(diags, &state)?),
+        encode_private(diags, &private)?,
+    ))
 }
 
 #[async_trait]
@@ -72,8 +94,15 @@ where
         self.0.schema(diags)
     }
 
-    async fn validate(&self, diags: &mut Diagnostics, request: &proto::ValidateRequest) -> Option<()> {
-        if !request.capabilities.is_some_and(|client| client.write_only_attributes_allowed) {
+    async fn validate(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ValidateRequest,
+    ) -> Option<()> {
+        if !request
+            .capabilities
+            .is_some_and(|client| client.write_only_attributes_allowed)
+        {
             let config = decode(diags, &request.config)?;
             self.0.refuse_secrets(diags, config);
         }
@@ -89,7 +118,9 @@ where
 
     fn take_over(&self, diags: &mut Diagnostics, request: &proto::MoveRequest) -> Option<Stored> {
         let stored = decode_stored(diags, &request.source_state)?;
-        let moved = self.0.move_state(diags, &request.source_type_name, &stored)?;
+        let moved = self
+            .0
+            .move_state(diags, &request.source_type_name, &stored)?;
         store(diags, moved)
     }
 
@@ -99,7 +130,10 @@ where
     }
 
     async fn read(&self, diags: &mut Diagnostics, request: &proto::ReadRequest) -> Option<Stored> {
-        let (state, private) = (decode(diags, &request.state)?, decode_private(diags, &request.private)?);
+        let (state, private) = (
+            decode(diags, &request.state)?,
+            decode_private(diags, &request.private)?,
+        );
         let refreshed = self.0.read(diags, state, private, ()).await?;
         store(diags, refreshed)
     }
@@ -109,12 +143,21 @@ where
         diags: &mut Diagnostics,
         request: &proto::ChangeRequest,
     ) -> Option<(Stored, Vec<proto::Path>)> {
-        let (prior, private) = (decode(diags, &request.prior)?, decode_private(diags, &request.private)?);
+        let (prior, private) = (
+            decode(diags, &request.prior)?,
+            decode_private(diags, &request.private)?,
+        );
         if is_null(&request.next) {
             let private = self.0.plan_destroy(diags, prior, private, ()).await?;
-            return Some(((codec::null(), encode_private(diags, &private)?), Vec::new()));
+            return Some((
+                (codec::null(), encode_private(diags, &private)?),
+                Vec::new(),
+            ));
         }
-        let (proposed, config) = (decode(diags, &request.next)?, decode(diags, &request.config)?);
+        let (proposed, config) = (
+            decode(diags, &request.next)?,
+            decode(diags, &request.config)?,
+        );
         if is_null(&request.prior) {
             if !request.private.is_empty() {
                 self.0.expect_replacement(private);
@@ -122,21 +165,39 @@ where
             let planned = self.0.plan_create(diags, proposed, config, ()).await?;
             return Some((store(diags, planned)?, Vec::new()));
         }
-        let (state, private, replace) = self.0.plan_update(diags, prior, proposed, config, private, ()).await?;
-        Some((store(diags, (state, private))?, replace.into_iter().map(codec::path).collect()))
+        let (state, private, replace) = self
+            .0
+            .plan_update(diags, prior, proposed, config, private, ())
+            .await?;
+        Some((
+            store(diags, (state, private))?,
+            replace.into_iter().map(codec::path).collect(),
+        ))
     }
 
-    async fn apply(&self, diags: &mut Diagnostics, request: &proto::ChangeRequest) -> Option<Stored> {
-        let (prior, private) = (decode(diags, &request.prior)?, decode_private(diags, &request.private)?);
+    async fn apply(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ChangeRequest,
+    ) -> Option<Stored> {
+        let (prior, private) = (
+            decode(diags, &request.prior)?,
+            decode_private(diags, &request.private)?,
+        );
         if is_null(&request.next) {
             self.0.destroy(diags, prior, private, ()).await?;
             return diags.errors.is_empty().then(|| (codec::null(), Vec::new()));
         }
-        let (planned, config) = (decode(diags, &request.next)?, decode(diags, &request.config)?);
+        let (planned, config) = (
+            decode(diags, &request.next)?,
+            decode(diags, &request.config)?,
+        );
         let applied = if is_null(&request.prior) {
             self.0.create(diags, planned, config, private, ()).await?
         } else {
-            self.0.update(diags, prior, planned, config, private, ()).await?
+            self.0
+                .update(diags, prior, planned, config, private, ())
+                .await?
         };
         store(diags, applied)
     }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use tf_provider::schema::{
-    Attribute, AttributeConstraint, AttributeType, Block, Description, FunctionSchema, NestedBlock, Schema, StringKind,
+    Attribute, AttributeConstraint, AttributeType, Block, Description, FunctionSchema, NestedBlock,
+    Schema, StringKind,
 };
 
 use super::proto::{self, Markup, Nesting};
@@ -15,7 +16,10 @@ pub enum Secrets {
 }
 
 pub fn schema(schema: &Schema, secrets: Secrets) -> proto::Schema {
-    proto::Schema { version: schema.version, block: Some(block(&schema.block, secrets)) }
+    proto::Schema {
+        version: schema.version,
+        block: Some(block(&schema.block, secrets)),
+    }
 }
 
 fn block(source: &Block, secrets: Secrets) -> proto::Block {
@@ -59,7 +63,11 @@ fn attributes(source: &HashMap<String, Attribute>, secrets: Secrets) -> Vec<prot
         proto::Attribute {
             name: name.clone(),
             // The CLIs refuse a schema that gives both a type and nested attributes.
-            r#type: if nested.is_some() { Vec::new() } else { attribute.attr_type.to_string().into_bytes() },
+            r#type: if nested.is_some() {
+                Vec::new()
+            } else {
+                attribute.attr_type.to_string().into_bytes()
+            },
             nested: nested.map(|(inner, nesting)| proto::NestedAttributes {
                 attributes: attributes(inner, secrets),
                 nesting: nesting.into(),
@@ -78,17 +86,22 @@ fn attributes(source: &HashMap<String, Attribute>, secrets: Secrets) -> Vec<prot
 }
 
 pub fn signature(function: &FunctionSchema) -> proto::Signature {
-    let parameters = function.parameters.iter().map(|parameter| proto::signature::Parameter {
-        name: parameter.name.clone(),
-        r#type: parameter.param_type.to_string().into_bytes(),
-        allow_null: parameter.allow_null,
-        allow_unknown: parameter.allow_unknown,
-        description: parameter.description.content.clone(),
-        markup: markup(&parameter.description),
-    });
+    let parameters = function
+        .parameters
+        .iter()
+        .map(|parameter| proto::signature::Parameter {
+            name: parameter.name.clone(),
+            r#type: parameter.param_type.to_string().into_bytes(),
+            allow_null: parameter.allow_null,
+            allow_unknown: parameter.allow_unknown,
+            description: parameter.description.content.clone(),
+            markup: markup(&parameter.description),
+        });
     proto::Signature {
         parameters: parameters.collect(),
-        result: Some(proto::signature::Result { r#type: function.return_type.to_string().into_bytes() }),
+        result: Some(proto::signature::Result {
+            r#type: function.return_type.to_string().into_bytes(),
+        }),
         summary: function.summary.clone(),
         description: function.description.content.clone(),
         markup: markup(&function.description),
@@ -96,5 +109,10 @@ pub fn signature(function: &FunctionSchema) -> proto::Signature {
 }
 
 fn markup(description: &Description) -> i32 {
-    if description.kind == StringKind::Markdown { Markup::Markdown } else { Markup::Plain }.into()
+    if description.kind == StringKind::Markdown {
+        Markup::Markdown
+    } else {
+        Markup::Plain
+    }
+    .into()
 }

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme};
+use rustls::{
+    CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme,
+};
 use tokio_rustls::TlsAcceptor;
 
 /// An acceptor that answers only the holder of `client_pem`, and our certificate as the handshake line spells it.
@@ -28,7 +32,10 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error
         .with_client_cert_verifier(Arc::new(client))
         .with_single_cert(vec![own.cert.der().clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
-    Ok((Arc::new(config).into(), STANDARD_NO_PAD.encode(own.cert.der())))
+    Ok((
+        Arc::new(config).into(),
+        STANDARD_NO_PAD.encode(own.cert.der()),
+    ))
 }
 
 #[derive(Debug)]

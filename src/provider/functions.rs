@@ -31,14 +31,27 @@ pub fn offer(offer: &mut Offer) {
     ];
     offer.function(
         "skew",
-        Pure { summary: "Gives the `skew` object for two versions.", parameters, result: skew_fields, call: skew },
+        Pure {
+            summary: "Gives the `skew` object for two versions.",
+            parameters,
+            result: skew_fields,
+            call: skew,
+        },
     );
     let parameters = &[("version", "A version such as `1.33` or `v1.33.5`.")];
     offer.function(
         "parse_version",
-        Pure { summary: "Splits a version into its parts.", parameters, result: version_fields, call: parse_version },
+        Pure {
+            summary: "Splits a version into its parts.",
+            parameters,
+            result: version_fields,
+            call: parse_version,
+        },
     );
-    let parameters = &[("taint", "A taint written as `key=value:Effect` or `key:Effect`.")];
+    let parameters = &[(
+        "taint",
+        "A taint written as `key=value:Effect` or `key:Effect`.",
+    )];
     offer.function(
         "parse_taint",
         Pure {
@@ -51,7 +64,12 @@ pub fn offer(offer: &mut Offer) {
     let parameters = &[("id", "A cluster's or a pool's id, on any back end.")];
     offer.function(
         "parse_id",
-        Pure { summary: "Splits an id into its parts.", parameters, result: id_fields, call: parse_id },
+        Pure {
+            summary: "Splits an id into its parts.",
+            parameters,
+            result: id_fields,
+            call: parse_id,
+        },
     );
 }
 
@@ -66,8 +84,18 @@ fn skew(arguments: &Tree) -> Outcome {
             ),
         )
     })?;
-    let version = |index, name: &str| arguments[name].text().parse::<Version>().map_err(|problem| (index, problem));
-    Ok(Skew::between(&backend.skew_policy(&Tree::Null), &version(1, "control_plane")?, &version(2, "pool")?).into())
+    let version = |index, name: &str| {
+        arguments[name]
+            .text()
+            .parse::<Version>()
+            .map_err(|problem| (index, problem))
+    };
+    Ok(Skew::between(
+        &backend.skew_policy(&Tree::Null),
+        &version(1, "control_plane")?,
+        &version(2, "pool")?,
+    )
+    .into())
 }
 
 fn version_fields() -> Vec<Field> {
@@ -83,7 +111,10 @@ fn version_fields() -> Vec<Field> {
 }
 
 fn parse_version(arguments: &Tree) -> Outcome {
-    let version: Version = arguments["version"].text().parse().map_err(|problem| (0, problem))?;
+    let version: Version = arguments["version"]
+        .text()
+        .parse()
+        .map_err(|problem| (0, problem))?;
     Ok(tree! {
         "major" => i64::from(version.minor().major),
         "minor" => i64::from(version.minor().minor),
@@ -95,23 +126,39 @@ fn parse_version(arguments: &Tree) -> Outcome {
 }
 
 fn parse_taint(arguments: &Tree) -> Outcome {
-    arguments["taint"].text().parse::<Taint>().map(Tree::from).map_err(|problem| (0, problem))
+    arguments["taint"]
+        .text()
+        .parse::<Taint>()
+        .map(Tree::from)
+        .map_err(|problem| (0, problem))
 }
 
 fn id_fields() -> Vec<Field> {
     let shared = [
         Field::text("backend", "The name of the back end's blocks."),
         Field::text("cluster_id", "The cluster's id, in its usual spelling."),
-        Field::text("cluster_name", "The cluster's name, or null if the id does not hold it."),
+        Field::text(
+            "cluster_name",
+            "The cluster's name, or null if the id does not hold it.",
+        ),
         Field::text("pool_name", "The pool's name, or null in a cluster's id."),
     ];
-    shared.into_iter().chain(backend::ALL.iter().flat_map(|backend| backend.id_fields())).collect()
+    shared
+        .into_iter()
+        .chain(backend::ALL.iter().flat_map(|backend| backend.id_fields()))
+        .collect()
 }
 
 fn parse_id(arguments: &Tree) -> Outcome {
-    let backend::Address { backend, cluster, pool } =
-        backend::parse_id(arguments["id"].text()).map_err(|problem| (0, problem))?;
-    let parts = backend.id_parts(&cluster).with("backend", backend.name()).with("cluster_id", cluster.as_str());
+    let backend::Address {
+        backend,
+        cluster,
+        pool,
+    } = backend::parse_id(arguments["id"].text()).map_err(|problem| (0, problem))?;
+    let parts = backend
+        .id_parts(&cluster)
+        .with("backend", backend.name())
+        .with("cluster_id", cluster.as_str());
     Ok(parts.with("pool_name", pool))
 }
 
@@ -128,25 +175,52 @@ impl Function for Pure {
             ..Parameter::default()
         };
         let part_type = |field: &Field| {
-            (field.name.to_owned(), if let Kind::Int(_) = field.kind { Type::Number } else { Type::String })
+            (
+                field.name.to_owned(),
+                if let Kind::Int(_) = field.kind {
+                    Type::Number
+                } else {
+                    Type::String
+                },
+            )
         };
         let fields = (self.result)();
-        let parts =
-            fields.iter().map(|field| format!("- `{}`: {}", field.name, field.doc)).collect::<Vec<_>>().join("\n");
+        let parts = fields
+            .iter()
+            .map(|field| format!("- `{}`: {}", field.name, field.doc))
+            .collect::<Vec<_>>()
+            .join("\n");
         Some(FunctionSchema {
             parameters: self.parameters.iter().map(parameter).collect(),
             return_type: Type::Object(fields.iter().map(part_type).collect()),
             summary: self.summary.to_owned(),
-            description: Description::markdown(format!("{} The result has:\n\n{parts}", self.summary)),
+            description: Description::markdown(format!(
+                "{} The result has:\n\n{parts}",
+                self.summary
+            )),
             ..FunctionSchema::default()
         })
     }
 
     async fn call<'a>(&self, diags: &mut Diagnostics, arguments: Vec<String>) -> Option<Tree> {
-        let outcome = (self.call)(&self.parameters.iter().map(|(name, _)| *name).zip(arguments).collect());
+        let outcome = (self.call)(
+            &self
+                .parameters
+                .iter()
+                .map(|(name, _)| *name)
+                .zip(arguments)
+                .collect(),
+        );
         let report = |(index, problem): (i64, String)| {
-            diags.add_error(diagnostic(problem, "", AttributePath::function_argument(index)));
+            diags.add_error(diagnostic(
+                problem,
+                "",
+                AttributePath::function_argument(index),
+            ));
         };
-        outcome.map_err(report).ok().map(|result| field::shape(&(self.result)(), &result))
+        outcome
+            .map_err(report)
+            .ok()
+            .map(|result| field::shape(&(self.result)(), &result))
     }
 }

@@ -36,7 +36,9 @@ struct Pages {
 impl Ledger {
     pub fn record<'a>(&self, ids: impl IntoIterator<Item = &'a ClusterId>, plan: ClusterPlan) {
         let plan = Arc::new(plan);
-        lock(&self.0).clusters.extend(ids.into_iter().map(|id| (id.key(), plan.clone())));
+        lock(&self.0)
+            .clusters
+            .extend(ids.into_iter().map(|id| (id.key(), plan.clone())));
     }
 
     pub fn cluster(&self, id: &ClusterId) -> Option<Arc<ClusterPlan>> {
@@ -44,18 +46,28 @@ impl Ledger {
     }
 
     pub fn is_yet_to_be_created(&self, id: &ClusterId) -> bool {
-        self.cluster(id).is_some_and(|plan| plan.is_yet_to_be_created)
+        self.cluster(id)
+            .is_some_and(|plan| plan.is_yet_to_be_created)
     }
 
     pub fn note_created(&self, id: &ClusterId) {
         if let Some(plan) = self.cluster(id) {
-            self.record([id], ClusterPlan { is_yet_to_be_created: false, replaces: false, ..(*plan).clone() });
+            self.record(
+                [id],
+                ClusterPlan {
+                    is_yet_to_be_created: false,
+                    replaces: false,
+                    ..(*plan).clone()
+                },
+            );
         }
     }
 
     /// A create plan cannot tell a tainted or replaced resource from a new one, except by this.
     pub fn note_in_state(&self, id: &str, is_protected: bool) {
-        lock(&self.0).in_state.insert(id.to_lowercase(), is_protected);
+        lock(&self.0)
+            .in_state
+            .insert(id.to_lowercase(), is_protected);
     }
 
     /// `Some` if the id is in state, with whether it is protected.
@@ -64,7 +76,12 @@ impl Ledger {
     }
 
     /// Records a new pool, and gives the others that this plan adds to the cluster.
-    pub fn add_pool(&self, cluster: &ClusterId, name: &str, settings: Tree) -> BTreeMap<String, Tree> {
+    pub fn add_pool(
+        &self,
+        cluster: &ClusterId,
+        name: &str,
+        settings: Tree,
+    ) -> BTreeMap<String, Tree> {
         let mut pages = lock(&self.0);
         let pools = pages.new_pools.entry(cluster.key()).or_default();
         pools.remove(name);

@@ -52,9 +52,20 @@ pub trait Lifecycle: Send + Sync {
     /// Sees stored state even under `-refresh=false`, where a tainted resource is neither read nor planned from it.
     fn note_stored(&self, _: &Session, _state: &Tree) {}
 
-    async fn read(&self, session: &Session, prior: Stored, findings: &mut Findings) -> Result<Stored>;
+    async fn read(
+        &self,
+        session: &Session,
+        prior: Stored,
+        findings: &mut Findings,
+    ) -> Result<Stored>;
 
-    async fn plan(&self, session: &Session, prior: &Stored, config: &Tree, findings: &mut Findings) -> Result<Plan>;
+    async fn plan(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        config: &Tree,
+        findings: &mut Findings,
+    ) -> Result<Plan>;
 
     async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings);
 
@@ -76,7 +87,12 @@ pub trait Lifecycle: Send + Sync {
         findings: &mut Findings,
     ) -> Result<Stored>;
 
-    async fn destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) -> Result<()>;
+    async fn destroy(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        findings: &mut Findings,
+    ) -> Result<()>;
 }
 
 pub struct Managed<L> {
@@ -86,23 +102,43 @@ pub struct Managed<L> {
 
 impl<L: Lifecycle> Managed<L> {
     pub fn new(provider: Kubepool, lifecycle: L) -> Self {
-        Self { provider, lifecycle }
+        Self {
+            provider,
+            lifecycle,
+        }
     }
 
-    fn finish<T>(&self, diags: &mut Diagnostics, verb: &str, result: Result<T>, mut findings: Findings) -> Option<T> {
-        let result =
-            result.map_err(|error| wording::failure(&format!("{verb} the {}", L::NOUN), &error, &mut findings));
+    fn finish<T>(
+        &self,
+        diags: &mut Diagnostics,
+        verb: &str,
+        result: Result<T>,
+        mut findings: Findings,
+    ) -> Option<T> {
+        let result = result.map_err(|error| {
+            wording::failure(&format!("{verb} the {}", L::NOUN), &error, &mut findings)
+        });
         wording::report(findings, diags);
         result.ok()
     }
 
     fn shaped(&self, stored: Stored) -> (Tree, Memory) {
-        (field::shape(self.lifecycle.fields(), &stored.state), stored.memory)
+        (
+            field::shape(self.lifecycle.fields(), &stored.state),
+            stored.memory,
+        )
     }
 
     fn adopt(&self, diags: &mut Diagnostics, migration: &Migration) -> Option<(Tree, Memory)> {
-        let state = self.lifecycle.stub(migration).map_err(|problem| fail(diags, "Invalid id", problem)).ok()?;
-        Some(self.shaped(Stored { state, memory: Memory::stub() }))
+        let state = self
+            .lifecycle
+            .stub(migration)
+            .map_err(|problem| fail(diags, "Invalid id", problem))
+            .ok()?;
+        Some(self.shaped(Stored {
+            state,
+            memory: Memory::stub(),
+        }))
     }
 
     async fn plan(&self, diags: &mut Diagnostics, prior: Stored, config: &Tree) -> Option<Plan> {
@@ -114,7 +150,10 @@ impl<L: Lifecycle> Managed<L> {
                 return None;
             }
         }
-        let result = self.lifecycle.plan(&self.provider.session(), &prior, config, &mut findings).await;
+        let result = self
+            .lifecycle
+            .plan(&self.provider.session(), &prior, config, &mut findings)
+            .await;
         self.finish(diags, "plan", result, findings)
     }
 }
@@ -126,27 +165,61 @@ impl<L: Lifecycle> Resource for Managed<L> {
     type ProviderMetaState<'a> = ();
 
     fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
-        Some(schema::resource(SCHEMA_VERSION, L::DOC, self.lifecycle.fields(), &|path| self.lifecycle.explain(path)))
+        Some(schema::resource(
+            SCHEMA_VERSION,
+            L::DOC,
+            self.lifecycle.fields(),
+            &|path| self.lifecycle.explain(path),
+        ))
     }
 
     async fn validate<'a>(&self, diags: &mut Diagnostics, config: Tree) -> Option<()> {
         let mut findings = Findings::default();
-        self.lifecycle.validate(&placeholders::as_unknown(&config), &mut findings);
+        self.lifecycle
+            .validate(&placeholders::as_unknown(&config), &mut findings);
         self.finish(diags, "validate", Ok(()), findings)
     }
 
     async fn import<'a>(&self, diags: &mut Diagnostics, id: String) -> Option<(Tree, Memory)> {
-        self.adopt(diags, &Migration { id, ..Migration::default() })
+        self.adopt(
+            diags,
+            &Migration {
+                id,
+                ..Migration::default()
+            },
+        )
     }
 
-    async fn read<'a>(&self, diags: &mut Diagnostics, state: Tree, memory: Memory, (): ()) -> Option<(Tree, Memory)> {
+    async fn read<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        state: Tree,
+        memory: Memory,
+        (): (),
+    ) -> Option<(Tree, Memory)> {
         let mut findings = Findings::default();
-        let result = self.lifecycle.read(&self.provider.session(), Stored { state, memory }, &mut findings).await;
-        self.finish(diags, "read", result, findings).map(|stored| self.shaped(stored))
+        let result = self
+            .lifecycle
+            .read(
+                &self.provider.session(),
+                Stored { state, memory },
+                &mut findings,
+            )
+            .await;
+        self.finish(diags, "read", result, findings)
+            .map(|stored| self.shaped(stored))
     }
 
-    async fn plan_create<'a>(&self, diags: &mut Diagnostics, _: Tree, config: Tree, (): ()) -> Option<(Tree, Memory)> {
-        self.plan(diags, Stored::default(), &config).await.map(|plan| self.shaped(plan.planned))
+    async fn plan_create<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        _: Tree,
+        config: Tree,
+        (): (),
+    ) -> Option<(Tree, Memory)> {
+        self.plan(diags, Stored::default(), &config)
+            .await
+            .map(|plan| self.shaped(plan.planned))
     }
 
     async fn plan_update<'a>(
@@ -161,17 +234,36 @@ impl<L: Lifecycle> Resource for Managed<L> {
         if memory.origin == Origin::Stub {
             let detail = "It has been imported or moved but not read. Plan without -refresh=false, and with provider \
                           settings that are known.";
-            fail(diags, format!("The {} has to be read first", L::NOUN), detail);
+            fail(
+                diags,
+                format!("The {} has to be read first", L::NOUN),
+                detail,
+            );
             return None;
         }
         let plan = self.plan(diags, Stored { state, memory }, &config).await?;
         let (state, memory) = self.shaped(plan.planned);
-        Some((state, memory, plan.replace.iter().map(|path| wording::attribute(path)).collect()))
+        Some((
+            state,
+            memory,
+            plan.replace
+                .iter()
+                .map(|path| wording::attribute(path))
+                .collect(),
+        ))
     }
 
-    async fn plan_destroy<'a>(&self, diags: &mut Diagnostics, state: Tree, memory: Memory, (): ()) -> Option<Memory> {
+    async fn plan_destroy<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        state: Tree,
+        memory: Memory,
+        (): (),
+    ) -> Option<Memory> {
         let (prior, mut findings) = (Stored { state, memory }, Findings::default());
-        self.lifecycle.plan_destroy(&self.provider.session(), &prior, &mut findings).await;
+        self.lifecycle
+            .plan_destroy(&self.provider.session(), &prior, &mut findings)
+            .await;
         // The CLIs store the intent of a replacement whose delete failed, and it must not reach a plain delete.
         self.finish(diags, "plan", Ok(prior.memory.unapplied()), findings)
     }
@@ -185,8 +277,12 @@ impl<L: Lifecycle> Resource for Managed<L> {
         (): (),
     ) -> Option<(Tree, Memory)> {
         let (session, mut findings) = (self.provider.session(), Findings::default());
-        let result = self.lifecycle.create(&session, Stored { state, memory }, &config, &mut findings).await;
-        self.finish(diags, "create", result, findings).map(|stored| self.shaped(stored))
+        let result = self
+            .lifecycle
+            .create(&session, Stored { state, memory }, &config, &mut findings)
+            .await;
+        self.finish(diags, "create", result, findings)
+            .map(|stored| self.shaped(stored))
     }
 
     async fn update<'a>(
@@ -199,14 +295,44 @@ impl<L: Lifecycle> Resource for Managed<L> {
         (): (),
     ) -> Option<(Tree, Memory)> {
         let (session, mut findings) = (self.provider.session(), Findings::default());
-        let unchanged = Stored { state: prior.clone(), memory: memory.clone().unapplied() };
-        let result = self.lifecycle.update(&session, &prior, Stored { state, memory }, &config, &mut findings).await;
-        Some(self.shaped(self.finish(diags, "update", result, findings).unwrap_or(unchanged)))
+        let unchanged = Stored {
+            state: prior.clone(),
+            memory: memory.clone().unapplied(),
+        };
+        let result = self
+            .lifecycle
+            .update(
+                &session,
+                &prior,
+                Stored { state, memory },
+                &config,
+                &mut findings,
+            )
+            .await;
+        Some(
+            self.shaped(
+                self.finish(diags, "update", result, findings)
+                    .unwrap_or(unchanged),
+            ),
+        )
     }
 
-    async fn destroy<'a>(&self, diags: &mut Diagnostics, state: Tree, memory: Memory, (): ()) -> Option<()> {
+    async fn destroy<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        state: Tree,
+        memory: Memory,
+        (): (),
+    ) -> Option<()> {
         let mut findings = Findings::default();
-        let result = self.lifecycle.destroy(&self.provider.session(), &Stored { state, memory }, &mut findings).await;
+        let result = self
+            .lifecycle
+            .destroy(
+                &self.provider.session(),
+                &Stored { state, memory },
+                &mut findings,
+            )
+            .await;
         self.finish(diags, "delete", result, findings)
     }
 }
@@ -214,8 +340,9 @@ impl<L: Lifecycle> Resource for Managed<L> {
 impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
     fn upgrade_state(&self, diags: &mut Diagnostics, version: i64, stored: &Json) -> Option<Tree> {
         if version > SCHEMA_VERSION {
-            let detail =
-                format!("It has schema version {version}, and this release knows {SCHEMA_VERSION}. Upgrade kubepool.");
+            let detail = format!(
+                "It has schema version {version}, and this release knows {SCHEMA_VERSION}. Upgrade kubepool."
+            );
             fail(diags, "The state is from a newer release", detail);
             return None;
         }
@@ -224,10 +351,20 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         Some(state)
     }
 
-    fn move_state(&self, diags: &mut Diagnostics, source_type: &str, stored: &Json) -> Option<(Tree, Memory)> {
-        let Some(migration) = backend::ALL.iter().find_map(|it| self.lifecycle.migrate(*it, source_type, stored))
+    fn move_state(
+        &self,
+        diags: &mut Diagnostics,
+        source_type: &str,
+        stored: &Json,
+    ) -> Option<(Tree, Memory)> {
+        let Some(migration) = backend::ALL
+            .iter()
+            .find_map(|it| self.lifecycle.migrate(*it, source_type, stored))
         else {
-            let detail = format!("A {source_type} cannot become a kubepool {}. Import it by its id instead.", L::NOUN);
+            let detail = format!(
+                "A {source_type} cannot become a kubepool {}. Import it by its id instead.",
+                L::NOUN
+            );
             fail(diags, "Unsupported move", detail);
             return None;
         };
@@ -238,21 +375,36 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
                 migration.id,
                 migration.unmanaged.join("\n  - ")
             );
-            diags.add_warning(diagnostic("Some settings are no longer managed", detail, AttributePath::root()));
+            diags.add_warning(diagnostic(
+                "Some settings are no longer managed",
+                detail,
+                AttributePath::root(),
+            ));
         }
         self.adopt(diags, &migration)
     }
 
     fn expect_replacement(&self, replaced: Memory) {
         let session = self.provider.session();
-        replaced.intent.claims.iter().for_each(|claim| session.ledger.release(claim));
+        replaced
+            .intent
+            .claims
+            .iter()
+            .for_each(|claim| session.ledger.release(claim));
     }
 
     fn refuse_secrets(&self, diags: &mut Diagnostics, config: Tree) {
         let fields = field::walk(self.lifecycle.fields());
-        for (path, _) in fields.iter().filter(|(path, it)| it.presence == Presence::Secret && config[path].is_set()) {
+        for (path, _) in fields
+            .iter()
+            .filter(|(path, it)| it.presence == Presence::Secret && config[path].is_set())
+        {
             let detail = "kubepool keeps secrets out of state, which takes Terraform or OpenTofu 1.11 or later.";
-            diags.add_error(diagnostic("This CLI has no write-only attributes", detail, wording::attribute(path)));
+            diags.add_error(diagnostic(
+                "This CLI has no write-only attributes",
+                detail,
+                wording::attribute(path),
+            ));
         }
     }
 }

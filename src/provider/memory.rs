@@ -65,7 +65,11 @@ impl TryFrom<u32> for Format {
     type Error = String;
 
     fn try_from(format: u32) -> Result<Self, String> {
-        let newer = || format!("It has format {format}, from a newer release of kubepool. Upgrade the provider");
+        let newer = || {
+            format!(
+                "It has format {format}, from a newer release of kubepool. Upgrade the provider"
+            )
+        };
         (format <= FORMAT).then_some(Self).ok_or_else(newer)
     }
 }
@@ -82,7 +86,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Memory {
     pub fn stub() -> Self {
-        Self { origin: Origin::Stub, ..Self::default() }
+        Self {
+            origin: Origin::Stub,
+            ..Self::default()
+        }
     }
 
     pub fn intending(self, intent: Intent) -> Self {
@@ -91,14 +98,22 @@ impl Memory {
 
     /// What to store after an apply that failed.
     pub fn unapplied(self) -> Self {
-        Self { intent: Intent::default(), ..self }
+        Self {
+            intent: Intent::default(),
+            ..self
+        }
     }
 
     /// What to store once `config` has been applied. Whatever it sets or state has dropped is no longer merely adopted.
     pub fn applied(mut self, config: &Tree, state: &Tree) -> Self {
-        self.adopted.retain(|path| config[path].is_null() && state[path].is_set());
+        self.adopted
+            .retain(|path| config[path].is_null() && state[path].is_set());
         let (config, state) = (&config["default_node_pool"], &state["default_node_pool"]);
-        self.default_pool_adopted.retain(|path| config[path].is_null() && state[path].is_set());
-        Self { origin: Origin::Applied, ..self.unapplied() }
+        self.default_pool_adopted
+            .retain(|path| config[path].is_null() && state[path].is_set());
+        Self {
+            origin: Origin::Applied,
+            ..self.unapplied()
+        }
     }
 }

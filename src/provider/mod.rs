@@ -30,15 +30,29 @@ use session::Session;
 /// One address for both CLIs, until the provider is in a registry.
 pub const ADDRESS: &str = "terraform.local/kubepool/kubepool";
 
-const DOC: &str = "Kubernetes clusters and node pools on AKS, ROSA with hosted control planes, and Cluster API.";
+const DOC: &str =
+    "Kubernetes clusters and node pools on AKS, ROSA with hosted control planes, and Cluster API.";
 
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let own = [
-        Field::int("max_parallel_upgrades", 1..=1000, "How many pools of one cluster upgrade at a time. Default: 1."),
-        Field::map("default_tags", "Tags for every cluster and pool that can have tags. A resource's own tags win."),
-        Field::set("ignore_tags", Format::Plain, "Tag keys that belong to others. A final `*` matches any ending."),
+        Field::int(
+            "max_parallel_upgrades",
+            1..=1000,
+            "How many pools of one cluster upgrade at a time. Default: 1.",
+        ),
+        Field::map(
+            "default_tags",
+            "Tags for every cluster and pool that can have tags. A resource's own tags win.",
+        ),
+        Field::set(
+            "ignore_tags",
+            Format::Plain,
+            "Tag keys that belong to others. A final `*` matches any ending.",
+        ),
     ];
-    own.into_iter().chain(backend::ALL.iter().map(|backend| backend.provider_block())).collect()
+    own.into_iter()
+        .chain(backend::ALL.iter().map(|backend| backend.provider_block()))
+        .collect()
 });
 
 #[derive(Clone, Default)]
@@ -48,7 +62,10 @@ pub struct Kubepool {
 
 impl Kubepool {
     fn session(&self) -> Arc<Session> {
-        self.session.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.session
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }
 
@@ -75,8 +92,14 @@ impl Provider for Kubepool {
     }
 
     fn offer(&self, offer: &mut Offer) {
-        offer.resource("kubepool_cluster", Managed::new(self.clone(), cluster::Cluster));
-        offer.resource("kubepool_node_pool", Managed::new(self.clone(), pool::NodePool));
+        offer.resource(
+            "kubepool_cluster",
+            Managed::new(self.clone(), cluster::Cluster),
+        );
+        offer.resource(
+            "kubepool_node_pool",
+            Managed::new(self.clone(), pool::NodePool),
+        );
         data::offer(self, offer);
         functions::offer(offer);
     }

@@ -13,14 +13,20 @@ pub fn as_unknown(config: &Tree) -> Tree {
     let back_ends: Vec<_> = backend::ALL.iter().map(|backend| backend.name()).collect();
     for rivals in [&back_ends[..], &["node_count", "autoscaling"]] {
         if rivals.iter().filter(|name| config[name].is_set()).count() > 1 {
-            for name in rivals.iter().filter(|name| config[name].is_set() && !has_known_value(&config[name])) {
+            for name in rivals
+                .iter()
+                .filter(|name| config[name].is_set() && !has_known_value(&config[name]))
+            {
                 certain.set(name, Tree::Unknown);
             }
         }
     }
     for back_end in back_ends {
         for (name, inner) in config[back_end].entries() {
-            if certain[back_end].is_set() && matches!(inner, Tree::Map(_)) && !has_known_value(inner) {
+            if certain[back_end].is_set()
+                && matches!(inner, Tree::Map(_))
+                && !has_known_value(inner)
+            {
                 *certain.slot(back_end).slot(name) = Tree::Unknown;
             }
         }

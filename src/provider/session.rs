@@ -60,7 +60,11 @@ impl Session {
 
     /// For finding out what a failed write left behind. It runs even after Ctrl-C, but then only for a moment.
     pub fn last_look(&self) -> Op {
-        let limit = if self.stop.is_cancelled() { Duration::from_secs(1) } else { Duration::from_secs(30) };
+        let limit = if self.stop.is_cancelled() {
+            Duration::from_secs(1)
+        } else {
+            Duration::from_secs(30)
+        };
         Op::new(limit, CancellationToken::new())
     }
 
@@ -76,7 +80,11 @@ impl Session {
             None => backend.connect(settings)?,
         };
         services.insert(backend.name(), service.clone());
-        Ok(Some(Connection { session: self, backend, service }))
+        Ok(Some(Connection {
+            session: self,
+            backend,
+            service,
+        }))
     }
 
     pub fn connect(&self, backend: &'static dyn Backend) -> Result<Connection<'_>> {
@@ -90,21 +98,39 @@ impl Session {
     }
 
     /// Runs one pool's upgrade when its turn in its cluster comes, unless an earlier one has failed.
-    pub async fn in_upgrade_queue(&self, cluster: &ClusterId, upgrade: impl Future<Output = Result<()>>) -> Result<()> {
-        let places = self.config["max_parallel_upgrades"].int().and_then(|n| usize::try_from(n).ok()).unwrap_or(1);
-        let new_queue = || Arc::new(UpgradeQueue { places: Semaphore::new(places), has_failed: false.into() });
-        let queue = lock(&self.upgrades).entry(cluster.key()).or_insert_with(new_queue).clone();
+    pub async fn in_upgrade_queue(
+        &self,
+        cluster: &ClusterId,
+        upgrade: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let places = self.config["max_parallel_upgrades"]
+            .int()
+            .and_then(|n| usize::try_from(n).ok())
+            .unwrap_or(1);
+        let new_queue = || {
+            Arc::new(UpgradeQueue {
+                places: Semaphore::new(places),
+                has_failed: false.into(),
+            })
+        };
+        let queue = lock(&self.upgrades)
+            .entry(cluster.key())
+            .or_insert_with(new_queue)
+            .clone();
         if queue.places.available_permits() == 0 {
             tracing::info!("waiting for a turn to upgrade a pool of {}", cluster.name());
         }
         let turn = self.stop.run_until_cancelled(queue.places.acquire()).await;
-        let _place =
-            turn.ok_or_else(|| Error::Interrupted { waiting_for: "this pool's turn to upgrade".to_owned() })?;
+        let _place = turn.ok_or_else(|| Error::Interrupted {
+            waiting_for: "this pool's turn to upgrade".to_owned(),
+        })?;
         if queue.has_failed.load(Ordering::SeqCst) {
             let reason = "The upgrade of another pool of this cluster failed, so this one was not begun. Apply again.";
             return Err(Error::Blocked(reason.to_owned()));
         }
-        upgrade.await.inspect_err(|_| queue.has_failed.store(true, Ordering::SeqCst))
+        upgrade
+            .await
+            .inspect_err(|_| queue.has_failed.store(true, Ordering::SeqCst))
     }
 }
 
@@ -136,11 +162,19 @@ impl Connection<'_> {
 
     /// The cluster as it is now, to decide a write by.
     pub async fn fresh_cluster(&self, op: &Op, id: &ClusterId) -> Result<LiveCluster> {
-        self.service.read_cluster(op, id).await?.ok_or_else(|| Error::Gone(format!("Cluster {id}")))
+        self.service
+            .read_cluster(op, id)
+            .await?
+            .ok_or_else(|| Error::Gone(format!("Cluster {id}")))
     }
 
     /// A pool that the cluster does not list is asked for by name, so that only the service can call it gone.
-    pub async fn pool(&self, op: &Op, cluster: &LiveCluster, name: &str) -> Result<Option<LivePool>> {
+    pub async fn pool(
+        &self,
+        op: &Op,
+        cluster: &LiveCluster,
+        name: &str,
+    ) -> Result<Option<LivePool>> {
         match cluster.pool(name) {
             Some(pool) => Ok(Some(pool.clone())),
             None => self.service.read_pool(op, &cluster.id, name).await,

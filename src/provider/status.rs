@@ -16,7 +16,10 @@ pub const UPGRADING: &str = "upgrading";
 pub fn fields() -> [Field; 2] {
     let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading` or `rotating` after an apply that \
                stopped half way. The service's own passing operations do not show.";
-    [Field::text(VERSION, "The full version that is running.").computed(), Field::text("status", doc).computed()]
+    [
+        Field::text(VERSION, "The full version that is running.").computed(),
+        Field::text("status", doc).computed(),
+    ]
 }
 
 pub fn word(health: &Health) -> &'static str {
@@ -45,7 +48,11 @@ pub fn after_failure(prior: &Tree, was_upgrade: bool) -> Tree {
 
 /// The version that nodes really run: the reported one if that can be trusted, and otherwise the last that could.
 pub fn running(observed: &Observed, prior: Option<Version>) -> Option<Version> {
-    if observed.version_is_settled { observed.version.clone().or(prior) } else { prior.or(observed.version.clone()) }
+    if observed.version_is_settled {
+        observed.version.clone().or(prior)
+    } else {
+        prior.or(observed.version.clone())
+    }
 }
 
 /// Brings both attributes of `state` up to date. `subject` is such as `Pool "batch"`.
@@ -62,7 +69,11 @@ pub fn refresh(state: &mut Tree, observed: &Observed, subject: &str, findings: &
     }
     let condition = match &observed.health {
         Health::Failed(reason) => {
-            findings.warning("", format!("{subject} has failed"), format!("{reason}\n\nThe next apply tries again."));
+            findings.warning(
+                "",
+                format!("{subject} has failed"),
+                format!("{reason}\n\nThe next apply tries again."),
+            );
             "has failed".to_owned()
         }
         Health::Busy(doing) => format!("is busy ({doing})"),
@@ -77,7 +88,10 @@ pub fn refresh(state: &mut Tree, observed: &Observed, subject: &str, findings: &
             findings.warning("", "Version skew is unverified", detail);
         }
         None if observed.health != Health::Creating => {
-            let detail = format!("The service reports no readable version for {}.", subject.to_lowercase());
+            let detail = format!(
+                "The service reports no readable version for {}.",
+                subject.to_lowercase()
+            );
             findings.warning("", "Version skew is unverified", detail);
         }
         _ => {}

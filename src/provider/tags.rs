@@ -18,7 +18,11 @@ pub struct TagPolicy {
 }
 
 pub fn all_field() -> Field {
-    Field::map(ALL, "The tags that kubepool manages: `tags` and the provider's `default_tags`.").computed()
+    Field::map(
+        ALL,
+        "The tags that kubepool manages: `tags` and the provider's `default_tags`.",
+    )
+    .computed()
 }
 
 /// Whether the service has tags here and lets them change.
@@ -28,13 +32,24 @@ fn are_editable(fields: &[Field]) -> bool {
 
 impl TagPolicy {
     pub fn new(provider: &Tree) -> Self {
-        let ignored = provider["ignore_tags"].items().iter().filter_map(Tree::str).map(str::to_lowercase).collect();
-        Self { defaults: provider["default_tags"].clone(), ignored }
+        let ignored = provider["ignore_tags"]
+            .items()
+            .iter()
+            .filter_map(Tree::str)
+            .map(str::to_lowercase)
+            .collect();
+        Self {
+            defaults: provider["default_tags"].clone(),
+            ignored,
+        }
     }
 
     fn ignores(&self, key: &str) -> bool {
         let key = key.to_lowercase();
-        self.ignored.iter().any(|it| it.strip_suffix('*').map_or(key == *it, |prefix| key.starts_with(prefix)))
+        self.ignored.iter().any(|it| {
+            it.strip_suffix('*')
+                .map_or(key == *it, |prefix| key.starts_with(prefix))
+        })
     }
 
     /// The live tags split as state shows them: `tags`, then `tags_all`. A tag that the user names is managed
@@ -43,10 +58,13 @@ impl TagPolicy {
         let is_own = |key: &str| state["tags"].entry(key).is_set();
         let is_default = |key: &str| self.defaults.entry(key).is_set();
         let was_managed = |key: &str| state[ALL].entry(key).is_set();
-        let is_others = |key: &str| self.ignores(key) || live.service_tags.iter().any(|tag| tag == key);
+        let is_others =
+            |key: &str| self.ignores(key) || live.service_tags.iter().any(|tag| tag == key);
         let mut all = live.settings["tags"].string_map();
         all.retain(|key, _| {
-            is_own(key) || is_default(key) || (!is_others(key) && (state["tags"].is_set() || was_managed(key)))
+            is_own(key)
+                || is_default(key)
+                || (!is_others(key) && (state["tags"].is_set() || was_managed(key)))
         });
         let mut own = all.clone();
         own.retain(|key, _| is_own(key) || !(is_default(key) || was_managed(key)));
@@ -64,20 +82,28 @@ impl TagPolicy {
         if !self.defaults.is_wholly_known() || !tags.is_wholly_known() {
             return Tree::Unknown;
         }
-        self.defaults.string_map().into_iter().chain(tags.string_map()).collect()
+        self.defaults
+            .string_map()
+            .into_iter()
+            .chain(tags.string_map())
+            .collect()
     }
 
     /// Adds the write that takes the tags from `prior` to `planned`, if they differ.
     pub fn write(&self, fields: &[Field], edit: &mut Edit, prior: &Tree, planned: &Tree) {
         let is_newly_set = prior["tags"].is_null() && edit.config["tags"].is_set();
-        if !are_editable(fields) || (prior[ALL].string_map() == planned[ALL].string_map() && !is_newly_set) {
+        if !are_editable(fields)
+            || (prior[ALL].string_map() == planned[ALL].string_map() && !is_newly_set)
+        {
             return;
         }
         let (policy, is_whole_truth) = (self.clone(), edit.config["tags"].is_set());
         let (before, after) = (prior[ALL].string_map(), planned[ALL].string_map());
         edit.merge("tags", move |live| {
             let mut tags = live.string_map();
-            tags.retain(|key, _| policy.ignores(key) || !(is_whole_truth || before.contains_key(key)));
+            tags.retain(|key, _| {
+                policy.ignores(key) || !(is_whole_truth || before.contains_key(key))
+            });
             tags.into_iter().chain(after.clone()).collect()
         });
     }

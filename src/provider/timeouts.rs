@@ -24,19 +24,32 @@ impl Phase {
 
     pub fn limit(self, resource: &Tree) -> Duration {
         let (name, minutes, _) = self.terms();
-        let given = resource["timeouts"][name].str().and_then(|text| duration::parse(text).ok());
+        let given = resource["timeouts"][name]
+            .str()
+            .and_then(|text| duration::parse(text).ok());
         given.unwrap_or(Duration::from_secs(minutes * 60))
     }
 }
 
 pub fn field() -> Field {
     let positive = Format::Checked(|text| match duration::parse(text)? {
-        Duration::ZERO => Err("A timeout of zero would fail every time. Give a longer one.".to_owned()),
+        Duration::ZERO => {
+            Err("A timeout of zero would fail every time. Give a longer one.".to_owned())
+        }
         _ => Ok(text.to_owned()),
     });
     let limits = [Phase::Create, Phase::Read, Phase::Update, Phase::Delete].map(|phase| {
         let (name, minutes, what) = phase.terms();
-        Field::formatted(name, positive, format!("The limit for {what}. Default: `{minutes}m`."))
+        Field::formatted(
+            name,
+            positive,
+            format!("The limit for {what}. Default: `{minutes}m`."),
+        )
     });
-    Field::block("timeouts", "How long to wait for the service, as in `90m` or `1h30m`.", limits.into()).local()
+    Field::block(
+        "timeouts",
+        "How long to wait for the service, as in `90m` or `1h30m`.",
+        limits.into(),
+    )
+    .local()
 }

@@ -12,7 +12,9 @@ pub const VERSION_ARGUMENT: &str = "orchestrator_version";
 
 pub fn attribute(path: &str) -> AttributePath {
     let names = path.split('.').filter(|name| !name.is_empty());
-    names.fold(AttributePath::root(), |path, name| path.attribute(name.to_owned()))
+    names.fold(AttributePath::root(), |path, name| {
+        path.attribute(name.to_owned())
+    })
 }
 
 pub fn report(findings: Findings, diags: &mut Diagnostics) {
@@ -28,11 +30,19 @@ pub fn report(findings: Findings, diags: &mut Diagnostics) {
 /// Reports that `action`, such as `read the pool`, failed.
 pub fn failure(action: &str, error: &Error, findings: &mut Findings) {
     let advice = match error {
-        Error::TimedOut { .. } => "\n\nThe service may still finish. To wait longer, raise the limit in `timeouts`.",
-        Error::Unreachable { .. } => "\n\nCheck the address, the proxy variables and SSL_CERT_FILE.",
+        Error::TimedOut { .. } => {
+            "\n\nThe service may still finish. To wait longer, raise the limit in `timeouts`."
+        }
+        Error::Unreachable { .. } => {
+            "\n\nCheck the address, the proxy variables and SSL_CERT_FILE."
+        }
         _ => "",
     };
-    findings.error("", format!("Could not {action}"), format!("{error}{advice}"));
+    findings.error(
+        "",
+        format!("Could not {action}"),
+        format!("{error}{advice}"),
+    );
 }
 
 /// `subject` is such as `pool "batch"`.
@@ -40,7 +50,9 @@ pub fn unfinished_update(subject: &str, error: &Error, findings: &mut Findings) 
     let action = format!("update {subject}");
     match error {
         Error::Failed { .. } | Error::Interrupted { .. } => {
-            let detail = format!("{error}\n\nState shows what is there now. The next apply goes on from it.");
+            let detail = format!(
+                "{error}\n\nState shows what is there now. The next apply goes on from it."
+            );
             findings.error("", format!("Could not {action}"), detail);
         }
         _ => failure(&action, error, findings),
@@ -50,14 +62,24 @@ pub fn unfinished_update(subject: &str, error: &Error, findings: &mut Findings) 
 /// Reports a create that the service accepted and that did not finish. Only an error taints the resource.
 pub fn unfinished_create(noun: &str, id: &str, error: &Error, findings: &mut Findings) {
     if let Error::Interrupted { .. } = error {
-        let detail = format!("{id} is in state, and the service goes on creating it. The next apply waits for it.");
-        findings.warning("", format!("Interrupted while the {noun} was being created"), detail);
+        let detail = format!(
+            "{id} is in state, and the service goes on creating it. The next apply waits for it."
+        );
+        findings.warning(
+            "",
+            format!("Interrupted while the {noun} was being created"),
+            detail,
+        );
     } else {
         let detail = format!(
             "{error}\n\n{id} exists and is in state, marked as tainted, so the next apply replaces it. To keep it \
              instead, run `terraform untaint` (or `tofu untaint`) on it: the next apply then waits for it or retries it."
         );
-        findings.error("", format!("The {noun} was accepted but is not ready"), detail);
+        findings.error(
+            "",
+            format!("The {noun} was accepted but is not ready"),
+            detail,
+        );
     }
 }
 
@@ -67,37 +89,65 @@ pub fn import_block(resource_type: &str, id: &str) -> String {
 
 pub fn values_left_behind(changes: &[Change<'_>], service: &str, findings: &mut Findings) {
     for change in changes.iter().filter(|change| change.leaves_value_behind()) {
-        let value =
-            if change.from.entries().next().is_some() { "as it is".to_owned() } else { format!("at {}", change.from) };
+        let value = if change.from.entries().next().is_some() {
+            "as it is".to_owned()
+        } else {
+            format!("at {}", change.from)
+        };
         let detail = format!(
             "{} cannot be reset on {service}, so it stays {value} and is no longer managed. Set another value, or use \
              -replace to start afresh.",
             change.path
         );
-        findings.warning(&change.path, format!("Removing {} does not reset it", change.field.name), detail);
+        findings.warning(
+            &change.path,
+            format!("Removing {} does not reset it", change.field.name),
+            detail,
+        );
     }
 }
 
 fn quoting_hint(wanted: &Version) -> String {
-    let hint = |meant| format!(" If you wrote {meant} without quotes, it arrives as {wanted}: write \"{meant}\".");
+    let hint = |meant| {
+        format!(" If you wrote {meant} without quotes, it arrives as {wanted}: write \"{meant}\".")
+    };
     wanted.unquoted_reading().map(hint).unwrap_or_default()
 }
 
 /// Reports a pin that lies below the running version. `subject` is such as `Pool "batch"`.
-pub fn pin_below(movement: &Move, subject: &str, pin: &Version, running: &Version, findings: &mut Findings) {
-    let write = if pin.minor() == running.minor() { format!("\"{running}\" or ") } else { String::new() };
-    let advice = format!("Write {VERSION_ARGUMENT} = {write}\"{}\".{}", running.minor(), quoting_hint(pin));
+pub fn pin_below(
+    movement: &Move,
+    subject: &str,
+    pin: &Version,
+    running: &Version,
+    findings: &mut Findings,
+) {
+    let write = if pin.minor() == running.minor() {
+        format!("\"{running}\" or ")
+    } else {
+        String::new()
+    };
+    let advice = format!(
+        "Write {VERSION_ARGUMENT} = {write}\"{}\".{}",
+        running.minor(),
+        quoting_hint(pin)
+    );
     match movement {
         Move::Lowered => {
-            let detail =
-                format!("{subject} runs {running} and cannot go down to {pin}: nothing is ever downgraded. {advice}");
+            let detail = format!(
+                "{subject} runs {running} and cannot go down to {pin}: nothing is ever downgraded. {advice}"
+            );
             findings.error(VERSION_ARGUMENT, "Cannot downgrade", detail);
         }
         Move::Overtaken => {
             let detail = format!(
                 "{subject} already runs {running}. It is not downgraded to {pin}, and nothing is sent. {advice}"
             );
-            findings.warning(VERSION_ARGUMENT, "The running version is newer than the configured one", detail);
+            findings.warning(
+                VERSION_ARGUMENT,
+                "The running version is newer than the configured one",
+                detail,
+            );
         }
         Move::Stay | Move::Upgrade(_) => {}
     }
@@ -135,9 +185,10 @@ impl Refusals<'_> {
                     quoting_hint(wanted)
                 ),
             ),
-            Refusal::Withheld { wanted, reason } => {
-                ("The version is not available", format!("{subject} asks for {wanted}. {reason}"))
-            }
+            Refusal::Withheld { wanted, reason } => (
+                "The version is not available",
+                format!("{subject} asks for {wanted}. {reason}"),
+            ),
             Refusal::NeedsPatch { wanted } => (
                 "A full version is needed",
                 format!(
@@ -146,7 +197,11 @@ impl Refusals<'_> {
                     quoting_hint(wanted)
                 ),
             ),
-            Refusal::NoPath { from, to, reachable } => {
+            Refusal::NoPath {
+                from,
+                to,
+                reachable,
+            } => {
                 let onward = if reachable.is_empty() {
                     "Choose another version.".to_owned()
                 } else {
@@ -154,7 +209,9 @@ impl Refusals<'_> {
                 };
                 (
                     "There is no upgrade path",
-                    format!("{subject} runs {from}, and {service} has no way from there to {to}. {onward}"),
+                    format!(
+                        "{subject} runs {from}, and {service} has no way from there to {to}. {onward}"
+                    ),
                 )
             }
             Refusal::SeveralMinors { from, hops } => (
@@ -173,8 +230,17 @@ impl Refusals<'_> {
                      so allow_multi_minor_upgrade cannot help. Upgrade one minor in each apply."
                 ),
             ),
-            Refusal::Skew { control_plane, pool, violation } => return self.skew(control_plane, pool, *violation),
-            Refusal::Strands { control_plane, allowed, pools, way_out } => {
+            Refusal::Skew {
+                control_plane,
+                pool,
+                violation,
+            } => return self.skew(control_plane, pool, *violation),
+            Refusal::Strands {
+                control_plane,
+                allowed,
+                pools,
+                way_out,
+            } => {
                 let lines = pools.iter().map(|(name, version)| {
                     format!(
                         "  - pool {name:?} runs {version}, {} minors behind",
@@ -189,7 +255,10 @@ impl Refusals<'_> {
                 );
                 let names = listed(pools.iter().map(|(name, _)| format!("{name:?}")));
                 return (
-                    format!("The upgrade would strand {} {names}", if pools.len() == 1 { "pool" } else { "pools" }),
+                    format!(
+                        "The upgrade would strand {} {names}",
+                        if pools.len() == 1 { "pool" } else { "pools" }
+                    ),
                     detail,
                 );
             }
@@ -197,9 +266,15 @@ impl Refusals<'_> {
         (summary.to_owned(), detail)
     }
 
-    fn skew(&self, control_plane: &Version, pool: &Version, violation: Violation) -> (String, String) {
+    fn skew(
+        &self,
+        control_plane: &Version,
+        pool: &Version,
+        violation: Violation,
+    ) -> (String, String) {
         let (subject, service, minor) = (self.subject, self.policy.service, control_plane.minor());
-        let found = format!("{subject} would be at {pool} with its control plane at {control_plane}");
+        let found =
+            format!("{subject} would be at {pool} with its control plane at {control_plane}");
         match violation {
             Violation::Newer => (
                 format!("{subject} is newer than its control plane"),
@@ -230,7 +305,9 @@ impl Refusals<'_> {
                 applies.push((None, Vec::new()));
                 is_closed = false;
             }
-            let Some((control_plane, pools)) = applies.last_mut() else { continue };
+            let Some((control_plane, pools)) = applies.last_mut() else {
+                continue;
+            };
             match step {
                 Step::ControlPlane(version) => *control_plane = Some(version),
                 Step::Pool(name, version) => {
@@ -242,15 +319,27 @@ impl Refusals<'_> {
         if steps.is_empty() {
             return "Upgrade or remove those pools first, in an apply of its own.".to_owned();
         }
-        let lines = applies.into_iter().enumerate().map(|(index, (control_plane, pools))| {
-            let moves =
-                control_plane.map(|version| format!("the cluster to {}", version.minor())).into_iter().chain(pools);
-            format!("  {}. Upgrade {}.", index + 1, listed(moves))
-        });
-        format!("The shortest sequence of applies that works:\n{}", lines.collect::<Vec<_>>().join("\n"))
+        let lines = applies
+            .into_iter()
+            .enumerate()
+            .map(|(index, (control_plane, pools))| {
+                let moves = control_plane
+                    .map(|version| format!("the cluster to {}", version.minor()))
+                    .into_iter()
+                    .chain(pools);
+                format!("  {}. Upgrade {}.", index + 1, listed(moves))
+            });
+        format!(
+            "The shortest sequence of applies that works:\n{}",
+            lines.collect::<Vec<_>>().join("\n")
+        )
     }
 }
 
 pub fn route(from: &Version, hops: &[Version]) -> String {
-    std::iter::once(from).chain(hops).map(Version::to_string).collect::<Vec<_>>().join(" -> ")
+    std::iter::once(from)
+        .chain(hops)
+        .map(Version::to_string)
+        .collect::<Vec<_>>()
+        .join(" -> ")
 }

@@ -110,18 +110,39 @@ impl Weather {
     }
 
     /// The fault that a request meets, and its error code.
-    pub fn fault(&mut self, method: &str, path: &str, is_write: bool) -> Option<(FaultKind, Option<String>)> {
+    pub fn fault(
+        &mut self,
+        method: &str,
+        path: &str,
+        is_write: bool,
+    ) -> Option<(FaultKind, Option<String>)> {
         let line = format!("{method} {path}").to_lowercase();
-        let applies = |kind: FaultKind| is_write || !matches!(kind, FaultKind::Busy | FaultKind::FailedOperation);
-        let matches = |fault: &&mut Fault| fault.on.to_lowercase().split_whitespace().all(|word| line.contains(word));
-        for fault in self.faults.iter_mut().filter(|fault| fault.times > 0 && applies(fault.kind)).filter(matches) {
+        let applies = |kind: FaultKind| {
+            is_write || !matches!(kind, FaultKind::Busy | FaultKind::FailedOperation)
+        };
+        let matches = |fault: &&mut Fault| {
+            fault
+                .on
+                .to_lowercase()
+                .split_whitespace()
+                .all(|word| line.contains(word))
+        };
+        for fault in self
+            .faults
+            .iter_mut()
+            .filter(|fault| fault.times > 0 && applies(fault.kind))
+            .filter(matches)
+        {
             if fault.skip == 0 {
                 fault.times -= 1;
                 return Some((fault.kind, fault.code.clone()));
             }
             fault.skip -= 1;
         }
-        use FaultKind::{BadGateway, Busy, Dropped, ExpiredToken, FailedOperation, LostReply, Throttled, Truncated};
+        use FaultKind::{
+            BadGateway, Busy, Dropped, ExpiredToken, FailedOperation, LostReply, Throttled,
+            Truncated,
+        };
         let kind = self.dice.choice([
             Busy,
             Throttled,

@@ -13,7 +13,10 @@ use super::{arm, nodes};
 #[serde(tag = "command", rename_all = "kebab-case")]
 pub enum Command {
     /// Print every cluster with its pools, or one cluster or pool as its service would
-    Show { cluster: Option<String>, pool: Option<String> },
+    Show {
+        cluster: Option<String>,
+        pool: Option<String>,
+    },
     /// Apply a JSON merge patch to a pool: to ARM's `properties`, or to OCM's whole body
     EditPool {
         cluster: String,
@@ -32,7 +35,11 @@ pub enum Command {
     /// Delete a cluster
     DeleteCluster { cluster: String },
     /// Act as the autoscaler: set the number of nodes
-    Scale { cluster: String, pool: String, count: i64 },
+    Scale {
+        cluster: String,
+        pool: String,
+        count: i64,
+    },
     /// Move a control plane, or one of its pools, to a version
     Upgrade {
         cluster: String,
@@ -51,11 +58,23 @@ pub enum Command {
     /// Give a pool a pod whose disruption budget allows no eviction
     BlockDrain { cluster: String, pool: String },
     /// Take a label off a pool's first node
-    StripLabel { cluster: String, pool: String, key: String },
+    StripLabel {
+        cluster: String,
+        pool: String,
+        key: String,
+    },
     /// Take a taint off a pool's first node
-    StripTaint { cluster: String, pool: String, key: String },
+    StripTaint {
+        cluster: String,
+        pool: String,
+        key: String,
+    },
     /// Leave a pool's first node on an older kubelet
-    StaleKubelet { cluster: String, pool: String, version: String },
+    StaleKubelet {
+        cluster: String,
+        pool: String,
+        version: String,
+    },
     /// Leave a Node behind whose machine has gone
     OrphanNode { cluster: String, pool: String },
     /// Print a kubeconfig for a cluster's nodes
@@ -76,12 +95,18 @@ pub enum Command {
 }
 
 fn parse_patch(text: &str) -> Result<Json, String> {
-    serde_json::from_str::<Json>(text).ok().filter(Json::is_object).ok_or_else(|| "it is not a JSON object".to_owned())
+    serde_json::from_str::<Json>(text)
+        .ok()
+        .filter(Json::is_object)
+        .ok_or_else(|| "it is not a JSON object".to_owned())
 }
 
 impl Command {
     pub(super) fn needs_running_sandbox(&self) -> bool {
-        matches!(self, Self::Fault(_) | Self::Conditions(_) | Self::Kubeconfig { .. })
+        matches!(
+            self,
+            Self::Fault(_) | Self::Conditions(_) | Self::Kubeconfig { .. }
+        )
     }
 }
 
@@ -105,22 +130,48 @@ pub trait Hosted {
 }
 
 pub fn clusters(state: &mut State) -> impl Iterator<Item = &mut dyn Hosted> {
-    let arm = state.world.arm.clusters.values_mut().map(|cluster| cluster as &mut dyn Hosted);
-    arm.chain(state.world.ocm.clusters.values_mut().map(|cluster| cluster as &mut dyn Hosted))
+    let arm = state
+        .world
+        .arm
+        .clusters
+        .values_mut()
+        .map(|cluster| cluster as &mut dyn Hosted);
+    arm.chain(
+        state
+            .world
+            .ocm
+            .clusters
+            .values_mut()
+            .map(|cluster| cluster as &mut dyn Hosted),
+    )
 }
 
-fn find<'a>(state: &'a mut State, cluster: &str, pool: Option<&str>) -> Result<&'a mut dyn Hosted, String> {
+fn find<'a>(
+    state: &'a mut State,
+    cluster: &str,
+    pool: Option<&str>,
+) -> Result<&'a mut dyn Hosted, String> {
     let wanted = cluster.trim_start_matches("rosa/").to_lowercase();
-    let mut found: Vec<_> =
-        clusters(state).filter(|it| it.name().to_lowercase() == wanted || it.key() == wanted).collect();
+    let mut found: Vec<_> = clusters(state)
+        .filter(|it| it.name().to_lowercase() == wanted || it.key() == wanted)
+        .collect();
     let hosted = match found.len() {
-        0 | 1 => found.pop().ok_or_else(|| format!("There is no cluster {cluster:?}. `show` lists them."))?,
-        _ => return Err(format!("Several clusters are called {cluster:?}. Give the id that `show` prints.")),
+        0 | 1 => found
+            .pop()
+            .ok_or_else(|| format!("There is no cluster {cluster:?}. `show` lists them."))?,
+        _ => {
+            return Err(format!(
+                "Several clusters are called {cluster:?}. Give the id that `show` prints."
+            ));
+        }
     };
     match pool {
         Some(pool) if hosted.body(Some(pool)).is_none() => {
             let names: Vec<_> = hosted.pools().into_iter().map(|pool| pool.name).collect();
-            Err(format!("Cluster {cluster:?} has no pool {pool:?}. It has: {}.", names.join(", ")))
+            Err(format!(
+                "Cluster {cluster:?} has no pool {pool:?}. It has: {}.",
+                names.join(", ")
+            ))
         }
         _ => Ok(hosted),
     }
@@ -131,7 +182,9 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
     match command {
         Command::StripLabel { cluster, pool, key } => {
             let labels = first_node(state, cluster, pool)?["metadata"]["labels"].take();
-            labels.get(key).ok_or_else(|| format!("The pool's first node has no label {key:?}."))?;
+            labels
+                .get(key)
+                .ok_or_else(|| format!("The pool's first node has no label {key:?}."))?;
             tampering(state, cluster, pool)?.labels.push(key.clone());
         }
         Command::StripTaint { cluster, pool, key } => {
@@ -140,18 +193,35 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
             found.ok_or_else(|| format!("The pool's first node has no taint {key:?}."))?;
             tampering(state, cluster, pool)?.taints.push(key.clone());
         }
-        Command::StaleKubelet { cluster, pool, version } => {
+        Command::StaleKubelet {
+            cluster,
+            pool,
+            version,
+        } => {
             first_node(state, cluster, pool)?;
             tampering(state, cluster, pool)?.kubelet = Some(version.clone());
         }
         Command::OrphanNode { cluster, pool } => tampering(state, cluster, pool)?.orphans += 1,
-        Command::Show { cluster: None, .. } => return Ok(clusters(state).map(|it| summary(it)).collect()),
-        Command::Show { cluster: Some(cluster), pool } => {
+        Command::Show { cluster: None, .. } => {
+            return Ok(clusters(state).map(|it| summary(it)).collect());
+        }
+        Command::Show {
+            cluster: Some(cluster),
+            pool,
+        } => {
             return Ok(find(state, cluster, pool.as_deref())?.show(pool.as_deref()));
         }
-        Command::EditPool { cluster, pool, patch } => merge(find(state, cluster, Some(pool))?.body(Some(pool)), patch)?,
-        Command::EditCluster { cluster, patch } => merge(find(state, cluster, None)?.body(None), patch)?,
-        Command::DeletePool { cluster, pool } => find(state, cluster, Some(pool))?.delete_pool(pool),
+        Command::EditPool {
+            cluster,
+            pool,
+            patch,
+        } => merge(find(state, cluster, Some(pool))?.body(Some(pool)), patch)?,
+        Command::EditCluster { cluster, patch } => {
+            merge(find(state, cluster, None)?.body(None), patch)?
+        }
+        Command::DeletePool { cluster, pool } => {
+            find(state, cluster, Some(pool))?.delete_pool(pool)
+        }
         Command::DeleteCluster { cluster } => {
             let key = find(state, cluster, None)?.key();
             state.world.arm.clusters.remove(&key);
@@ -160,25 +230,48 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
         Command::Scale { count, .. } if !(0..=1000).contains(count) => {
             return Err("A pool has 0 to 1000 nodes.".to_owned());
         }
-        Command::Scale { cluster, pool, count } => find(state, cluster, Some(pool))?.scale(pool, *count),
-        Command::Upgrade { cluster, version, pool } => {
-            let offered = state.world.arm.versions.resolve(version).or_else(|| super::ocm::resolve(version));
-            let version = offered.ok_or_else(|| format!("The sandbox does not offer {version:?}."))?;
+        Command::Scale {
+            cluster,
+            pool,
+            count,
+        } => find(state, cluster, Some(pool))?.scale(pool, *count),
+        Command::Upgrade {
+            cluster,
+            version,
+            pool,
+        } => {
+            let offered = state
+                .world
+                .arm
+                .versions
+                .resolve(version)
+                .or_else(|| super::ocm::resolve(version));
+            let version =
+                offered.ok_or_else(|| format!("The sandbox does not offer {version:?}."))?;
             find(state, cluster, pool.as_deref())?.set_version(pool.as_deref(), &version);
         }
-        Command::Power { cluster, action, pool } => {
-            if !find(state, cluster, pool.as_deref())?.set_power(pool.as_deref(), action == "start") {
+        Command::Power {
+            cluster,
+            action,
+            pool,
+        } => {
+            if !find(state, cluster, pool.as_deref())?.set_power(pool.as_deref(), action == "start")
+            {
                 return Err("Only AKS clusters and pools can be stopped.".to_owned());
             }
         }
-        Command::BlockDrain { cluster, pool } => find(state, cluster, Some(pool))?.block_drain(pool),
+        Command::BlockDrain { cluster, pool } => {
+            find(state, cluster, Some(pool))?.block_drain(pool)
+        }
         Command::Kubeconfig { cluster } => {
             let key = find(state, cluster, None)?.key();
             return Ok(nodes::kubeconfig(shared, &mut state.tokens, &key, false).into());
         }
         Command::OfferAks { versions } => state.world.arm.versions = arm::Versions::only(versions),
         Command::Gate { minor } => state.world.ocm.extra_gates.push(minor.clone()),
-        Command::Finish { operation: Some(id) } => state.world.arm.finish(id),
+        Command::Finish {
+            operation: Some(id),
+        } => state.world.arm.finish(id),
         Command::Finish { operation: None } => state.world.advance(true),
         Command::Fault(fault) => state.weather.faults.push(fault.clone()),
         Command::Conditions(conditions) => state.weather = Weather::new(conditions.clone()),
@@ -187,19 +280,34 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
 }
 
 fn first_node(state: &mut State, cluster: &str, pool: &str) -> Result<Json, String> {
-    let facts = find(state, cluster, Some(pool))?.pools().into_iter().find(|it| it.name == pool && it.count > 0);
-    facts.map(|it| (it.node)(0)).ok_or_else(|| format!("Pool {pool:?} has no nodes. Give it one with `scale`."))
+    let facts = find(state, cluster, Some(pool))?
+        .pools()
+        .into_iter()
+        .find(|it| it.name == pool && it.count > 0);
+    facts
+        .map(|it| (it.node)(0))
+        .ok_or_else(|| format!("Pool {pool:?} has no nodes. Give it one with `scale`."))
 }
 
-fn tampering<'a>(state: &'a mut State, cluster: &str, pool: &str) -> Result<&'a mut nodes::Tamper, String> {
+fn tampering<'a>(
+    state: &'a mut State,
+    cluster: &str,
+    pool: &str,
+) -> Result<&'a mut nodes::Tamper, String> {
     let key = find(state, cluster, Some(pool))?.key();
-    Ok(state.world.nodes.entry(format!("{key}/{pool}")).or_default())
+    Ok(state
+        .world
+        .nodes
+        .entry(format!("{key}/{pool}"))
+        .or_default())
 }
 
 fn merge(body: Option<&mut Json>, patch: &Json) -> Result<(), String> {
     let Some(body) = body else { return Ok(()) };
     if let Some(path) = flattened(body, patch) {
-        return Err(format!("{path} is an object, and the patch would make it something else."));
+        return Err(format!(
+            "{path} is an object, and the patch would make it something else."
+        ));
     }
     json_patch::merge(body, patch);
     Ok(())
@@ -207,14 +315,24 @@ fn merge(body: Option<&mut Json>, patch: &Json) -> Result<(), String> {
 
 /// The path of an object that the patch would overwrite with a value, which later requests would trip over.
 fn flattened(body: &Json, patch: &Json) -> Option<String> {
-    patch.as_object()?.iter().filter(|(key, _)| body[key].is_object()).find_map(|(key, value)| match value {
-        Json::Null | Json::Object(_) => flattened(&body[key], value).map(|rest| format!("{key}.{rest}")),
-        _ => Some(key.clone()),
-    })
+    patch
+        .as_object()?
+        .iter()
+        .filter(|(key, _)| body[key].is_object())
+        .find_map(|(key, value)| match value {
+            Json::Null | Json::Object(_) => {
+                flattened(&body[key], value).map(|rest| format!("{key}.{rest}"))
+            }
+            _ => Some(key.clone()),
+        })
 }
 
 fn summary(cluster: &dyn Hosted) -> Json {
-    let pools =
-        cluster.pools().into_iter().map(|pool| (pool.name, json!({ "version": pool.version, "nodes": pool.count })));
+    let pools = cluster.pools().into_iter().map(|pool| {
+        (
+            pool.name,
+            json!({ "version": pool.version, "nodes": pool.count }),
+        )
+    });
     json!({ "id": cluster.key(), "name": cluster.name(), "version": cluster.version(), "pools": pools.collect::<Json>() })
 }

@@ -25,15 +25,22 @@ impl Call {
     }
 
     pub fn segments(&self) -> Vec<&str> {
-        self.path.split('/').filter(|segment| !segment.is_empty()).collect()
+        self.path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect()
     }
 
     pub fn object(&self) -> Option<Json> {
-        serde_json::from_slice::<Json>(&self.body).ok().filter(Json::is_object)
+        serde_json::from_slice::<Json>(&self.body)
+            .ok()
+            .filter(Json::is_object)
     }
 
     pub fn form(&self) -> BTreeMap<String, String> {
-        url::form_urlencoded::parse(&self.body).into_owned().collect()
+        url::form_urlencoded::parse(&self.body)
+            .into_owned()
+            .collect()
     }
 }
 
@@ -50,7 +57,11 @@ pub type Outcome<T = Answer> = Result<T, Answer>;
 
 impl Answer {
     pub fn new(status: u16, body: Json) -> Self {
-        Self { status, headers: Vec::new(), body }
+        Self {
+            status,
+            headers: Vec::new(),
+            body,
+        }
     }
 
     pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
@@ -61,7 +72,11 @@ impl Answer {
 
 /// Milliseconds since 1970, so that operations go on between runs.
 pub fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| u64::try_from(since.as_millis()).unwrap_or(u64::MAX))
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| {
+            u64::try_from(since.as_millis()).unwrap_or(u64::MAX)
+        })
 }
 
 pub fn timestamp(millis: u64) -> String {
@@ -95,7 +110,12 @@ impl Loose for Json {
         if !self.is_object() {
             *self = Json::Object(Default::default());
         }
-        for (key, value) in defaults.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        for (key, value) in defaults
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
             if self[key].is_null() {
                 self[key] = value.clone();
             }
@@ -111,7 +131,12 @@ impl Loose for Json {
 
 /// A version's numbers, with `None` for the patch of an alias. A pre-release tag is passed over.
 pub fn numbers(version: &str) -> Option<(i64, i64, Option<i64>)> {
-    let parts: Option<Vec<i64>> = version.split('-').next()?.split('.').map(|part| part.parse().ok()).collect();
+    let parts: Option<Vec<i64>> = version
+        .split('-')
+        .next()?
+        .split('.')
+        .map(|part| part.parse().ok())
+        .collect();
     match parts?[..] {
         [major, minor] => Some((major, minor, None)),
         [major, minor, patch] => Some((major, minor, Some(patch))),

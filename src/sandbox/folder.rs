@@ -25,15 +25,31 @@ pub struct Folder {
 impl Folder {
     /// Fails with `WouldBlock` if another sandbox has the folder.
     pub fn open(path: Option<&Path>) -> io::Result<Self> {
-        let temporary =
-            path.is_none().then(|| tempfile::Builder::new().prefix("kubepool-sandbox").tempdir()).transpose()?;
-        let path = std::path::absolute(path.or(temporary.as_ref().map(|it| it.path())).unwrap_or(Path::new(".")))?;
+        let temporary = path
+            .is_none()
+            .then(|| {
+                tempfile::Builder::new()
+                    .prefix("kubepool-sandbox")
+                    .tempdir()
+            })
+            .transpose()?;
+        let path = std::path::absolute(
+            path.or(temporary.as_ref().map(|it| it.path()))
+                .unwrap_or(Path::new(".")),
+        )?;
         fs::create_dir_all(&path)?;
         let lock = File::create(path.join("lock"))?;
         lock.try_lock().map_err(|_| {
-            io::Error::new(io::ErrorKind::WouldBlock, format!("Another sandbox is running in {}.", path.display()))
+            io::Error::new(
+                io::ErrorKind::WouldBlock,
+                format!("Another sandbox is running in {}.", path.display()),
+            )
         })?;
-        Ok(Self { path, temporary, _lock: lock })
+        Ok(Self {
+            path,
+            temporary,
+            _lock: lock,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -52,8 +68,9 @@ impl Folder {
         let file = self.path.join(WORLD);
         match fs::read(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(World::new()),
-            bytes => World::parse(&bytes?)
-                .map_err(|why| io::Error::other(format!("{} cannot be opened: {why}.", file.display()))),
+            bytes => World::parse(&bytes?).map_err(|why| {
+                io::Error::other(format!("{} cannot be opened: {why}.", file.display()))
+            }),
         }
     }
 
@@ -71,10 +88,21 @@ impl Folder {
     pub fn announce(&self, origin: &str, certificate: &str) -> io::Result<()> {
         let pem = |der: &[u8]| {
             let encoded = base64::engine::general_purpose::STANDARD.encode(der);
-            let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+            let lines: Vec<_> = encoded
+                .as_bytes()
+                .chunks(64)
+                .map(String::from_utf8_lossy)
+                .collect();
+            format!(
+                "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
+                lines.join("\n")
+            )
         };
-        let system: String = rustls_native_certs::load_native_certs().certs.iter().map(|der| pem(der)).collect();
+        let system: String = rustls_native_certs::load_native_certs()
+            .certs
+            .iter()
+            .map(|der| pem(der))
+            .collect();
         fs::write(self.bundle_file(), format!("{certificate}{system}"))?;
         fs::write(self.certificate_file(), certificate)?;
         fs::write(self.path.join(ADDRESS), origin)
@@ -85,17 +113,38 @@ impl Folder {
 pub fn send(folder: &Path, command: &Command) -> Result<Json, String> {
     let post = async {
         let certificate = reqwest::Certificate::from_pem(&fs::read(folder.join(CERTIFICATE))?)?;
-        let client = reqwest::Client::builder().tls_certs_only([certificate]).no_proxy().build()?;
-        let url = format!("{}/sandbox/control", fs::read_to_string(folder.join(ADDRESS))?);
-        let reply = client.post(url).bearer_auth(SECRET).body(serde_json::to_vec(command)?).send().await?;
-        let (is_success, body) = (reply.status().is_success(), serde_json::from_slice::<Json>(&reply.bytes().await?)?);
+        let client = reqwest::Client::builder()
+            .tls_certs_only([certificate])
+            .no_proxy()
+            .build()?;
+        let url = format!(
+            "{}/sandbox/control",
+            fs::read_to_string(folder.join(ADDRESS))?
+        );
+        let reply = client
+            .post(url)
+            .bearer_auth(SECRET)
+            .body(serde_json::to_vec(command)?)
+            .send()
+            .await?;
+        let (is_success, body) = (
+            reply.status().is_success(),
+            serde_json::from_slice::<Json>(&reply.bytes().await?)?,
+        );
         Ok::<_, Box<dyn std::error::Error>>(if is_success {
             Ok(body["result"].clone())
         } else {
             Err(body["error"].as_str().unwrap_or_default().to_owned())
         })
     };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
-    runtime.block_on(post).map_err(|error| format!("The sandbox in {} did not answer: {error}", folder.display()))?
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| error.to_string())?;
+    runtime.block_on(post).map_err(|error| {
+        format!(
+            "The sandbox in {} did not answer: {error}",
+            folder.display()
+        )
+    })?
 }

@@ -25,7 +25,11 @@ impl Tokens {
         let expires = now().saturating_add(seconds.saturating_mul(1000));
         let id = uuid::Uuid::new_v4().to_string();
         let claims = json!({ "typ": "Bearer", "aud": audience, "oid": CLIENT, "appid": CLIENT, "tid": TENANT, "exp": expires / 1000, "jti": id });
-        let parts = [json!({ "alg": "HS256", "typ": "JWT" }).to_string(), claims.to_string(), "unsigned".to_owned()];
+        let parts = [
+            json!({ "alg": "HS256", "typ": "JWT" }).to_string(),
+            claims.to_string(),
+            "unsigned".to_owned(),
+        ];
         let token = parts.map(|part| URL_SAFE_NO_PAD.encode(part)).join(".");
         self.0.insert(token.clone(), (audience.to_owned(), expires));
         token
@@ -36,30 +40,40 @@ impl Tokens {
     }
 
     pub fn audience(&self, call: &Call) -> Option<&str> {
-        let (audience, expires) = self.0.get(call.header("authorization")?.strip_prefix("Bearer ")?)?;
+        let (audience, expires) = self
+            .0
+            .get(call.header("authorization")?.strip_prefix("Bearer ")?)?;
         (now() < *expires).then_some(audience)
     }
 
     /// The token endpoint of Entra and of Red Hat's single sign-on.
     pub fn grant(&mut self, call: &Call, seconds: u64) -> Answer {
         let form = call.form();
-        let basic =
-            call.header("authorization").and_then(|header| STANDARD.decode(header.strip_prefix("Basic ")?).ok());
-        let basic = basic.and_then(|pair| Some(String::from_utf8(pair).ok()?.split_once(':')?.1.to_owned()));
+        let basic = call
+            .header("authorization")
+            .and_then(|header| STANDARD.decode(header.strip_prefix("Basic ")?).ok());
+        let basic = basic
+            .and_then(|pair| Some(String::from_utf8(pair).ok()?.split_once(':')?.1.to_owned()));
         let is_proven = match form.get("grant_type").map(String::as_str) {
             Some("client_credentials") if form.contains_key("client_assertion") => true,
-            Some("client_credentials") => {
-                form.get("client_secret").or(basic.as_ref()).is_some_and(|secret| secret == SECRET)
-            }
+            Some("client_credentials") => form
+                .get("client_secret")
+                .or(basic.as_ref())
+                .is_some_and(|secret| secret == SECRET),
             Some("refresh_token") => form.contains_key("refresh_token"),
             _ => false,
         };
         if !is_proven {
-            let description = format!("AADSTS7000215: Invalid client secret provided.\r\nTrace ID: {TENANT}");
-            return Answer::new(401, json!({ "error": "invalid_client", "error_description": description }));
+            let description =
+                format!("AADSTS7000215: Invalid client secret provided.\r\nTrace ID: {TENANT}");
+            return Answer::new(
+                401,
+                json!({ "error": "invalid_client", "error_description": description }),
+            );
         }
-        let audience =
-            form.get("scope").map_or("openid", |scope| scope.trim_end_matches(".default").trim_end_matches('/'));
+        let audience = form.get("scope").map_or("openid", |scope| {
+            scope.trim_end_matches(".default").trim_end_matches('/')
+        });
         Answer::new(
             200,
             json!({ "token_type": "Bearer", "expires_in": seconds, "access_token": self.issue(audience, seconds) }),
@@ -69,8 +83,7 @@ impl Tokens {
 
 /// The description of this cloud. azurerm takes any other tenant or identity provider for Azure Stack, and refuses it.
 pub fn metadata(origin: &str) -> Answer {
-    let authentication =
-        json!({ "loginEndpoint": origin, "audiences": [origin], "tenant": "common", "identityProvider": "AAD" });
+    let authentication = json!({ "loginEndpoint": origin, "audiences": [origin], "tenant": "common", "identityProvider": "AAD" });
     let body = json!({
         "name": "KubepoolSandbox",
         "resourceManager": format!("{origin}/"),

@@ -32,8 +32,16 @@ use server::Shared;
 pub const FOLDER_VARIABLE: &str = "KUBEPOOL_SANDBOX_DIR";
 
 /// Variables with these prefixes would send a client, or the user's real credentials, somewhere else.
-pub const CLOUD_PREFIXES: [&str; 8] =
-    ["ARM_", "AZURE_", "RHCS_", "OCM_", "ROSA_", "KUBE_", "KUBECONFIG", "KUBERNETES_SERVICE_"];
+pub const CLOUD_PREFIXES: [&str; 8] = [
+    "ARM_",
+    "AZURE_",
+    "RHCS_",
+    "OCM_",
+    "ROSA_",
+    "KUBE_",
+    "KUBECONFIG",
+    "KUBERNETES_SERVICE_",
+];
 
 /// A running sandbox. It stops when dropped.
 pub struct Sandbox {
@@ -44,9 +52,15 @@ pub struct Sandbox {
 impl Sandbox {
     /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or forgotten without one.
     pub fn start(folder: Option<&Path>, port: u16, conditions: Conditions) -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let shared = server::start(&runtime, Folder::open(folder)?, port, conditions)?;
-        Ok(Self { shared, runtime: Some(runtime) })
+        Ok(Self {
+            shared,
+            runtime: Some(runtime),
+        })
     }
 
     pub fn url(&self) -> &str {
@@ -61,10 +75,19 @@ impl Sandbox {
     /// The variables that point the provider, azurerm and rhcs here.
     pub fn environment(&self) -> BTreeMap<&'static str, String> {
         let (url, folder) = (self.url(), &self.shared.folder);
-        let no_proxy = ["NO_PROXY", "no_proxy"].iter().find_map(|name| std::env::var(name).ok());
-        let no_proxy = no_proxy.into_iter().chain(["127.0.0.1,localhost".to_owned()]).collect::<Vec<_>>().join(",");
+        let no_proxy = ["NO_PROXY", "no_proxy"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok());
+        let no_proxy = no_proxy
+            .into_iter()
+            .chain(["127.0.0.1,localhost".to_owned()])
+            .collect::<Vec<_>>()
+            .join(",");
         BTreeMap::from([
-            ("ARM_METADATA_HOSTNAME", url.trim_start_matches("https://").to_owned()),
+            (
+                "ARM_METADATA_HOSTNAME",
+                url.trim_start_matches("https://").to_owned(),
+            ),
             ("ARM_SUBSCRIPTION_ID", identity::SUBSCRIPTION.to_owned()),
             ("ARM_TENANT_ID", identity::TENANT.to_owned()),
             ("ARM_CLIENT_ID", identity::CLIENT.to_owned()),
@@ -107,7 +130,10 @@ impl Drop for Sandbox {
 /// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise directly.
 pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
     if !folder.is_dir() {
-        return Err(format!("There is no sandbox folder at {}.", folder.display()));
+        return Err(format!(
+            "There is no sandbox folder at {}.",
+            folder.display()
+        ));
     }
     match Sandbox::start(Some(folder), 0, Conditions::default()) {
         Ok(_) if command.needs_running_sandbox() => {

@@ -58,13 +58,24 @@ pub fn start(
     let _entered = runtime.enter();
     let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
     listener.set_nonblocking(true)?;
-    let (listener, (acceptor, certificate)) =
-        (tokio::net::TcpListener::from_std(listener)?, tls().map_err(io::Error::other)?);
-    let state =
-        State { world: folder.load()?, weather: Weather::new(conditions), tokens: Tokens::default(), log: Vec::new() };
+    let (listener, (acceptor, certificate)) = (
+        tokio::net::TcpListener::from_std(listener)?,
+        tls().map_err(io::Error::other)?,
+    );
+    let state = State {
+        world: folder.load()?,
+        weather: Weather::new(conditions),
+        tokens: Tokens::default(),
+        log: Vec::new(),
+    };
     let origin = format!("https://{}", listener.local_addr()?);
     folder.announce(&origin, &certificate)?;
-    let shared = Arc::new(Shared { origin, certificate, folder, state: state.into() });
+    let shared = Arc::new(Shared {
+        origin,
+        certificate,
+        folder,
+        state: state.into(),
+    });
     // Held weakly, so that dropping the sandbox frees its folder at once.
     let weak = Arc::downgrade(&shared);
     runtime.spawn(async move {
@@ -72,10 +83,14 @@ pub fn start(
             let (acceptor, weak) = (acceptor.clone(), weak.clone());
             let _ = stream.set_nodelay(true);
             tokio::spawn(async move {
-                let Ok(stream) = acceptor.accept(stream).await else { return };
-                let service = hyper::service::service_fn(|request| respond(weak.upgrade(), request));
-                let _ =
-                    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+                let Ok(stream) = acceptor.accept(stream).await else {
+                    return;
+                };
+                let service =
+                    hyper::service::service_fn(|request| respond(weak.upgrade(), request));
+                let _ = hyper::server::conn::http1::Builder::new()
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await;
             });
         }
     });
@@ -85,10 +100,12 @@ pub fn start(
 fn tls() -> Result<(TlsAcceptor, String), Box<dyn std::error::Error + Send + Sync>> {
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![own.cert.der().clone()], key.into())?;
+    let config = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    )
+    .with_safe_default_protocol_versions()?
+    .with_no_client_auth()
+    .with_single_cert(vec![own.cert.der().clone()], key.into())?;
     Ok((Arc::new(config).into(), own.cert.pem()))
 }
 
@@ -99,13 +116,27 @@ async fn respond(
 ) -> io::Result<hyper::Response<Full<Bytes>>> {
     let shared = shared.ok_or(io::ErrorKind::ConnectionAborted)?;
     let (head, body) = request.into_parts();
-    let text = |value: &hyper::header::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    let text =
+        |value: &hyper::header::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
     let call = Call {
         method: head.method.to_string(),
-        path: percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy().into_owned(),
-        query: url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
-        headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect(),
-        body: Limited::new(body, LARGEST_REQUEST).collect().await.map_err(io::Error::other)?.to_bytes().to_vec(),
+        path: percent_encoding::percent_decode_str(head.uri.path())
+            .decode_utf8_lossy()
+            .into_owned(),
+        query: url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
+            .into_owned()
+            .collect(),
+        headers: head
+            .headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), text(value)))
+            .collect(),
+        body: Limited::new(body, LARGEST_REQUEST)
+            .collect()
+            .await
+            .map_err(io::Error::other)?
+            .to_bytes()
+            .to_vec(),
         origin: shared.origin.clone(),
     };
     let latency = shared.state().weather.conditions.latency_ms;
@@ -113,16 +144,30 @@ async fn respond(
         tokio::time::sleep(Duration::from_millis(latency)).await;
     }
     let (answer, fault) = shared.handle(&call, head.uri.to_string());
-    let mut body = if answer.body.is_null() { String::new() } else { answer.body.to_string() }.into_bytes();
+    let mut body = if answer.body.is_null() {
+        String::new()
+    } else {
+        answer.body.to_string()
+    }
+    .into_bytes();
     match fault {
-        Some(FaultKind::Dropped | FaultKind::LostReply) => return Err(io::ErrorKind::ConnectionReset.into()),
+        Some(FaultKind::Dropped | FaultKind::LostReply) => {
+            return Err(io::ErrorKind::ConnectionReset.into());
+        }
         Some(FaultKind::Truncated) => body.truncate(body.len() / 2),
         Some(FaultKind::Html) => body = b"<html><body>Not Found</body></html>".to_vec(),
         _ => {}
     }
-    let response = hyper::Response::builder().status(answer.status).header("content-type", "application/json");
+    let response = hyper::Response::builder()
+        .status(answer.status)
+        .header("content-type", "application/json");
     let response = response.header("x-ms-request-id", uuid::Uuid::new_v4().to_string());
-    let response = answer.headers.iter().fold(response, |response, (name, value)| response.header(*name, value));
+    let response = answer
+        .headers
+        .iter()
+        .fold(response, |response, (name, value)| {
+            response.header(*name, value)
+        });
     response.body(body.into()).map_err(io::Error::other)
 }
 
@@ -137,7 +182,9 @@ impl Shared {
 
     pub fn control(&self, command: &Command) -> Result<Json, String> {
         let result = control::run(self, &mut self.state(), command)?;
-        self.save().map(|()| result).map_err(|error| error.to_string())
+        self.save()
+            .map(|()| result)
+            .map_err(|error| error.to_string())
     }
 
     fn handle(&self, call: &Call, target: String) -> (Answer, Option<FaultKind>) {
@@ -154,9 +201,16 @@ impl Shared {
         state.world.advance(false);
         let is_sign_in = call.path.ends_with("/token") || call.path.starts_with("/metadata");
         let is_write = call.method != "GET" && call.parameter("dryRun").is_none();
-        let (fault, code) = state.weather.fault(&call.method, &call.path, is_write).unzip();
+        let (fault, code) = state
+            .weather
+            .fault(&call.method, &call.path, is_write)
+            .unzip();
         let fault = fault.filter(|kind| {
-            !is_sign_in || !matches!(kind, FaultKind::Busy | FaultKind::ExpiredToken | FaultKind::FailedOperation)
+            !is_sign_in
+                || !matches!(
+                    kind,
+                    FaultKind::Busy | FaultKind::ExpiredToken | FaultKind::FailedOperation
+                )
         });
         let course = Course {
             ends_at: now().saturating_add(state.weather.conditions.operation_ms),
@@ -167,8 +221,14 @@ impl Shared {
         let answer = match fault {
             Some(FaultKind::Dropped) => Answer::new(0, Json::Null),
             Some(FaultKind::Html) => Answer::new(404, Json::Null),
-            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway)) if is_ocm => ocm::fault(kind),
-            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway)) => arm::fault(kind),
+            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway))
+                if is_ocm =>
+            {
+                ocm::fault(kind)
+            }
+            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway)) => {
+                arm::fault(kind)
+            }
             _ => {
                 if fault == Some(FaultKind::ExpiredToken) {
                     state.tokens.revoke_all();
@@ -187,7 +247,11 @@ impl Shared {
         }
         if state.log.len() < LONGEST_LOG {
             let body = call.object().unwrap_or_else(|| json!(call.form()));
-            let refusal = if answer.status >= 400 { answer.body.clone() } else { Json::Null };
+            let refusal = if answer.status >= 400 {
+                answer.body.clone()
+            } else {
+                Json::Null
+            };
             state.log.push(Logged {
                 method: call.method.clone(),
                 target,
@@ -203,9 +267,9 @@ impl Shared {
     fn route(&self, state: &mut State, call: &Call, course: Course) -> Answer {
         let outcome = match call.segments()[..] {
             ["metadata", "endpoints"] => Ok(identity::metadata(&self.origin)),
-            [_, "oauth2", "v2.0", "token"] | ["sso", "token"] => {
-                Ok(state.tokens.grant(call, state.weather.conditions.token_seconds))
-            }
+            [_, "oauth2", "v2.0", "token"] | ["sso", "token"] => Ok(state
+                .tokens
+                .grant(call, state.weather.conditions.token_seconds)),
             ["api", "clusters_mgmt", "v1", ..] => ocm::handle(self, state, call, course),
             ["kubernetes", ..] => nodes::handle(state, call),
             _ => arm::handle(self, state, call, course),

@@ -18,7 +18,10 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
-        Self { format: FORMAT, ..Self::default() }
+        Self {
+            format: FORMAT,
+            ..Self::default()
+        }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -28,9 +31,9 @@ impl World {
             Some(format) if format == u64::from(FORMAT) => {
                 serde_json::from_value(json).map_err(|error| error.to_string())
             }
-            Some(format) => {
-                Err(format!("it has format {format}, and this release knows {FORMAT}; upgrade kubepool-sandbox"))
-            }
+            Some(format) => Err(format!(
+                "it has format {format}, and this release knows {FORMAT}; upgrade kubepool-sandbox"
+            )),
             None => Err("it is not a sandbox's world".to_owned()),
         }
     }

@@ -13,8 +13,10 @@ use serde_json::Value as Json;
 use crate::support::{Cli, Cloud, Project};
 
 const PROVIDER: &str = env!("CARGO_BIN_EXE_terraform-provider-kubepool");
-const COOKIE: (&str, &str) =
-    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+const COOKIE: (&str, &str) = (
+    "TF_PLUGIN_MAGIC_COOKIE",
+    "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+);
 /// The HTTP/2 preface and an empty SETTINGS frame, which any gRPC server answers.
 const HELLO: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
@@ -39,13 +41,18 @@ impl Running {
 
 fn is_answered(mut stream: impl Read + Write) -> bool {
     let mut frame = [0; 9];
-    stream.write_all(HELLO).and_then(|()| stream.read_exact(&mut frame)).is_ok() && frame[3] == 4
+    stream
+        .write_all(HELLO)
+        .and_then(|()| stream.read_exact(&mut frame))
+        .is_ok()
+        && frame[3] == 4
 }
 
 #[test]
 fn only_the_client_with_the_clis_certificate_is_answered() {
     let p = Project::new(Cli::Terraform, Cloud::Aks);
-    let [cli, stranger] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
+    let [cli, stranger] =
+        [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
     let mut plugin = Running(
         p.program(PROVIDER)
             .env(COOKIE.0, COOKIE.1)
@@ -55,18 +62,35 @@ fn only_the_client_with_the_clis_certificate_is_answered() {
             .unwrap(),
     );
     let line = plugin.line_with("|grpc|");
-    let ["1", "6", "unix", socket, "grpc", certificate] = line.split('|').collect::<Vec<_>>()[..] else {
+    let ["1", "6", "unix", socket, "grpc", certificate] = line.split('|').collect::<Vec<_>>()[..]
+    else {
         panic!("{line}")
     };
-    assert_eq!(std::path::Path::new(socket).parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    let connect = |identity: Option<&rcgen::CertifiedKey<rcgen::KeyPair>>| {
-        let trust =
-            Trust::only(vec![base64::engine::general_purpose::STANDARD_NO_PAD.decode(certificate).unwrap().into()]);
-        let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
+    assert_eq!(
+        std::path::Path::new(socket)
+            .parent()
             .unwrap()
-            .dangerous()
-            .with_custom_certificate_verifier(std::sync::Arc::new(trust));
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o700
+    );
+    let connect = |identity: Option<&rcgen::CertifiedKey<rcgen::KeyPair>>| {
+        let trust = Trust::only(vec![
+            base64::engine::general_purpose::STANDARD_NO_PAD
+                .decode(certificate)
+                .unwrap()
+                .into(),
+        ]);
+        let builder = rustls::ClientConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        )
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .dangerous()
+        .with_custom_certificate_verifier(std::sync::Arc::new(trust));
         let config = match identity {
             Some(it) => builder
                 .with_client_auth_cert(
@@ -111,7 +135,13 @@ crate::on_both_clis!(Aks:
 fn one_debug_process_serves_many_commands_and_logs_json(p: &Project) {
     let log = std::fs::File::create(p.path("provider.log")).unwrap();
     let mut plugin = Running(
-        p.program(PROVIDER).arg("-debug").env("TF_LOG", "debug").env("TMPDIR", p.path("")).stderr(log).spawn().unwrap(),
+        p.program(PROVIDER)
+            .arg("-debug")
+            .env("TF_LOG", "debug")
+            .env("TMPDIR", p.path(""))
+            .stderr(log)
+            .spawn()
+            .unwrap(),
     );
     let line = plugin.line_with("TF_REATTACH_PROVIDERS=");
     p.file("cli.tfrc", "");
@@ -120,9 +150,18 @@ fn one_debug_process_serves_many_commands_and_logs_json(p: &Project) {
     p.write(&[p.cluster(&p.at(1)), p.pool("apps", "")]).apply();
     let log = std::fs::read_to_string(p.path("provider.log")).unwrap();
     assert!(log.contains("waiting for apps"));
-    for line in log.lines().map(|line| serde_json::from_str::<Json>(line).unwrap()) {
-        assert!(["debug", "info"].contains(&line["@level"].as_str().unwrap()) && line["@message"].is_string());
-        assert_eq!(line["@timestamp"].as_str().unwrap().len(), "2026-12-25T00:00:00.000000Z".len());
+    for line in log
+        .lines()
+        .map(|line| serde_json::from_str::<Json>(line).unwrap())
+    {
+        assert!(
+            ["debug", "info"].contains(&line["@level"].as_str().unwrap())
+                && line["@message"].is_string()
+        );
+        assert_eq!(
+            line["@timestamp"].as_str().unwrap().len(),
+            "2026-12-25T00:00:00.000000Z".len()
+        );
     }
 }
 
@@ -133,10 +172,19 @@ fn state_from_a_newer_release_is_refused_and_missing_attributes_are_filled_in(p:
         edit(&mut state["resources"][0]["instances"][0]);
         p.file("terraform.tfstate", &state.to_string());
     };
-    edited(&|instance| drop(instance["attributes"]["aks"].as_object_mut().unwrap().remove("sku_tier")));
+    edited(&|instance| {
+        drop(
+            instance["attributes"]["aks"]
+                .as_object_mut()
+                .unwrap()
+                .remove("sku_tier"),
+        )
+    });
     p.is_settled();
     edited(&|instance| {
-        instance["private"] = base64::engine::general_purpose::STANDARD.encode(r#"{"format":2}"#).into()
+        instance["private"] = base64::engine::general_purpose::STANDARD
+            .encode(r#"{"format":2}"#)
+            .into()
     });
     p.plan().fails(&["format 2", "Upgrade the provider"]);
     edited(&|instance| instance["schema_version"] = 2.into());
@@ -146,27 +194,53 @@ fn state_from_a_newer_release_is_refused_and_missing_attributes_are_filled_in(p:
 fn an_unknown_provider_setting_skips_the_look_ups(p: &Project) {
     let late = "resource \"terraform_data\" \"late\" {\ninput = \"kubepool-sandbox-secret\"\n}";
     let provider = "provider \"kubepool\" {\naks { client_secret = terraform_data.late.output }\n}";
-    p.write(&[late.into(), provider.into(), p.cluster(&p.at(0)), p.pool("apps", "spot {}")]).plan().succeeds();
+    p.write(&[
+        late.into(),
+        provider.into(),
+        p.cluster(&p.at(0)),
+        p.pool("apps", "spot {}"),
+    ])
+    .plan()
+    .succeeds();
     assert!(p.requests().is_empty());
     p.apply_saved().succeeds();
     p.is_settled();
 }
 
 fn a_request_over_four_mebibytes_is_served(p: &Project) {
-    p.file("big.json", &format!("{{\"padding\": \"{}\"}}", "x".repeat(5 << 20)));
-    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "aks { extra_properties = file(\"big.json\") }")])
-        .run(&["plan", "-json"])
-        .succeeds();
+    p.file(
+        "big.json",
+        &format!("{{\"padding\": \"{}\"}}", "x".repeat(5 << 20)),
+    );
+    p.write(&[
+        p.cluster(&p.at(0)),
+        p.pool("apps", "aks { extra_properties = file(\"big.json\") }"),
+    ])
+    .run(&["plan", "-json"])
+    .succeeds();
 }
 
 fn every_attribute_has_a_description(p: &Project) {
     fn check(path: &str, json: &Json) -> usize {
         let children = json.as_object().into_iter().flatten();
-        let own = json["attributes"].as_object().into_iter().flatten().inspect(|(name, attribute)| {
-            assert!(attribute["description"].as_str().is_some_and(|text| text.ends_with('.')), "{path}/{name}");
-        });
-        own.count() + children.map(|(name, child)| check(&format!("{path}/{name}"), child)).sum::<usize>()
+        let own = json["attributes"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .inspect(|(name, attribute)| {
+                assert!(
+                    attribute["description"]
+                        .as_str()
+                        .is_some_and(|text| text.ends_with('.')),
+                    "{path}/{name}"
+                );
+            });
+        own.count()
+            + children
+                .map(|(name, child)| check(&format!("{path}/{name}"), child))
+                .sum::<usize>()
     }
-    let schemas: Json = serde_json::from_str(&p.write(&[]).run(&["providers", "schema", "-json"]).stdout).unwrap();
+    let schemas: Json =
+        serde_json::from_str(&p.write(&[]).run(&["providers", "schema", "-json"]).stdout).unwrap();
     assert!(check("", &schemas) > 300);
 }

@@ -6,8 +6,14 @@ crate::scenarios!(a_plan_costs_by_cluster_and_not_by_pool);
 
 fn a_plan_costs_by_cluster_and_not_by_pool(p: &Project) {
     let requests_for = |count: usize| {
-        p.write(&[p.cluster(&p.at(0)), p.pool("many", &format!("count = {count}\nname = \"p${{count.index}}\""))])
-            .apply();
+        p.write(&[
+            p.cluster(&p.at(0)),
+            p.pool(
+                "many",
+                &format!("count = {count}\nname = \"p${{count.index}}\""),
+            ),
+        ])
+        .apply();
         p.requests();
         p.is_settled();
         p.requests().len()
@@ -20,10 +26,16 @@ fn a_plan_costs_by_cluster_and_not_by_pool(p: &Project) {
 
 #[test]
 fn a_hundred_pools_take_three_requests_and_a_throttled_thousand_take_twelve() {
-    let (p, fleet) = (Project::new(Cli::Terraform, Cloud::Aks), include_str!("../../benches/fleet/kubepool.tf"));
+    let (p, fleet) = (
+        Project::new(Cli::Terraform, Cloud::Aks),
+        include_str!("../../benches/fleet/kubepool.tf"),
+    );
     let statuses_of_a_plan = || {
         assert_eq!(p.run(&["plan", "-detailed-exitcode"]).succeeds().code, 0);
-        p.requests().iter().map(|request| request.status).collect::<Vec<_>>()
+        p.requests()
+            .iter()
+            .map(|request| request.status)
+            .collect::<Vec<_>>()
     };
     p.write_fleet(fleet, 1);
     p.try_apply(&[]).succeeds();

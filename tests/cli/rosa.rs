@@ -33,5 +33,9 @@ fn pool_on(p: &Project, cluster_id: &str, name: &str, body: &str) -> String {
 
 /// The bodies of the writes with this method since the log was last read.
 fn bodies(p: &Project, method: &str) -> Vec<Json> {
-    p.writes().into_iter().filter(|it| it.method == method).map(|it| it.body).collect()
+    p.writes()
+        .into_iter()
+        .filter(|it| it.method == method)
+        .map(|it| it.body)
+        .collect()
 }

@@ -8,7 +8,9 @@ use crate::rosa::{ocm, project};
 use crate::support::Project;
 
 fn jwt(claims: &Json) -> String {
-    ["{}", &claims.to_string(), "unsigned"].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")
+    ["{}", &claims.to_string(), "unsigned"]
+        .map(|part| URL_SAFE_NO_PAD.encode(part))
+        .join(".")
 }
 
 /// A project whose plan needs OCM, and whose environment has the sandbox's URLs but no credentials.
@@ -22,20 +24,35 @@ fn signed_out() -> Project {
 
 /// The forms that have reached the token endpoint.
 fn grants(p: &Project) -> Vec<Json> {
-    p.requests().into_iter().filter(|it| it.target.ends_with("/token")).map(|it| it.body).collect()
+    p.requests()
+        .into_iter()
+        .filter(|it| it.target.ends_with("/token"))
+        .map(|it| it.body)
+        .collect()
 }
 
 #[test]
 fn a_service_account_signs_in_once_and_a_wrong_secret_is_tried_once() {
     let p = project();
-    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).plan().succeeds();
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")])
+        .plan()
+        .succeeds();
     let client = &p.sandbox.environment()["RHCS_CLIENT_ID"];
-    assert_eq!(grants(&p), [json!({ "grant_type": "client_credentials", "scope": "openid", "client_id": client })]);
-    p.file("provider.tf", "variable \"secret\" {}\nprovider \"kubepool\" {\nrosa { client_secret = var.secret }\n}");
+    assert_eq!(
+        grants(&p),
+        [json!({ "grant_type": "client_credentials", "scope": "openid", "client_id": client })]
+    );
+    p.file(
+        "provider.tf",
+        "variable \"secret\" {}\nprovider \"kubepool\" {\nrosa { client_secret = var.secret }\n}",
+    );
     p.set_env("TF_VAR_secret", Some("not-the-secret"));
     let plan = p.plan();
     plan.fails(&["refused the sign-in", "401"]);
-    assert_eq!((grants(&p).len(), plan.stdout.contains("not-the-secret")), (1, false));
+    assert_eq!(
+        (grants(&p).len(), plan.stdout.contains("not-the-secret")),
+        (1, false)
+    );
 }
 
 #[test]
@@ -60,8 +77,12 @@ fn an_access_token_is_used_as_it_is_until_it_expires() {
     assert_eq!(grants(&p).len(), 0);
     p.control("fault expired-token --on clusters_mgmt");
     p.plan().fails(&["401"]);
-    p.set_env("RHCS_TOKEN", Some(&jwt(&json!({ "typ": "Bearer", "exp": 1 }))));
-    p.plan().fails(&["access token has expired", "service account"]);
+    p.set_env(
+        "RHCS_TOKEN",
+        Some(&jwt(&json!({ "typ": "Bearer", "exp": 1 }))),
+    );
+    p.plan()
+        .fails(&["access token has expired", "service account"]);
 }
 
 #[test]
@@ -69,18 +90,31 @@ fn the_login_file_is_found_in_each_of_its_places_in_order() {
     let p = signed_out();
     p.set_env("RHCS_URL", None);
     p.set_env("RHCS_TOKEN_URL", None);
-    let in_config = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
-    for place in [&format!("{in_config}/ocm/ocm.json"), ".ocm.json", "elsewhere.json"] {
+    let in_config = if cfg!(target_os = "macos") {
+        "Library/Application Support"
+    } else {
+        ".config"
+    };
+    for place in [
+        &format!("{in_config}/ocm/ocm.json"),
+        ".ocm.json",
+        "elsewhere.json",
+    ] {
         let login = json!({
             "url": p.sandbox.url(), "token_url": format!("{}/sso/token", p.sandbox.url()), "client_id": "ocm-cli",
             "access_token": jwt(&json!({ "typ": "Bearer", "exp": 1 })), "refresh_token": place, "scopes": ["openid"],
         });
         let path = p.file(place, &login.to_string());
-        p.set_env("OCM_CONFIG", path.to_str().filter(|_| place == "elsewhere.json"));
+        p.set_env(
+            "OCM_CONFIG",
+            path.to_str().filter(|_| place == "elsewhere.json"),
+        );
         p.plan().succeeds();
         assert_eq!(
             grants(&p),
-            [json!({ "grant_type": "refresh_token", "refresh_token": place, "client_id": "ocm-cli" })]
+            [
+                json!({ "grant_type": "refresh_token", "refresh_token": place, "client_id": "ocm-cli" })
+            ]
         );
     }
     p.file("elsewhere.json", "{");
@@ -97,13 +131,25 @@ fn a_token_is_renewed_before_it_expires_and_after_it_is_revoked() {
     p.control("conditions --token-seconds 4 --operation-ms 5000");
     p.apply_saved().succeeds();
     let requests = p.requests();
-    assert!(requests.iter().filter(|it| it.target.ends_with("/token")).count() > 1);
+    assert!(
+        requests
+            .iter()
+            .filter(|it| it.target.ends_with("/token"))
+            .count()
+            > 1
+    );
     assert!(requests.iter().all(|it| it.status != 401));
 }
 
 #[test]
 fn without_credentials_the_error_names_every_way_in() {
     let p = signed_out();
-    p.plan().fails(&["No OCM credentials", "RHCS_CLIENT_SECRET", "RHCS_TOKEN", "ocm.json", "ocm login"]);
+    p.plan().fails(&[
+        "No OCM credentials",
+        "RHCS_CLIENT_SECRET",
+        "RHCS_TOKEN",
+        "ocm.json",
+        "ocm login",
+    ]);
     assert_eq!(p.requests().len(), 0);
 }

@@ -10,7 +10,13 @@ fn sandbox(p: &Project, line: &str) -> Run {
     let cli = p.cli_path();
     Run::new(
         p.program(SANDBOX)
-            .args(line.split(' ').map(|word| if word == "CLI" { cli.to_str().unwrap() } else { word }))
+            .args(line.split(' ').map(|word| {
+                if word == "CLI" {
+                    cli.to_str().unwrap()
+                } else {
+                    word
+                }
+            }))
             .output()
             .unwrap(),
     )
@@ -19,7 +25,10 @@ fn sandbox(p: &Project, line: &str) -> Run {
 #[test]
 fn run_keeps_its_world_passes_on_the_exit_code_and_lets_commands_cause_drift() {
     let p = Project::new(Cli::Terraform, Cloud::Aks);
-    p.set_env("ARM_CLIENT_CERTIFICATE_PATH", Some("a real one, which the command must not see"));
+    p.set_env(
+        "ARM_CLIENT_CERTIFICATE_PATH",
+        Some("a real one, which the command must not see"),
+    );
     p.write(&[p.cluster(&p.at(0)), p.pool("apps", "node_count = 2")]);
     sandbox(&p, "run --dir world -- CLI apply -auto-approve").succeeds();
     let plan = || sandbox(&p, "run --dir world -- CLI plan -detailed-exitcode").code;
@@ -30,27 +39,55 @@ fn run_keeps_its_world_passes_on_the_exit_code_and_lets_commands_cause_drift() {
     assert!(!sandbox(&p, "run -- env").stdout.contains("a real one"));
     sandbox(&p, "scale --dir world main apps 0").succeeds();
     for (mistake, words) in [
-        ("delete-pool main nope", "has no pool \"nope\". It has: apps, workers."),
+        (
+            "delete-pool main nope",
+            "has no pool \"nope\". It has: apps, workers.",
+        ),
         ("strip-label main workers nope", "has no label"),
         ("strip-taint main workers nope", "has no taint"),
         ("stale-kubelet main apps 1.30.0", "has no nodes"),
-        (r#"edit-cluster main {"properties":1}"#, "properties is an object"),
+        (
+            r#"edit-cluster main {"properties":1}"#,
+            "properties is an object",
+        ),
     ] {
         let run = sandbox(&p, &format!("--dir world {mistake}"));
-        assert!(run.code == 1 && run.stderr.contains(words), "{}", run.report());
+        assert!(
+            run.code == 1 && run.stderr.contains(words),
+            "{}",
+            run.report()
+        );
     }
     p.file("world/world.json", "{\"format\": 2}");
-    assert!(sandbox(&p, "run --dir world -- true").stderr.contains("format 2"));
-    assert_eq!(std::fs::read_to_string(p.path("world/world.json")).unwrap(), "{\"format\": 2}");
+    assert!(
+        sandbox(&p, "run --dir world -- true")
+            .stderr
+            .contains("format 2")
+    );
+    assert_eq!(
+        std::fs::read_to_string(p.path("world/world.json")).unwrap(),
+        "{\"format\": 2}"
+    );
 }
 
 #[test]
 fn serve_prints_an_environment_that_the_provider_and_the_commands_can_use() {
     let p = Project::new(Cli::Tofu, Cloud::Rosa);
-    let mut server = p.program(SANDBOX).args(["serve", "--dir", "world"]).spawn().unwrap();
+    let mut server = p
+        .program(SANDBOX)
+        .args(["serve", "--dir", "world"])
+        .spawn()
+        .unwrap();
     // `no_proxy` sorts last.
-    for line in BufReader::new(server.stdout.as_mut().unwrap()).lines().map(Result::unwrap) {
-        let (name, value) = line.strip_prefix("export ").unwrap().split_once('=').unwrap();
+    for line in BufReader::new(server.stdout.as_mut().unwrap())
+        .lines()
+        .map(Result::unwrap)
+    {
+        let (name, value) = line
+            .strip_prefix("export ")
+            .unwrap()
+            .split_once('=')
+            .unwrap();
         p.set_env(name, Some(value.trim_matches('\'')));
         if name == "no_proxy" {
             break;

@@ -9,9 +9,14 @@ mod ocm;
 use std::path::PathBuf;
 
 fn reference(path: &str) -> PathBuf {
-    let root = std::env::var_os("KUBEPOOL_REFERENCE").expect("KUBEPOOL_REFERENCE is not set. Use `make conformance`.");
+    let root = std::env::var_os("KUBEPOOL_REFERENCE")
+        .expect("KUBEPOOL_REFERENCE is not set. Use `make conformance`.");
     let path = PathBuf::from(root).join(path);
-    assert!(path.exists(), "{} is missing. Give `make conformance` the data with REFERENCE=DIR.", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing. Give `make conformance` the data with REFERENCE=DIR.",
+        path.display()
+    );
     path
 }
 

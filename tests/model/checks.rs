@@ -8,7 +8,10 @@ use crate::support::Project;
 pub type Numbers = [i64; 3];
 
 fn numbers(version: &str) -> Option<Numbers> {
-    let parts = version.trim_start_matches('v').split('.').map(|part| part.parse().ok());
+    let parts = version
+        .trim_start_matches('v')
+        .split('.')
+        .map(|part| part.parse().ok());
     parts.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
@@ -21,13 +24,17 @@ pub fn running(p: &Project) -> Option<(Numbers, BTreeMap<String, Numbers>)> {
     let Some(ns) = &p.namespace else {
         let cluster = p.control("show")[0].clone();
         let pools = cluster["pools"].as_object()?.iter();
-        let pools = pools.filter_map(|(name, pool)| Some((name.clone(), numbers(pool["version"].as_str()?)?)));
+        let pools = pools
+            .filter_map(|(name, pool)| Some((name.clone(), numbers(pool["version"].as_str()?)?)));
         return Some((numbers(cluster["version"].as_str()?)?, pools.collect()));
     };
     let before = p.live_version()?;
     let pools = ns.list("MachineDeployment").into_iter().filter_map(|it| {
         let version = numbers(it["spec"]["template"]["spec"]["version"].as_str()?)?;
-        Some((it["metadata"]["name"].as_str()?.replacen("main-", "", 1), version))
+        Some((
+            it["metadata"]["name"].as_str()?.replacen("main-", "", 1),
+            version,
+        ))
     });
     let pools = pools.collect();
     (p.live_version()? == before).then_some((numbers(&before)?, pools))
@@ -35,9 +42,12 @@ pub fn running(p: &Project) -> Option<(Numbers, BTreeMap<String, Numbers>)> {
 
 pub fn skew_violation(p: &Project) -> Option<String> {
     let (control_plane, pools) = running(p)?;
-    let (name, version) =
-        pools.iter().find(|(_, it)| **it > control_plane || control_plane[1] - it[1] > p.allowed())?;
-    Some(format!("pool {name} ran {version:?} under a control plane at {control_plane:?}"))
+    let (name, version) = pools
+        .iter()
+        .find(|(_, it)| **it > control_plane || control_plane[1] - it[1] > p.allowed())?;
+    Some(format!(
+        "pool {name} ran {version:?} under a control plane at {control_plane:?}"
+    ))
 }
 
 /// The service has what the configuration asks for, and nothing else.
@@ -45,9 +55,19 @@ pub fn matches(p: &Project, stack: &Stack) {
     assert_eq!(p.live_version(), Some(p.full(stack.version)));
     let states = stack.pools.iter().map(|(name, pool)| (p.state(name), pool));
     let mut names = Vec::new();
-    for (state, pool) in states.chain([(p.state("main")["default_node_pool"].take(), &stack.default_pool)]) {
+    for (state, pool) in states.chain([(
+        p.state("main")["default_node_pool"].take(),
+        &stack.default_pool,
+    )]) {
         let name = state["name"].as_str().unwrap();
-        assert!(if pool.is_prefix { name.starts_with(pool.name) } else { name == pool.name }, "{name}");
+        assert!(
+            if pool.is_prefix {
+                name.starts_with(pool.name)
+            } else {
+                name == pool.name
+            },
+            "{name}"
+        );
         pool_matches(p, name, pool, stack.version);
         names.push(name.to_owned());
     }
@@ -63,15 +83,38 @@ fn pool_matches(p: &Project, name: &str, pool: &Pool, version: i64) {
     let taint = live.taints.iter().find(|it| it.starts_with("only="));
     let checks = [
         ("version", pool.pin.map_or(at == version, |pin| at >= pin)),
-        ("machine type", live.machine_type == p.machine(pool.is_large)),
+        (
+            "machine type",
+            live.machine_type == p.machine(pool.is_large),
+        ),
         ("spot", live.is_spot == pool.is_spot),
         ("range", live.range == pool.range),
         ("count", pool.range.is_some() || live.count == pool.count),
-        ("label", live.labels.get("team") == pool.label.map(|it| format!("t{it}")).as_ref()),
-        ("stable label", !pool.is_prefix || live.labels.get("kubepool/pool").is_some_and(|it| it == pool.name)),
-        ("taint", taint == pool.taint.map(|it| format!("only=t{it}:NoSchedule")).as_ref()),
+        (
+            "label",
+            live.labels.get("team") == pool.label.map(|it| format!("t{it}")).as_ref(),
+        ),
+        (
+            "stable label",
+            !pool.is_prefix
+                || live
+                    .labels
+                    .get("kubepool/pool")
+                    .is_some_and(|it| it == pool.name),
+        ),
+        (
+            "taint",
+            taint
+                == pool
+                    .taint
+                    .map(|it| format!("only=t{it}:NoSchedule"))
+                    .as_ref(),
+        ),
     ];
     for (what, holds) in checks {
-        assert!(holds, "pool {name} has the wrong {what}: {live:?}, for {pool:?}");
+        assert!(
+            holds,
+            "pool {name} has the wrong {what}: {live:?}, for {pool:?}"
+        );
     }
 }

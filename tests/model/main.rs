@@ -11,12 +11,19 @@ use support::{Cli, Cloud, Project};
 
 fn setting(name: &str, default: u64) -> u64 {
     let given = std::env::var(name).ok().filter(|text| !text.is_empty());
-    given.map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    given.map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 fn run(cloud: Cloud) {
     let seed = setting("KUBEPOOL_SEED", 1);
-    let cli = if seed % 2 == 1 { Cli::Terraform } else { Cli::Tofu };
+    let cli = if seed % 2 == 1 {
+        Cli::Terraform
+    } else {
+        Cli::Tofu
+    };
     walk::Walk::new(&Project::new(cli, cloud), seed).run(setting("KUBEPOOL_STEPS", 12));
 }
 

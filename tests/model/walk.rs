@@ -28,7 +28,16 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     pub fn new(p: &'a Project, seed: u64) -> Self {
         let (dice, stack) = (Rng::with_seed(seed), Stack::new(p));
-        Self { p, seed, dice, stack, story: Vec::new(), refused: 0, faulted: 0, failed: 0 }
+        Self {
+            p,
+            seed,
+            dice,
+            stack,
+            story: Vec::new(),
+            refused: 0,
+            faulted: 0,
+            failed: 0,
+        }
     }
 
     pub fn run(&mut self, steps: u64) {
@@ -77,12 +86,26 @@ impl<'a> Walk<'a> {
         let is_faulted = self.dice.u8(..3) == 0;
         // A plan of its own is needed only to tell a refusal from a failure.
         let calm = (!is_faulted).then(|| self.apply());
-        if calm.as_ref().is_none_or(|run| run.code != 0 && !run.stdout.contains("\"apply_start\"")) {
+        if calm
+            .as_ref()
+            .is_none_or(|run| run.code != 0 && !run.stdout.contains("\"apply_start\""))
+        {
             let plan = p.plan();
             if plan.code == 1 {
-                assert!(!is_outside, "an outside change blocks the plan: {}", plan.report());
-                assert!(plan.errors.iter().all(|it| !it.starts_with("Could not")), "{}", plan.report());
-                self.story.push(format!("refused: {}", plan.errors[0].lines().next().unwrap()));
+                assert!(
+                    !is_outside,
+                    "an outside change blocks the plan: {}",
+                    plan.report()
+                );
+                assert!(
+                    plan.errors.iter().all(|it| !it.starts_with("Could not")),
+                    "{}",
+                    plan.report()
+                );
+                self.story.push(format!(
+                    "refused: {}",
+                    plan.errors[0].lines().next().unwrap()
+                ));
                 self.refused += 1;
                 self.stack = before;
                 return self.stack.write(p);
@@ -100,13 +123,21 @@ impl<'a> Walk<'a> {
 
     fn apply_under_faults(&mut self) {
         let seed = self.dice.u64(..);
-        self.p.control(&format!("conditions --fault-rate 0.12 --seed {seed}"));
+        self.p
+            .control(&format!("conditions --fault-rate 0.12 --seed {seed}"));
         if self.dice.bool() {
             // Writes are few, so a rate alone would seldom make an operation fail.
-            self.p.control(&format!("fault failed-operation --on cluster --skip {}", self.dice.u8(..3)));
+            self.p.control(&format!(
+                "fault failed-operation --on cluster --skip {}",
+                self.dice.u8(..3)
+            ));
         }
         // ROSA never fails a pool: it stays short of nodes until the user gives up and capacity comes back.
-        let patience = Duration::from_millis(if self.dice.u8(..4) == 0 { self.dice.u64(..1000) } else { 8000 });
+        let patience = Duration::from_millis(if self.dice.u8(..4) == 0 {
+            self.dice.u64(..1000)
+        } else {
+            8000
+        });
         let run = self.apply_until(patience);
         self.p.control("conditions");
         self.p.control("finish");
@@ -118,17 +149,26 @@ impl<'a> Walk<'a> {
                 return;
             }
             let run = self.apply();
-            self.story.push(format!("applied again: {:?} {:?}", run.actions, run.errors));
+            self.story
+                .push(format!("applied again: {:?} {:?}", run.actions, run.errors));
         }
         self.p.is_settled();
     }
 
     fn change_outside(&mut self) {
         let p = self.p;
-        let Some((resource, pool)) = self.dice.choice(&self.stack.pools) else { return };
+        let Some((resource, pool)) = self.dice.choice(&self.stack.pools) else {
+            return;
+        };
         let name = p.state(resource)["name"].as_str().unwrap().to_owned();
         let next = self.stack.version + 1;
-        let oldest = checks::running(p).unwrap().1.into_values().map(|it| checks::offset(p, it)).min().unwrap();
+        let oldest = checks::running(p)
+            .unwrap()
+            .1
+            .into_values()
+            .map(|it| checks::offset(p, it))
+            .min()
+            .unwrap();
         let kind = self.dice.u8(..6);
         self.story.push(format!("outside change {kind} of {name}"));
         match kind {
@@ -138,8 +178,14 @@ impl<'a> Walk<'a> {
             }
             0 | 1 => {
                 // A pin below the running version is only a warning, until the pool has to be made again.
-                let (resource, running) = (*resource, checks::offset(p, checks::running(p).unwrap().1[&name]));
-                self.stack.pools.entry(resource).and_modify(|pool| pool.pin = pool.pin.map(|_| running));
+                let (resource, running) = (
+                    *resource,
+                    checks::offset(p, checks::running(p).unwrap().1[&name]),
+                );
+                self.stack
+                    .pools
+                    .entry(resource)
+                    .and_modify(|pool| pool.pin = pool.pin.map(|_| running));
                 p.outside_delete(&name);
             }
             2 => p.outside_label(&name, "team", Some("other")),
@@ -157,23 +203,41 @@ impl<'a> Walk<'a> {
     fn apply_until(&self, patience: Duration) -> Run {
         let p = self.p;
         let mut command = p.command(&["apply", "-json", "-auto-approve"]);
-        command.stdout(File::create(p.path("stdout")).unwrap()).stderr(File::create(p.path("stderr")).unwrap());
+        command
+            .stdout(File::create(p.path("stdout")).unwrap())
+            .stderr(File::create(p.path("stderr")).unwrap());
         let (mut child, start, mut violation) = (command.spawn().unwrap(), Instant::now(), None);
         let (mut begun, mut is_interrupted) = (None, false);
         while child.try_wait().unwrap().is_none() {
-            let has_begun = || std::fs::read_to_string(p.path("stdout")).is_ok_and(|it| it.contains("\"apply_start\""));
+            let has_begun = || {
+                std::fs::read_to_string(p.path("stdout"))
+                    .is_ok_and(|it| it.contains("\"apply_start\""))
+            };
             begun = begun.or_else(|| has_begun().then(Instant::now));
             if !is_interrupted && begun.is_some_and(|at| at.elapsed() > patience) {
-                is_interrupted = p.program("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().is_ok();
+                is_interrupted = p
+                    .program("sh")
+                    .args(["-c", &format!("kill -INT {}", child.id())])
+                    .status()
+                    .is_ok();
             }
             violation = violation.or_else(|| checks::skew_violation(p));
             if start.elapsed() > HUNG {
                 child.kill().unwrap();
             }
-            std::thread::sleep(Duration::from_millis(if p.namespace.is_some() { 100 } else { 40 }));
+            std::thread::sleep(Duration::from_millis(if p.namespace.is_some() {
+                100
+            } else {
+                40
+            }));
         }
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| std::fs::read(p.path(name)).unwrap());
-        let run = Run::new(Output { status: child.wait().unwrap(), stdout, stderr });
+        let [stdout, stderr] =
+            ["stdout", "stderr"].map(|name| std::fs::read(p.path(name)).unwrap());
+        let run = Run::new(Output {
+            status: child.wait().unwrap(),
+            stdout,
+            stderr,
+        });
         assert!(start.elapsed() <= HUNG, "the apply hung: {}", run.stdout);
         assert_eq!(violation.or_else(|| checks::skew_violation(p)), None);
         run
@@ -183,7 +247,12 @@ impl<'a> Walk<'a> {
 impl Drop for Walk<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            println!("{:?}, seed {}, went wrong after:\n{}", self.p.cloud, self.seed, self.story.join("\n"));
+            println!(
+                "{:?}, seed {}, went wrong after:\n{}",
+                self.p.cloud,
+                self.seed,
+                self.story.join("\n")
+            );
         }
     }
 }

@@ -15,11 +15,19 @@ crate::suite!(
 );
 
 fn stack(p: &Project, offset: i64) -> [String; 3] {
-    [p.cluster(&p.at(offset)), p.pool("follows", ""), p.pool("pinned", &p.at(-1))]
+    [
+        p.cluster(&p.at(offset)),
+        p.pool("follows", ""),
+        p.pool("pinned", &p.at(-1)),
+    ]
 }
 
 fn a_first_plan_knows_the_id_and_the_skew(p: &Project) {
-    p.write(&stack(p, 0)).plan().plans(&[("main", "create"), ("follows", "create"), ("pinned", "create")]);
+    p.write(&stack(p, 0)).plan().plans(&[
+        ("main", "create"),
+        ("follows", "create"),
+        ("pinned", "create"),
+    ]);
     let pinned = p.planned("kubepool_node_pool.pinned")["after"].take();
     assert_eq!(pinned["cluster_id"], p.cluster_id());
     let skew = json!({ "control_plane": p.minor(0), "pool": p.minor(-1), "minors_behind": 1, "minors_allowed": p.allowed(), "status": "behind" });
@@ -27,7 +35,10 @@ fn a_first_plan_knows_the_id_and_the_skew(p: &Project) {
     p.apply_saved().succeeds();
     p.is_settled();
     assert_eq!(p.plan_with(&["-refresh-only"]).code, 0);
-    assert_eq!((p.live("follows").version, p.live("pinned").version), (p.full(0), p.full(-1)));
+    assert_eq!(
+        (p.live("follows").version, p.live("pinned").version),
+        (p.full(0), p.full(-1))
+    );
     assert_eq!(
         (&p.state("pinned")["id"], &p.state("pinned")["status"]),
         (&json!(p.pool_id("pinned")), &json!("ready"))
@@ -38,20 +49,29 @@ fn a_first_plan_knows_the_id_and_the_skew(p: &Project) {
 
 fn targeting_and_no_refresh(p: &Project) {
     p.write(&stack(p, -1)).apply();
-    p.write(&stack(p, 0)).try_apply(&["-target=kubepool_cluster.main"]).succeeds();
-    assert_eq!((p.live_version().unwrap(), p.live("follows").version), (p.full(0), p.full(-1)));
+    p.write(&stack(p, 0))
+        .try_apply(&["-target=kubepool_cluster.main"])
+        .succeeds();
+    assert_eq!(
+        (p.live_version().unwrap(), p.live("follows").version),
+        (p.full(0), p.full(-1))
+    );
     p.try_apply(&["-refresh=false"]).succeeds();
-    p.try_apply(&["-target=kubepool_node_pool.follows"]).succeeds();
+    p.try_apply(&["-target=kubepool_node_pool.follows"])
+        .succeeds();
     assert_eq!(p.live("follows").version, p.full(0));
     p.apply();
-    p.write(&stack(p, 1)).try_apply(&["-refresh=false"]).succeeds();
+    p.write(&stack(p, 1))
+        .try_apply(&["-refresh=false"])
+        .succeeds();
     p.is_settled();
     assert_eq!(p.live("follows").version, p.full(1));
 }
 
 fn replacing_the_pool_or_the_cluster(p: &Project) {
     p.write(&stack(p, 0)).apply();
-    p.try_apply(&["-replace=kubepool_node_pool.pinned"]).plans(&[("pinned", "replace")]);
+    p.try_apply(&["-replace=kubepool_node_pool.pinned"])
+        .plans(&[("pinned", "replace")]);
     p.is_settled();
     p.try_apply(&["-replace=kubepool_cluster.main"]).plans(&[
         ("main", "replace"),
@@ -66,19 +86,27 @@ fn a_tainted_or_renamed_cluster_takes_its_pools_along(p: &Project) {
     let [cluster, follows, _] = stack(p, 0);
     p.write(&[cluster.clone(), follows.clone()]).apply();
     p.run(&["taint", "kubepool_cluster.main"]).succeeds();
-    p.apply().plans(&[("main", "replace"), ("follows", "replace")]);
+    p.apply()
+        .plans(&[("main", "replace"), ("follows", "replace")]);
     let next = format!("{}next", p.name());
     p.write(&[p.renamed(&cluster, &format!("{next:?}")), follows]);
     p.apply()
         .plans(&[("main", "replace"), ("follows", "replace")])
         .warns(&[&format!("replaces cluster {:?}", p.name()), "name"]);
-    assert!(p.state("follows")["id"].as_str().unwrap().contains(&format!("/{next}/")));
+    assert!(
+        p.state("follows")["id"]
+            .as_str()
+            .unwrap()
+            .contains(&format!("/{next}/"))
+    );
 }
 
 fn a_version_is_unknown_until_apply(p: &Project) {
     let stack = |offset: i64, nudge: i64| {
         let input = p.at(offset).replace("orchestrator_version", "input");
-        let late = format!("resource \"terraform_data\" \"late\" {{\n{input}triggers_replace = {nudge}\n}}");
+        let late = format!(
+            "resource \"terraform_data\" \"late\" {{\n{input}triggers_replace = {nudge}\n}}"
+        );
         [
             late,
             p.cluster("orchestrator_version = terraform_data.late.output"),
@@ -88,7 +116,10 @@ fn a_version_is_unknown_until_apply(p: &Project) {
     };
     p.write(&stack(0, 0)).apply();
     p.write(&stack(1, 0)).plan().succeeds();
-    assert_eq!(p.planned("kubepool_node_pool.pinned")["after_unknown"]["skew"], true);
+    assert_eq!(
+        p.planned("kubepool_node_pool.pinned")["after_unknown"]["skew"],
+        true
+    );
     p.apply_saved().succeeds();
     p.is_settled();
     assert_eq!(p.live("follows").version, p.full(1));
@@ -99,11 +130,17 @@ fn a_version_is_unknown_until_apply(p: &Project) {
 }
 
 fn a_literal_id_with_depends_on(p: &Project) {
-    let literal = format!("cluster_id = \"{}\"\ndepends_on = [kubepool_cluster.main]", p.cluster_id());
-    p.write(&[p.cluster(&p.at(0)), p.pool("follows", &literal)]).apply();
-    p.write(&[p.cluster(&p.at(1)), p.pool("follows", &literal)]).apply();
+    let literal = format!(
+        "cluster_id = \"{}\"\ndepends_on = [kubepool_cluster.main]",
+        p.cluster_id()
+    );
+    p.write(&[p.cluster(&p.at(0)), p.pool("follows", &literal)])
+        .apply();
+    p.write(&[p.cluster(&p.at(1)), p.pool("follows", &literal)])
+        .apply();
     assert_eq!(p.live("follows").version, p.full(1));
-    p.try_apply(&["-replace=kubepool_cluster.main"]).plans(&[("main", "replace"), ("follows", "replace")]);
+    p.try_apply(&["-replace=kubepool_cluster.main"])
+        .plans(&[("main", "replace"), ("follows", "replace")]);
     p.is_settled();
 }
 
@@ -123,12 +160,23 @@ fn unknown_blocks_and_values_wait_for_apply(p: &Project) {
           content { max_price = spot.value }
         }"#;
     let cluster = p.cluster(&p.at(0));
-    p.write(&[late.into(), cluster.clone(), p.pool("late", body)]).apply();
+    p.write(&[late.into(), cluster.clone(), p.pool("late", body)])
+        .apply();
     let live = p.live("data");
-    assert_eq!((live.is_spot, live.range, live.labels["team"].as_str()), (true, Some((1, 4)), "a"));
+    assert_eq!(
+        (live.is_spot, live.range, live.labels["team"].as_str()),
+        (true, Some((1, 4)), "a")
+    );
     p.destroy();
     // With the cluster's name unknown, a pool does not even know its back end.
-    let cluster = p.renamed(&cluster, &format!("replace(terraform_data.late.output.text, \"data\", {:?})", p.name()));
-    p.write(&[late.into(), cluster, p.pool("late", "spot {}")]).apply();
+    let cluster = p.renamed(
+        &cluster,
+        &format!(
+            "replace(terraform_data.late.output.text, \"data\", {:?})",
+            p.name()
+        ),
+    );
+    p.write(&[late.into(), cluster, p.pool("late", "spot {}")])
+        .apply();
     assert!(p.live("late").is_spot);
 }

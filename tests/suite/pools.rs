@@ -13,16 +13,20 @@ crate::suite!(
 fn adding_changing_or_removing_spot_replaces_the_pool_and_respelling_does_not(p: &Project) {
     let with = |spot: &str| p.write(&[p.cluster(&p.at(0)), p.pool("batch", spot)]);
     with("").apply();
-    with("spot { max_price = 0.5 }").plan().plans(&[("batch", "replace")]).warns(&[
-        "replaces pool \"batch\"",
-        "fixes spot",
-        "name_prefix",
-    ]);
-    assert_eq!(p.planned("kubepool_node_pool.batch")["replace_paths"], json!([["spot"]]));
+    with("spot { max_price = 0.5 }")
+        .plan()
+        .plans(&[("batch", "replace")])
+        .warns(&["replaces pool \"batch\"", "fixes spot", "name_prefix"]);
+    assert_eq!(
+        p.planned("kubepool_node_pool.batch")["replace_paths"],
+        json!([["spot"]])
+    );
     p.apply();
     assert!(p.live("batch").is_spot);
     with("spot { max_price = \"0.50\" }").is_settled();
-    with("spot { max_price = 0.05 }").apply().plans(&[("batch", "replace")]);
+    with("spot { max_price = 0.05 }")
+        .apply()
+        .plans(&[("batch", "replace")]);
     assert_eq!(p.state("batch")["spot"]["max_price"], 0.05);
     with("spot {}").apply().plans(&[("batch", "replace")]);
     with("").apply().plans(&[("batch", "replace")]);
@@ -31,26 +35,47 @@ fn adding_changing_or_removing_spot_replaces_the_pool_and_respelling_does_not(p:
 
 fn labels_and_taints_survive_an_upgrade_and_scaling_and_change_in_place(p: &Project) {
     let with = |offset, count: i64, effect: &str| {
-        let taints = format!("taints = [{{ key = \"dedicated\", value = \"batch\", effect = \"{effect}\" }}]");
+        let taints = format!(
+            "taints = [{{ key = \"dedicated\", value = \"batch\", effect = \"{effect}\" }}]"
+        );
         p.write(&[
             p.cluster(&p.at(offset)),
-            p.pool("batch", &format!("node_count = {count}\nlabels = {{ team = \"data\" }}\n{taints}\nspot {{}}")),
+            p.pool(
+                "batch",
+                &format!(
+                    "node_count = {count}\nlabels = {{ team = \"data\" }}\n{taints}\nspot {{}}"
+                ),
+            ),
         ])
     };
     with(0, 2, "NoSchedule").apply();
     let first = p.live("batch");
-    assert!(first.labels["team"] == "data" && first.taints.contains(&"dedicated=batch:NoSchedule".into()));
+    assert!(
+        first.labels["team"] == "data"
+            && first.taints.contains(&"dedicated=batch:NoSchedule".into())
+    );
     for (offset, count) in [(1, 2), (1, 5), (1, 1)] {
         with(offset, count, "NO_SCHEDULE").apply();
         let live = p.live("batch");
         assert_eq!(
-            (&live.labels, &live.taints, live.count, live.version, live.is_spot),
+            (
+                &live.labels,
+                &live.taints,
+                live.count,
+                live.version,
+                live.is_spot
+            ),
             (&first.labels, &first.taints, count, p.full(offset), true)
         );
     }
-    with(1, 1, "NoExecute").apply().plans(&[("batch", "update")]);
+    with(1, 1, "NoExecute")
+        .apply()
+        .plans(&[("batch", "update")]);
     let taints = p.live("batch").taints;
-    assert!(taints.contains(&"dedicated=batch:NoExecute".into()) && taints.len() == first.taints.len(), "{taints:?}");
+    assert!(
+        taints.contains(&"dedicated=batch:NoExecute".into()) && taints.len() == first.taints.len(),
+        "{taints:?}"
+    );
 }
 
 fn every_fault_is_reported_at_once_on_its_attribute(p: &Project) {
@@ -76,10 +101,10 @@ fn every_fault_is_reported_at_once_on_its_attribute(p: &Project) {
     ] {
         plan.fails(&words);
     }
-    p.write(&[p.cluster(&p.at(0)), p.pool("bad", "name = \"Not_A_Name\"")]).plan().fails(&[
-        "Invalid name",
-        "lower-case",
-        "at: name",
-    ]);
-    p.write(&[p.pool("bad", "cluster_id = \"main\"")]).plan().fails(&["is not an id", "rosa/NAME", "at: cluster_id"]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("bad", "name = \"Not_A_Name\"")])
+        .plan()
+        .fails(&["Invalid name", "lower-case", "at: name"]);
+    p.write(&[p.pool("bad", "cluster_id = \"main\"")])
+        .plan()
+        .fails(&["is not an id", "rosa/NAME", "at: cluster_id"]);
 }

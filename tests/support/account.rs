@@ -20,12 +20,18 @@ pub struct Account {
 }
 
 fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("Set {name}. docs/guides/verification.md says to what."))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("Set {name}. docs/guides/verification.md says to what."))
 }
 
 fn words<const N: usize>(name: &str) -> [String; N] {
-    let words: Vec<_> = setting(name).split_whitespace().map(str::to_owned).collect();
-    words.try_into().unwrap_or_else(|_| panic!("{name} takes {N} values, with spaces between them."))
+    let words: Vec<_> = setting(name)
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect();
+    words
+        .try_into()
+        .unwrap_or_else(|_| panic!("{name} takes {N} values, with spaces between them."))
 }
 
 impl Project {
@@ -43,11 +49,19 @@ impl Project {
             name: format!("acc{:06x}", fastrand::u32(..1 << 24)),
             cluster_id: String::new(),
             block,
-            capi_pool: if cloud == Cloud::Capi { setting("KUBEPOOL_ACC_CAPI_POOL") } else { String::new() },
+            capi_pool: if cloud == Cloud::Capi {
+                setting("KUBEPOOL_ACC_CAPI_POOL")
+            } else {
+                String::new()
+            },
             machines: words("KUBEPOOL_ACC_MACHINES"),
             versions: words("KUBEPOOL_ACC_VERSIONS"),
         };
-        let cli = if std::env::var("CLI").is_ok_and(|name| name == "tofu") { Cli::Tofu } else { Cli::Terraform };
+        let cli = if std::env::var("CLI").is_ok_and(|name| name == "tofu") {
+            Cli::Tofu
+        } else {
+            Cli::Terraform
+        };
         let mut p = Self::bare(cli, cloud, site);
         for (name, value) in std::env::vars().filter(|(name, _)| !name.starts_with("TF_")) {
             p.set_env(&name, Some(&value));
@@ -64,9 +78,20 @@ impl Project {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         // The clean-up must not meet somebody else's cluster.
         for id in ids(&address.cluster) {
-            assert!(runtime.block_on(service.read_cluster(&op(), &id)).unwrap().is_none(), "{id} is taken");
+            assert!(
+                runtime
+                    .block_on(service.read_cluster(&op(), &id))
+                    .unwrap()
+                    .is_none(),
+                "{id} is taken"
+            );
         }
-        p.account = Some(Account { service, cluster: address.cluster, log, runtime });
+        p.account = Some(Account {
+            service,
+            cluster: address.cluster,
+            log,
+            runtime,
+        });
         p
     }
 }
@@ -82,19 +107,46 @@ fn op() -> Op {
 
 impl Account {
     fn read(&self) -> Option<LiveCluster> {
-        self.runtime.block_on(self.service.read_cluster(&op(), &self.cluster)).unwrap()
+        self.runtime
+            .block_on(self.service.read_cluster(&op(), &self.cluster))
+            .unwrap()
     }
 
     /// Every request so far, from the provider's debug log. Whatever changes nothing counts as a GET.
     pub fn requests(&self) -> Vec<Logged> {
         let logged = |line: &str| {
-            let mut words = line.split_once("terraform-provider-kubepool: ")?.1.split(' ');
-            let (method, target) = (words.next()?, words.next()?.trim_end_matches(':').to_owned());
-            let status = words.find_map(|word| word.strip_prefix("status="))?.parse().ok()?;
-            let method = if line.contains("write=true") { method } else { "GET" }.to_owned();
-            Some(Logged { method, target, status, body: Json::Null, answer: Json::Null, fault: None })
+            let mut words = line
+                .split_once("terraform-provider-kubepool: ")?
+                .1
+                .split(' ');
+            let (method, target) = (
+                words.next()?,
+                words.next()?.trim_end_matches(':').to_owned(),
+            );
+            let status = words
+                .find_map(|word| word.strip_prefix("status="))?
+                .parse()
+                .ok()?;
+            let method = if line.contains("write=true") {
+                method
+            } else {
+                "GET"
+            }
+            .to_owned();
+            Some(Logged {
+                method,
+                target,
+                status,
+                body: Json::Null,
+                answer: Json::Null,
+                fault: None,
+            })
         };
-        let all: Vec<_> = std::fs::read_to_string(&self.log).unwrap().lines().filter_map(logged).collect();
+        let all: Vec<_> = std::fs::read_to_string(&self.log)
+            .unwrap()
+            .lines()
+            .filter_map(logged)
+            .collect();
         assert!(!all.is_empty(), "the provider's log shows no request");
         all
     }
@@ -106,7 +158,12 @@ impl Witness for Account {
     }
 
     fn pools(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.read().into_iter().flat_map(|it| it.pools).map(|pool| pool.name).collect();
+        let mut names: Vec<_> = self
+            .read()
+            .into_iter()
+            .flat_map(|it| it.pools)
+            .map(|pool| pool.name)
+            .collect();
         names.sort();
         names
     }
@@ -114,7 +171,10 @@ impl Witness for Account {
     fn pool(&self, name: &str) -> Facts {
         let pool = self.read().unwrap().pool(name).unwrap().clone();
         let settings = &pool.observed.settings;
-        let mut taints: Vec<_> = Taint::all_in(&settings["taints"]).iter().map(Taint::to_string).collect();
+        let mut taints: Vec<_> = Taint::all_in(&settings["taints"])
+            .iter()
+            .map(Taint::to_string)
+            .collect();
         taints.sort();
         Facts {
             version: pool.observed.version.as_ref().unwrap().to_string(),
@@ -123,7 +183,9 @@ impl Witness for Account {
             labels: settings["labels"].string_map(),
             taints,
             tags: settings["tags"].string_map(),
-            range: settings["autoscaling.min_count"].int().zip(settings["autoscaling.max_count"].int()),
+            range: settings["autoscaling.min_count"]
+                .int()
+                .zip(settings["autoscaling.max_count"].int()),
             is_spot: settings["spot"].is_set(),
         }
     }
@@ -133,11 +195,20 @@ impl Drop for Account {
     /// Not by `destroy`, because scenarios forget and protect what they make.
     fn drop(&mut self) {
         let ids = ids(&self.cluster);
-        let delete =
-            |id| Some(format!("{id}: {}", self.runtime.block_on(self.service.delete_cluster(&op(), id)).err()?));
+        let delete = |id| {
+            Some(format!(
+                "{id}: {}",
+                self.runtime
+                    .block_on(self.service.delete_cluster(&op(), id))
+                    .err()?
+            ))
+        };
         let left: Vec<_> = ids.iter().filter_map(delete).collect();
         if !left.is_empty() {
-            eprintln!("These may be left. Delete them yourself:\n{}", left.join("\n"));
+            eprintln!(
+                "These may be left. Delete them yourself:\n{}",
+                left.join("\n")
+            );
             assert!(std::thread::panicking(), "the clean-up failed");
         }
     }

@@ -19,8 +19,13 @@ impl<'a> Applying<'a> {
     pub fn start_with(p: &'a Project, arguments: &[&str]) -> Self {
         let mut command = p.command(arguments);
         command.env("TF_LOG_PROVIDER", "info");
-        command.stdout(File::create(p.path("stdout")).unwrap()).stderr(File::create(p.path("stderr")).unwrap());
-        Self { p, child: command.spawn().unwrap() }
+        command
+            .stdout(File::create(p.path("stdout")).unwrap())
+            .stderr(File::create(p.path("stderr")).unwrap());
+        Self {
+            p,
+            child: command.spawn().unwrap(),
+        }
     }
 
     fn read(&self, name: &str) -> String {
@@ -39,7 +44,12 @@ impl<'a> Applying<'a> {
             if holds(self) {
                 return;
             }
-            assert!(!is_over, "it never happened:\n{}\n{}", self.read("stdout"), self.read("stderr"));
+            assert!(
+                !is_over,
+                "it never happened:\n{}\n{}",
+                self.read("stdout"),
+                self.read("stderr")
+            );
             std::thread::sleep(Duration::from_millis(30));
         }
     }
@@ -56,14 +66,25 @@ impl<'a> Applying<'a> {
     #[track_caller]
     pub fn interrupt(self) -> Run {
         let signal = format!("kill -INT {}", self.child.id());
-        assert!(self.p.program("sh").args(["-c", &signal]).status().unwrap().success());
+        assert!(
+            self.p
+                .program("sh")
+                .args(["-c", &signal])
+                .status()
+                .unwrap()
+                .success()
+        );
         self.finish()
     }
 
     #[track_caller]
     pub fn finish(mut self) -> Run {
         self.until(Self::has_ended);
-        Run::new(Output { status: self.child.wait().unwrap(), stdout: self.read("stdout").into(), stderr: Vec::new() })
+        Run::new(Output {
+            status: self.child.wait().unwrap(),
+            stdout: self.read("stdout").into(),
+            stderr: Vec::new(),
+        })
     }
 }
 

@@ -9,7 +9,10 @@ impl Project {
     /// Writes one of the configurations in `benches/fleet`, for clusters of 100 pools, the default pool included.
     pub fn write_fleet(&self, configuration: &str, clusters: usize) {
         self.file("main.tf", configuration);
-        self.file("versions.tf", &format!("locals {{\nclusters = {clusters}\npools = 99\n}}"));
+        self.file(
+            "versions.tf",
+            &format!("locals {{\nclusters = {clusters}\npools = 99\n}}"),
+        );
     }
 
     /// Copies the cluster `fleet0` and its pools, in the sandbox and in state. `creation` is the requests that made it.
@@ -19,19 +22,42 @@ impl Project {
     }
 
     fn copy_in_sandbox(&self, clusters: usize, creation: &[Logged]) {
-        let certificate = reqwest::Certificate::from_pem(&std::fs::read(self.sandbox.certificate_file()).unwrap());
-        let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([certificate.unwrap()]);
+        let certificate = reqwest::Certificate::from_pem(
+            &std::fs::read(self.sandbox.certificate_file()).unwrap(),
+        );
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .tls_certs_only([certificate.unwrap()]);
         let client = client.build().unwrap();
-        let Some(sign_in) = creation.iter().find(|request| request.target.ends_with("/token")) else { return };
-        let grant = client.post(format!("{}{}", self.sandbox.url(), sign_in.target)).form(&sign_in.body).send();
+        let Some(sign_in) = creation
+            .iter()
+            .find(|request| request.target.ends_with("/token"))
+        else {
+            return;
+        };
+        let grant = client
+            .post(format!("{}{}", self.sandbox.url(), sign_in.target))
+            .form(&sign_in.body)
+            .send();
         let grant: Json = grant.unwrap().json().unwrap();
         let token = grant["access_token"].as_str().unwrap();
         self.control("conditions --operation-ms 0");
         for copy in 1..clusters {
-            for put in creation.iter().filter(|request| request.method == "PUT" && request.status < 300) {
-                let body: Json = serde_json::from_str(&renamed(&put.body.to_string(), copy)).unwrap();
+            for put in creation
+                .iter()
+                .filter(|request| request.method == "PUT" && request.status < 300)
+            {
+                let body: Json =
+                    serde_json::from_str(&renamed(&put.body.to_string(), copy)).unwrap();
                 let url = format!("{}{}", self.sandbox.url(), renamed(&put.target, copy));
-                client.put(url).bearer_auth(token).json(&body).send().unwrap().error_for_status().unwrap();
+                client
+                    .put(url)
+                    .bearer_auth(token)
+                    .json(&body)
+                    .send()
+                    .unwrap()
+                    .error_for_status()
+                    .unwrap();
                 self.control("finish");
             }
         }
@@ -41,8 +67,9 @@ impl Project {
         let mut state = self.state_file();
         for resource in state["resources"].as_array_mut().unwrap() {
             let first = resource["instances"].to_string();
-            let copies =
-                (0..clusters).flat_map(|copy| serde_json::from_str::<Vec<Json>>(&renamed(&first, copy)).unwrap());
+            let copies = (0..clusters).flat_map(|copy| {
+                serde_json::from_str::<Vec<Json>>(&renamed(&first, copy)).unwrap()
+            });
             let numbered = copies.enumerate().map(|(index, mut instance)| {
                 instance["index_key"] = index.into();
                 instance

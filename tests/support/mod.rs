@@ -1,5 +1,9 @@
 //! Runs the real CLIs, with the provider as built, against servers on loopback.
-#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "each test binary uses its own part"
+)]
 
 mod account;
 mod background;
@@ -21,8 +25,12 @@ pub use witness::{Facts, Witness};
 /// Finds a program on PATH. A missing one fails the test.
 pub fn tool(name: &str) -> std::path::PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file());
-    found.unwrap_or_else(|| panic!("{name} is not on PATH. Run the tests through make, which fetches it."))
+    let found = std::env::split_paths(&path)
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file());
+    found.unwrap_or_else(|| {
+        panic!("{name} is not on PATH. Run the tests through make, which fetches it.")
+    })
 }
 
 /// Makes a test of each function for each back end, and on AKS for each CLI.
@@ -54,7 +62,10 @@ macro_rules! case {
     ($test:ident, $name:ident, $cli:ident, $cloud:ident) => {
         #[test]
         fn $test() {
-            super::$name(&$crate::support::Project::new($crate::support::Cli::$cli, $crate::support::Cloud::$cloud));
+            super::$name(&$crate::support::Project::new(
+                $crate::support::Cli::$cli,
+                $crate::support::Cloud::$cloud,
+            ));
         }
     };
 }

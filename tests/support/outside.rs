@@ -18,7 +18,11 @@ impl Project {
 
     /// The word that is in the path of every `cluster` or `pool`.
     pub fn collection_of(&self, noun: &str) -> String {
-        if (self.cloud, noun) == (Cloud::Capi, "pool") { "machinedeployments".into() } else { format!("{noun}s") }
+        if (self.cloud, noun) == (Cloud::Capi, "pool") {
+            "machinedeployments".into()
+        } else {
+            format!("{noun}s")
+        }
     }
 
     /// Sets a label from outside, or with `None` removes it.
@@ -31,23 +35,37 @@ impl Project {
                 .map(|(key, value)| format!("{key}={value}"))
                 .chain(value.map(|value| format!("{key}={value}")))
                 .collect();
-            let arguments = (!pairs.is_empty()).then(|| json!([{ "name": "node-labels", "value": pairs.join(",") }]));
+            let arguments = (!pairs.is_empty())
+                .then(|| json!([{ "name": "node-labels", "value": pairs.join(",") }]));
             return ns.edit_registration(pool, json!({ "kubeletExtraArgs": arguments }));
         }
-        let field = if self.cloud == Cloud::Aks { "nodeLabels" } else { "labels" };
-        self.control(&format!("edit-pool main {pool} {}", json!({ field: { key: value } })));
+        let field = if self.cloud == Cloud::Aks {
+            "nodeLabels"
+        } else {
+            "labels"
+        };
+        self.control(&format!(
+            "edit-pool main {pool} {}",
+            json!({ field: { key: value } })
+        ));
     }
 
     /// Replaces the taints from outside, each given as key, value and effect.
     pub fn outside_taints(&self, pool: &str, taints: &[[&str; 3]]) {
-        let objects: Json =
-            taints.iter().map(|[key, value, effect]| json!({ "key": key, "value": value, "effect": effect })).collect();
+        let objects: Json = taints
+            .iter()
+            .map(|[key, value, effect]| json!({ "key": key, "value": value, "effect": effect }))
+            .collect();
         let patch = match self.cloud {
             Cloud::Aks => {
                 json!({ "nodeTaints": taints.iter().map(|[key, value, effect]| format!("{key}={value}:{effect}")).collect::<Json>() })
             }
             Cloud::Rosa => json!({ "taints": objects }),
-            Cloud::Capi => return self.ns().edit_registration(pool, json!({ "taints": objects })),
+            Cloud::Capi => {
+                return self
+                    .ns()
+                    .edit_registration(pool, json!({ "taints": objects }));
+            }
         };
         self.control(&format!("edit-pool main {pool} {patch}"));
     }
@@ -56,28 +74,36 @@ impl Project {
     pub fn outside_range(&self, pool: &str, range: Option<(i64, i64)>) {
         let (min, max) = range.unzip();
         let patch = match (self.cloud, range) {
-            (Cloud::Aks, _) => json!({ "enableAutoScaling": range.is_some(), "minCount": min, "maxCount": max }),
+            (Cloud::Aks, _) => {
+                json!({ "enableAutoScaling": range.is_some(), "minCount": min, "maxCount": max })
+            }
             (Cloud::Rosa, Some(_)) => {
                 json!({ "replicas": null, "autoscaling": { "min_replica": min, "max_replica": max } })
             }
             (Cloud::Capi, _) => {
-                let key = |end| format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size");
-                let annotations =
-                    json!({ key("min"): min.map(|it| it.to_string()), key("max"): max.map(|it| it.to_string()) });
+                let key =
+                    |end| format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size");
+                let annotations = json!({ key("min"): min.map(|it| it.to_string()), key("max"): max.map(|it| it.to_string()) });
                 return self.ns().merge(
                     "MachineDeployment",
                     &format!("main-{pool}"),
                     json!({ "metadata": { "annotations": annotations } }),
                 );
             }
-            (Cloud::Rosa, None) => json!({ "autoscaling": null, "replicas": self.live(pool).count }),
+            (Cloud::Rosa, None) => {
+                json!({ "autoscaling": null, "replicas": self.live(pool).count })
+            }
         };
         self.control(&format!("edit-pool main {pool} {patch}"));
     }
 
     pub fn outside_scale(&self, pool: &str, count: i64) {
         if let Some(ns) = &self.namespace {
-            return ns.merge("MachineDeployment", &format!("main-{pool}"), json!({ "spec": { "replicas": count } }));
+            return ns.merge(
+                "MachineDeployment",
+                &format!("main-{pool}"),
+                json!({ "spec": { "replicas": count } }),
+            );
         }
         self.control(&format!("scale main {pool} {count}"));
     }
@@ -95,9 +121,15 @@ impl Project {
             let spec = json!({ "spec": { "version": format!("v{version}") } });
             let Some(pool) = pool else {
                 ns.merge("KubeadmControlPlane", "main-control-plane", spec);
-                return eventually("the control plane", || self.live_version().as_deref() == Some(version));
+                return eventually("the control plane", || {
+                    self.live_version().as_deref() == Some(version)
+                });
             };
-            ns.merge("MachineDeployment", &format!("main-{pool}"), json!({ "spec": { "template": spec } }));
+            ns.merge(
+                "MachineDeployment",
+                &format!("main-{pool}"),
+                json!({ "spec": { "template": spec } }),
+            );
             return eventually("the rollout", || {
                 let it = ns.get("MachineDeployment", &format!("main-{pool}"));
                 let is_over = it["status"]["replicas"] == it["status"]["upToDateReplicas"]
@@ -107,7 +139,8 @@ impl Project {
         }
         self.control(&format!(
             "upgrade main {version} {}",
-            pool.map(|pool| format!("--pool {pool}")).unwrap_or_default()
+            pool.map(|pool| format!("--pool {pool}"))
+                .unwrap_or_default()
         ));
     }
 

@@ -36,8 +36,7 @@ pub struct Project {
     environment: RefCell<BTreeMap<String, String>>,
 }
 
-pub const HEADER: &str =
-    "terraform {\n  required_providers {\n    kubepool = { source = \"terraform.local/kubepool/kubepool\" }\n  }\n}\n";
+pub const HEADER: &str = "terraform {\n  required_providers {\n    kubepool = { source = \"terraform.local/kubepool/kubepool\" }\n  }\n}\n";
 
 /// A proxy that closes every connection, so that nothing leaves the machine.
 fn refusing_proxy() -> &'static str {
@@ -54,7 +53,10 @@ impl Project {
     pub fn new(cli: Cli, cloud: Cloud) -> Self {
         let namespace = (cloud == Cloud::Capi).then(Namespace::new);
         let site = Site::local(cloud, namespace.as_ref().map_or("", |it| &it.0));
-        let project = Self { namespace, ..Self::bare(cli, cloud, site) };
+        let project = Self {
+            namespace,
+            ..Self::bare(cli, cloud, site)
+        };
         let shown = |path: PathBuf| path.display().to_string();
         let own = [
             ("HOME", shown(project.folder.path().into())),
@@ -69,8 +71,12 @@ impl Project {
             project.set_env(name, Some(&value));
         }
         if cloud == Cloud::Capi {
-            let kubeconfig = Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN }));
-            project.set_env("KUBE_CONFIG_PATH", project.file("kubeconfig", &kubeconfig).to_str());
+            let kubeconfig =
+                Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN }));
+            project.set_env(
+                "KUBE_CONFIG_PATH",
+                project.file("kubeconfig", &kubeconfig).to_str(),
+            );
         }
         project
     }
@@ -109,23 +115,38 @@ impl Project {
 
     /// Makes other providers available too, each by its name under `hashicorp/`.
     pub fn use_providers(&self, others: &[&str]) {
-        let mut overrides = format!("\"terraform.local/kubepool/kubepool\" = {:?}\n", self.path("plugins"));
+        let mut overrides = format!(
+            "\"terraform.local/kubepool/kubepool\" = {:?}\n",
+            self.path("plugins")
+        );
         for name in others {
-            let folder = tool(&format!("terraform-provider-{name}")).parent().unwrap().to_owned();
+            let folder = tool(&format!("terraform-provider-{name}"))
+                .parent()
+                .unwrap()
+                .to_owned();
             for host in ["registry.terraform.io", "registry.opentofu.org"] {
                 overrides += &format!("\"{host}/hashicorp/{name}\" = {folder:?}\n");
             }
         }
-        self.file("cli.tfrc", &format!("provider_installation {{\ndev_overrides {{\n{overrides}}}\n}}\n"));
+        self.file(
+            "cli.tfrc",
+            &format!("provider_installation {{\ndev_overrides {{\n{overrides}}}\n}}\n"),
+        );
     }
 
     /// Installs the provider through a filesystem mirror and runs `init`, which modules need.
     pub fn init(&self) {
         let platform = String::from_utf8(
-            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/platform.sh")).output().unwrap().stdout,
+            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/platform.sh"))
+                .output()
+                .unwrap()
+                .stdout,
         )
         .unwrap();
-        let folder = self.path(format!("mirror/terraform.local/kubepool/kubepool/0.0.1/{}", platform.trim()));
+        let folder = self.path(format!(
+            "mirror/terraform.local/kubepool/kubepool/0.0.1/{}",
+            platform.trim()
+        ));
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::rename(
             self.path("plugins/terraform-provider-kubepool"),
@@ -134,7 +155,10 @@ impl Project {
         .unwrap();
         self.file(
             "cli.tfrc",
-            &format!("provider_installation {{\nfilesystem_mirror {{ path = {:?} }}\n}}\n", self.path("mirror")),
+            &format!(
+                "provider_installation {{\nfilesystem_mirror {{ path = {:?} }}\n}}\n",
+                self.path("mirror")
+            ),
         );
         self.run(&["init"]).succeeds();
     }
@@ -142,11 +166,21 @@ impl Project {
     /// Copies what is in a folder of the repository to `to`.
     pub fn copy(&self, folder: &str, to: &str) {
         let from = format!("{}/{folder}/.", env!("CARGO_MANIFEST_DIR"));
-        assert!(self.program("cp").args(["-R", &from, to]).status().unwrap().success());
+        assert!(
+            self.program("cp")
+                .args(["-R", &from, to])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn cli_path(&self) -> PathBuf {
-        tool(if self.cli == Cli::Terraform { "terraform" } else { "tofu" })
+        tool(if self.cli == Cli::Terraform {
+            "terraform"
+        } else {
+            "tofu"
+        })
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -163,7 +197,10 @@ impl Project {
     /// Sets a variable for every later run, or with `None` removes it.
     pub fn set_env(&self, name: &str, value: Option<&str>) {
         match value {
-            Some(value) => self.environment.borrow_mut().insert(name.to_owned(), value.to_owned()),
+            Some(value) => self
+                .environment
+                .borrow_mut()
+                .insert(name.to_owned(), value.to_owned()),
             None => self.environment.borrow_mut().remove(name),
         };
     }
@@ -177,8 +214,14 @@ impl Project {
     /// Any program, in this folder and this environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.folder.path()).env_clear().envs(&*self.environment.borrow());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .current_dir(self.folder.path())
+            .env_clear()
+            .envs(&*self.environment.borrow());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -194,7 +237,13 @@ impl Project {
 
     /// Plans, and saves the plan for [`Self::planned`] and [`Self::apply_saved`].
     pub fn plan_with(&self, flags: &[&str]) -> Run {
-        self.run(&[&["plan", "-json", "-detailed-exitcode", "-out=saved.plan"], flags].concat())
+        self.run(
+            &[
+                &["plan", "-json", "-detailed-exitcode", "-out=saved.plan"],
+                flags,
+            ]
+            .concat(),
+        )
     }
 
     pub fn plan(&self) -> Run {
@@ -203,8 +252,16 @@ impl Project {
 
     /// The saved plan's change of one resource: `before`, `after`, `after_unknown` and `replace_paths`.
     pub fn planned(&self, address: &str) -> Json {
-        let plan: Json = serde_json::from_str(&self.run(&["show", "-json", "saved.plan"]).succeeds().stdout).unwrap();
-        plan["resource_changes"].as_array().unwrap().iter().find(|change| change["address"] == address).unwrap()["change"].clone()
+        let plan: Json =
+            serde_json::from_str(&self.run(&["show", "-json", "saved.plan"]).succeeds().stdout)
+                .unwrap();
+        plan["resource_changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|change| change["address"] == address)
+            .unwrap()["change"]
+            .clone()
     }
 
     pub fn apply_saved(&self) -> Run {
@@ -228,7 +285,10 @@ impl Project {
     pub fn is_settled(&self) {
         let plan = self.plan();
         if plan.succeeds().code != 0 {
-            panic!("the plan is not empty:\n{}", self.run(&["show", "-no-color", "saved.plan"]).stdout);
+            panic!(
+                "the plan is not empty:\n{}",
+                self.run(&["show", "-no-color", "saved.plan"]).stdout
+            );
         }
     }
 
@@ -275,19 +335,27 @@ impl Project {
             command: sandbox::Command,
         }
         let (words, json) = line.split_at(line.find('{').unwrap_or(line.len()));
-        let words =
-            ["sandbox"].into_iter().chain(words.split_whitespace()).chain(Some(json).filter(|json| !json.is_empty()));
-        let line: Line = clap::Parser::try_parse_from(words.map(|word| word.replace('+', " "))).unwrap();
+        let words = ["sandbox"]
+            .into_iter()
+            .chain(words.split_whitespace())
+            .chain(Some(json).filter(|json| !json.is_empty()));
+        let line: Line =
+            clap::Parser::try_parse_from(words.map(|word| word.replace('+', " "))).unwrap();
         match line.command {
-            sandbox::Command::Fault(fault) if self.namespace.is_some() => self.link().weather().faults.push(fault),
-            sandbox::Command::Conditions(it) if self.namespace.is_some() => *self.link().weather() = Weather::new(it),
+            sandbox::Command::Fault(fault) if self.namespace.is_some() => {
+                self.link().weather().faults.push(fault)
+            }
+            sandbox::Command::Conditions(it) if self.namespace.is_some() => {
+                *self.link().weather() = Weather::new(it)
+            }
             command => return self.sandbox.control(&command).unwrap(),
         }
         Json::Null
     }
 
     fn link(&self) -> &Link {
-        self.link.get_or_init(|| Link::start(&self.path("kubeconfig")))
+        self.link
+            .get_or_init(|| Link::start(&self.path("kubeconfig")))
     }
 
     /// The requests since the last call of this or of [`Self::writes`].
@@ -304,15 +372,26 @@ impl Project {
     /// Those of them that change something.
     pub fn writes(&self) -> Vec<Logged> {
         let is_harmless = |it: &Logged| {
-            it.method == "GET" || ["/token", "dryRun", "Credential"].iter().any(|word| it.target.contains(word))
+            it.method == "GET"
+                || ["/token", "dryRun", "Credential"]
+                    .iter()
+                    .any(|word| it.target.contains(word))
         };
-        self.requests().into_iter().filter(|request| !is_harmless(request)).collect()
+        self.requests()
+            .into_iter()
+            .filter(|request| !is_harmless(request))
+            .collect()
     }
 
     /// The writes since the last call that concern this pool.
     pub fn writes_to(&self, pool: &str) -> Vec<String> {
-        let writes = self.writes().into_iter().filter(|it| it.target.contains(pool) || it.body["id"] == pool);
-        writes.map(|it| format!("{} {} {}", it.method, it.target, it.body)).collect()
+        let writes = self
+            .writes()
+            .into_iter()
+            .filter(|it| it.target.contains(pool) || it.body["id"] == pool);
+        writes
+            .map(|it| format!("{} {} {}", it.method, it.target, it.body))
+            .collect()
     }
 
     #[track_caller]

@@ -60,14 +60,23 @@ const AKS_ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resour
 impl Site {
     /// The tests' own servers. Only Cluster API has a namespace.
     pub fn local(cloud: Cloud, namespace: &str) -> Self {
-        let (azure, aws) = (["Standard_D4s_v5", "Standard_D8s_v5"], ["m5.xlarge", "m5.2xlarge"]);
-        let (kubernetes, openshift) = (["1.32.7", "1.33.7", "1.34.7"], ["4.21.7", "4.22.7", "4.23.7"]);
+        let (azure, aws) = (
+            ["Standard_D4s_v5", "Standard_D8s_v5"],
+            ["m5.xlarge", "m5.2xlarge"],
+        );
+        let (kubernetes, openshift) = (
+            ["1.32.7", "1.33.7", "1.34.7"],
+            ["4.21.7", "4.22.7", "4.23.7"],
+        );
         let (cluster_id, block, machines, versions) = match cloud {
             Cloud::Aks => (AKS_ID.into(), AKS_BLOCK.into(), azure, kubernetes),
             Cloud::Rosa => ("rosa/main".into(), ROSA_BLOCK.into(), aws, openshift),
-            Cloud::Capi => {
-                (format!("capi/{namespace}/main"), CAPI_BLOCK.replace("NAMESPACE", namespace), aws, kubernetes)
-            }
+            Cloud::Capi => (
+                format!("capi/{namespace}/main"),
+                CAPI_BLOCK.replace("NAMESPACE", namespace),
+                aws,
+                kubernetes,
+            ),
         };
         Self {
             name: "main".into(),
@@ -83,19 +92,31 @@ impl Site {
 impl Project {
     /// The minor that lies `offset` from the one that scenarios start at.
     pub fn minor(&self, offset: i64) -> String {
-        let numbers: Vec<i64> = self.site.versions[1].split('.').take(2).map(|part| part.parse().unwrap()).collect();
+        let numbers: Vec<i64> = self.site.versions[1]
+            .split('.')
+            .take(2)
+            .map(|part| part.parse().unwrap())
+            .collect();
         format!("{}.{}", numbers[0], numbers[1] + offset)
     }
 
     /// That minor's newest patch. In the sandbox it is always the seventh.
     pub fn full(&self, offset: i64) -> String {
-        let listed = usize::try_from(offset + 1).ok().and_then(|index| self.site.versions.get(index));
-        listed.cloned().unwrap_or_else(|| format!("{}.7", self.minor(offset)))
+        let listed = usize::try_from(offset + 1)
+            .ok()
+            .and_then(|index| self.site.versions.get(index));
+        listed
+            .cloned()
+            .unwrap_or_else(|| format!("{}.7", self.minor(offset)))
     }
 
     /// The line that asks for that minor.
     pub fn at(&self, offset: i64) -> String {
-        let version = if self.cloud == Cloud::Capi { self.full(offset) } else { self.minor(offset) };
+        let version = if self.cloud == Cloud::Capi {
+            self.full(offset)
+        } else {
+            self.minor(offset)
+        };
         format!("orchestrator_version = \"{version}\"\n")
     }
 
@@ -117,7 +138,15 @@ impl Project {
     }
 
     pub fn pool_id(&self, name: &str) -> String {
-        format!("{}/{}{name}", self.cluster_id(), if self.cloud == Cloud::Aks { "agentPools/" } else { "" })
+        format!(
+            "{}/{}{name}",
+            self.cluster_id(),
+            if self.cloud == Cloud::Aks {
+                "agentPools/"
+            } else {
+                ""
+            }
+        )
     }
 
     /// The cluster `kubepool_cluster.main`, with a default pool `workers` of two nodes.
@@ -127,13 +156,19 @@ impl Project {
 
     /// The cluster, with another name or machine type for its default pool.
     pub fn cluster_around(&self, pool: &str, is_large: bool) -> String {
-        let body = format!("name = {pool:?}\nnode_count = 2\nmachine_type = {:?}", self.machine(is_large));
+        let body = format!(
+            "name = {pool:?}\nnode_count = 2\nmachine_type = {:?}",
+            self.machine(is_large)
+        );
         self.cluster_with(&self.at(0), &body)
     }
 
     /// The same configuration, with another expression for the cluster's name.
     pub fn renamed(&self, configuration: &str, name: &str) -> String {
-        configuration.replace(&format!("\nname = {:?}", self.name()), &format!("\nname = {name}"))
+        configuration.replace(
+            &format!("\nname = {:?}", self.name()),
+            &format!("\nname = {name}"),
+        )
     }
 
     pub fn cluster_with(&self, body: &str, default_pool: &str) -> String {
@@ -143,7 +178,9 @@ impl Project {
         } else {
             format!("default_node_pool {{\n{}\n}}", self.completed(default_pool))
         };
-        format!("resource \"kubepool_cluster\" \"main\" {{\nname = \"{name}\"\n{block}\n{default_pool}\n{body}\n}}\n")
+        format!(
+            "resource \"kubepool_cluster\" \"main\" {{\nname = \"{name}\"\n{block}\n{default_pool}\n{body}\n}}\n"
+        )
     }
 
     /// The pool `kubepool_node_pool.NAME`. Its cluster, name and machine type are filled in unless `body` has them.
@@ -152,7 +189,10 @@ impl Project {
         if !body.contains("cluster_id") {
             body += "cluster_id = kubepool_cluster.main.id\n";
         }
-        if !body.lines().any(|line| line.trim_start().starts_with("name")) {
+        if !body
+            .lines()
+            .any(|line| line.trim_start().starts_with("name"))
+        {
             body += &format!("name = \"{name}\"\n");
         }
         format!("resource \"kubepool_node_pool\" \"{name}\" {{\n{body}}}\n")
@@ -171,7 +211,11 @@ impl Project {
             if waits { "null" } else { "false" },
             self.site.capi_pool
         );
-        let capi = if self.cloud == Cloud::Capi && !body.contains("capi {") { &capi } else { "" };
+        let capi = if self.cloud == Cloud::Capi && !body.contains("capi {") {
+            &capi
+        } else {
+            ""
+        };
         format!("{body}\n{machine}{capi}")
     }
 }

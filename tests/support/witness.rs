@@ -63,7 +63,12 @@ fn strings(map: &Json) -> BTreeMap<String, String> {
 
 /// Every cluster in short, or the body of one pool of `main`.
 fn show(sandbox: &Sandbox, pool: Option<&str>) -> Json {
-    sandbox.control(&Command::Show { cluster: pool.map(|_| "main".into()), pool: pool.map(Into::into) }).unwrap()
+    sandbox
+        .control(&Command::Show {
+            cluster: pool.map(|_| "main".into()),
+            pool: pool.map(Into::into),
+        })
+        .unwrap()
 }
 
 impl Witness for Sandbox {
@@ -72,11 +77,17 @@ impl Witness for Sandbox {
     }
 
     fn pools(&self) -> Vec<String> {
-        show(self, None)[0]["pools"].as_object().map(|pools| pools.keys().cloned().collect()).unwrap_or_default()
+        show(self, None)[0]["pools"]
+            .as_object()
+            .map(|pools| pools.keys().cloned().collect())
+            .unwrap_or_default()
     }
 
     fn pool(&self, pool: &str) -> Facts {
-        let (summary, body) = (show(self, None)[0]["pools"][pool].take(), show(self, Some(pool)));
+        let (summary, body) = (
+            show(self, None)[0]["pools"][pool].take(),
+            show(self, Some(pool)),
+        );
         let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
         let list = |json: &Json| json.as_array().cloned().unwrap_or_default();
         let mut facts = match body.get("properties") {
@@ -94,15 +105,28 @@ impl Witness for Sandbox {
                 labels: strings(&body["labels"]),
                 taints: list(&body["taints"])
                     .iter()
-                    .map(|it| format!("{}={}:{}", text(&it["key"]), text(&it["value"]), text(&it["effect"])))
+                    .map(|it| {
+                        format!(
+                            "{}={}:{}",
+                            text(&it["key"]),
+                            text(&it["value"]),
+                            text(&it["effect"])
+                        )
+                    })
                     .collect(),
                 tags: strings(&body["aws_node_pool"]["tags"]),
-                range: body["autoscaling"]["min_replica"].as_i64().zip(body["autoscaling"]["max_replica"].as_i64()),
+                range: body["autoscaling"]["min_replica"]
+                    .as_i64()
+                    .zip(body["autoscaling"]["max_replica"].as_i64()),
                 is_spot: body["aws_node_pool"]["spot_market_options"].is_object(),
                 ..Facts::default()
             },
         };
         facts.taints.sort();
-        Facts { version: text(&summary["version"]), count: summary["nodes"].as_i64().unwrap(), ..facts }
+        Facts {
+            version: text(&summary["version"]),
+            count: summary["nodes"].as_i64().unwrap(),
+            ..facts
+        }
     }
 }

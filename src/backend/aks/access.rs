@@ -17,9 +17,15 @@ const AKS_SERVER: &str = "6dae42f8-4368-4678-94ff-3960e28e3630";
 impl Access for AksService {
     async fn credentials(&self, op: &Op, cluster: &LiveCluster) -> Result<Credentials> {
         let session = self.session(op).await?;
-        let request = Request::new(Method::POST, session.arm.url(&format!("{}/listClusterUserCredential", cluster.id)));
+        let request = Request::new(
+            Method::POST,
+            session
+                .arm
+                .url(&format!("{}/listClusterUserCredential", cluster.id)),
+        );
         let reply = session.arm.0.call(op, request.harmless()).await?.json()?;
-        let mut credentials = kubernetes::credentials_in(&kubernetes::decoded(&reply["kubeconfigs"][0]["value"])?)?;
+        let mut credentials =
+            kubernetes::credentials_in(&kubernetes::decoded(&reply["kubeconfigs"][0]["value"])?)?;
         // With Entra the kubeconfig only names kubelogin, whose job is to get this same token.
         if credentials.token.is_none() && credentials.client_key.is_none() {
             let mut entra = session.entra.clone();
@@ -29,31 +35,54 @@ impl Access for AksService {
         Ok(credentials)
     }
 
-    async fn place(&self, op: &Op, cluster: &LiveCluster, nodes: &[Json]) -> Result<Vec<Placement>> {
+    async fn place(
+        &self,
+        op: &Op,
+        cluster: &LiveCluster,
+        nodes: &[Json],
+    ) -> Result<Vec<Placement>> {
         let arm = &self.session(op).await?.arm;
         let pool_of = |node: &Json| {
-            let labels =
-                ["kubernetes.azure.com/agentpool", "agentpool"].map(|key| node["metadata"]["labels"][key].as_str());
+            let labels = ["kubernetes.azure.com/agentpool", "agentpool"]
+                .map(|key| node["metadata"]["labels"][key].as_str());
             labels.into_iter().flatten().next().map(str::to_owned)
         };
         let mut machines = HashSet::new();
-        for pool in
-            nodes.iter().filter_map(pool_of).collect::<BTreeSet<_>>().iter().filter(|it| cluster.pool(it).is_some())
+        for pool in nodes
+            .iter()
+            .filter_map(pool_of)
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .filter(|it| cluster.pool(it).is_some())
         {
-            for machine in arm.list(op, &format!("{}/machines", id::pool(&cluster.id, pool)), "value").await? {
+            for machine in arm
+                .list(
+                    op,
+                    &format!("{}/machines", id::pool(&cluster.id, pool)),
+                    "value",
+                )
+                .await?
+            {
                 machines.extend(text_at(&machine, "name").map(str::to_lowercase));
                 machines.extend(
-                    text_at(&machine, "properties.resourceId").map(|id| format!("azure://{id}").to_lowercase()),
+                    text_at(&machine, "properties.resourceId")
+                        .map(|id| format!("azure://{id}").to_lowercase()),
                 );
             }
         }
         let place = |node: &Json| {
-            let exists = ["metadata.name", "spec.providerID"]
-                .iter()
-                .any(|path| machines.contains(&text_at(node, path).unwrap_or_default().to_lowercase()));
+            let exists = ["metadata.name", "spec.providerID"].iter().any(|path| {
+                machines.contains(&text_at(node, path).unwrap_or_default().to_lowercase())
+            });
             let pool = pool_of(node);
-            let machine = text_at(node, "metadata.name").filter(|_| exists).map(str::to_owned);
-            Placement { has_instance: pool.is_some().then_some(exists), pool, machine }
+            let machine = text_at(node, "metadata.name")
+                .filter(|_| exists)
+                .map(str::to_owned);
+            Placement {
+                has_instance: pool.is_some().then_some(exists),
+                pool,
+                machine,
+            }
         };
         Ok(nodes.iter().map(place).collect())
     }

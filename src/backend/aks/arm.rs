@@ -34,23 +34,38 @@ impl Arm {
     /// Even a list of one item may link to a last, empty page.
     pub async fn list(&self, op: &Op, id: &str, key: &str) -> Result<Vec<Json>> {
         let away = || Error::Malformed(format!("a list's next page is not on {}.", self.0.base));
-        let next = |page: &mut Json| text_at(page, "nextLink").map(|it| self.0.link(it).ok_or_else(away)).transpose();
+        let next = |page: &mut Json| {
+            text_at(page, "nextLink")
+                .map(|it| self.0.link(it).ok_or_else(away))
+                .transpose()
+        };
         self.0.pages(op, self.url(id), key, next).await
     }
 
     /// A fresh read to base a write on. Gives [`Error::Again`] while an operation is running.
     pub async fn at_rest(&self, op: &Op, id: &str) -> Result<Json> {
-        let body = self.find(op, id).await?.ok_or_else(|| Error::Gone(id.to_owned()))?;
+        let body = self
+            .find(op, id)
+            .await?
+            .ok_or_else(|| Error::Gone(id.to_owned()))?;
         match decode::health(&body["properties"]) {
             Health::Creating => Err(Error::again(format!("{} to be created", name(id)))),
             Health::Busy(state) => Err(Error::again(format!("{} to finish {state}", name(id)))),
-            Health::Deleting => Err(Error::Blocked(format!("{id} is being deleted. Plan again once it has gone."))),
+            Health::Deleting => Err(Error::Blocked(format!(
+                "{id} is being deleted. Plan again once it has gone."
+            ))),
             _ => Ok(body),
         }
     }
 
     /// Sends a PUT and waits for the outcome.
-    pub async fn put(&self, op: &Op, id: &str, body: &Json, precondition: Precondition<'_>) -> Result<()> {
+    pub async fn put(
+        &self,
+        op: &Op,
+        id: &str,
+        body: &Json,
+        precondition: Precondition<'_>,
+    ) -> Result<()> {
         let request = Request::new(Method::PUT, self.url(id)).json(body);
         let request = match precondition {
             Precondition::Absent => request.header("if-none-match", "*"),
@@ -68,7 +83,10 @@ impl Arm {
         }
         let body = persist!(op, self.at_rest(op, id).await)?;
         match decode::health(&body["properties"]) {
-            Health::Failed(message) => Err(Error::Failed { code: "Failed".to_owned(), message }),
+            Health::Failed(message) => Err(Error::Failed {
+                code: "Failed".to_owned(),
+                message,
+            }),
             _ => Ok(()),
         }
     }
@@ -77,13 +95,22 @@ impl Arm {
     pub async fn delete(&self, op: &Op, id: &str, query: &[(&str, &str)]) -> Result<()> {
         let mut url = self.url(id);
         url.query_pairs_mut().extend_pairs(query);
-        let sent = persist!(op, self.write(op, id, Request::new(Method::DELETE, url.clone())).await);
-        let Some(reply) = self.0.unless_gone(sent)? else { return Ok(()) };
+        let sent = persist!(
+            op,
+            self.write(op, id, Request::new(Method::DELETE, url.clone()))
+                .await
+        );
+        let Some(reply) = self.0.unless_gone(sent)? else {
+            return Ok(());
+        };
         self.follow(op, id, &reply).await?;
         let mut waiter = op.waiter();
         while let Some(body) = self.find(op, id).await? {
             if let Health::Failed(message) = decode::health(&body["properties"]) {
-                return Err(Error::Failed { code: "Failed".to_owned(), message });
+                return Err(Error::Failed {
+                    code: "Failed".to_owned(),
+                    message,
+                });
             }
             waiter.wait(&format!("{} to go", name(id))).await?;
         }
@@ -93,10 +120,19 @@ impl Arm {
     async fn write(&self, op: &Op, id: &str, request: Request) -> Result<Reply> {
         match self.0.call(op, request).await {
             Err(Error::Refused(refusal)) if refusal.status == 412 || decode::is_busy(&refusal) => {
-                Err(Error::again(format!("another operation on {} to end ({})", name(id), refusal.message)))
+                Err(Error::again(format!(
+                    "another operation on {} to end ({})",
+                    name(id),
+                    refusal.message
+                )))
             }
-            Err(Error::Refused(refusal)) if refusal.status == 409 && self.is_cluster_busy(op, id).await? => {
-                Err(Error::again(format!("another operation on the cluster to end ({})", refusal.message)))
+            Err(Error::Refused(refusal))
+                if refusal.status == 409 && self.is_cluster_busy(op, id).await? =>
+            {
+                Err(Error::again(format!(
+                    "another operation on the cluster to end ({})",
+                    refusal.message
+                )))
             }
             Err(Error::Refused(refusal)) if refusal.code == "AgentPoolUpgradeVersionNotAllowed" => {
                 Err(Error::StepTooLong(refusal))
@@ -107,22 +143,38 @@ impl Arm {
 
     /// AKS rewords its conflicts now and then, so an unfamiliar one is judged by what is really running.
     async fn is_cluster_busy(&self, op: &Op, id: &str) -> Result<bool> {
-        let Some((cluster, _)) = super::id::parse(id) else { return Ok(false) };
-        let Some(body) = self.find(op, cluster.as_str()).await? else { return Ok(false) };
+        let Some((cluster, _)) = super::id::parse(id) else {
+            return Ok(false);
+        };
+        let Some(body) = self.find(op, cluster.as_str()).await? else {
+            return Ok(false);
+        };
         let live = decode::cluster(&cluster, &body)?;
         let is_pool = id != cluster.as_str();
-        let pools = live.pools.iter().filter(|pool| !is_pool || pool.name == name(id)).map(|pool| &pool.observed);
-        Ok(pools.chain([&live.observed]).any(|it| matches!(it.health, Health::Busy(_) | Health::Creating)))
+        let pools = live
+            .pools
+            .iter()
+            .filter(|pool| !is_pool || pool.name == name(id))
+            .map(|pool| &pool.observed);
+        Ok(pools
+            .chain([&live.observed])
+            .any(|it| matches!(it.health, Health::Busy(_) | Health::Creating)))
     }
 
     /// Polls an operation to its end. False if there is none that we may or can poll, so the resource must tell.
     async fn follow(&self, op: &Op, id: &str, accepted: &Reply) -> Result<bool> {
-        let Some(url) = accepted.header("azure-asyncoperation").and_then(|link| self.0.link(link)) else {
+        let Some(url) = accepted
+            .header("azure-asyncoperation")
+            .and_then(|link| self.0.link(link))
+        else {
             return Ok(false);
         };
-        let (mut waiter, mut pause, mut status) = (op.waiter(), accepted.retry_after(), "Accepted".to_owned());
+        let (mut waiter, mut pause, mut status) =
+            (op.waiter(), accepted.retry_after(), "Accepted".to_owned());
         loop {
-            waiter.wait_at_least(&format!("{} ({status})", name(id)), pause).await?;
+            waiter
+                .wait_at_least(&format!("{} ({status})", name(id)), pause)
+                .await?;
             let reply = match self.0.call(op, Request::get(url.clone())).await {
                 Err(Error::Refused(_)) => return Ok(false),
                 other => other?,
@@ -130,7 +182,9 @@ impl Arm {
             match decode::progress(&reply.json().unwrap_or_default()) {
                 None => return Ok(false),
                 Some(Progress::Ended(outcome)) => return outcome.map(|()| true),
-                Some(Progress::Running(reported)) => (pause, status) = (reply.retry_after(), reported),
+                Some(Progress::Running(reported)) => {
+                    (pause, status) = (reply.retry_after(), reported)
+                }
             }
         }
     }
@@ -142,7 +196,12 @@ fn name(id: &str) -> &str {
 
 /// Turns an operation that lost a race into another attempt, a few times.
 pub fn retry_races(result: Result<()>, races: &mut u32) -> Result<()> {
-    const RACES: [&str; 4] = ["SetVNetOwnershipFailed", "AKSOperationPreempted", "EtagMismatch", "NotLatestOperation"];
+    const RACES: [&str; 4] = [
+        "SetVNetOwnershipFailed",
+        "AKSOperationPreempted",
+        "EtagMismatch",
+        "NotLatestOperation",
+    ];
     match result {
         Err(Error::Failed { code, .. }) if RACES.contains(&code.as_str()) && *races < 5 => {
             *races += 1;

@@ -21,25 +21,50 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
     let is_windows = pool["aks.os_type"] == "Windows";
     let is_linux = !is_windows && !pool["aks.os_type"].is_unknown();
     let sku = pool["aks.os_sku"].str();
-    let sysctl =
-        |end: &str| pool[&format!("aks.linux_os_config.sysctl_config.net_ipv4_ip_local_port_range_{end}")].clone();
+    let sysctl = |end: &str| {
+        pool[&format!("aks.linux_os_config.sysctl_config.net_ipv4_ip_local_port_range_{end}")]
+            .clone()
+    };
     let gc = |end: &str| pool[&format!("aks.kubelet_config.image_gc_{end}_threshold")].int();
-    let is_reversed = |ports: &Tree| ports["port_start"].int().zip(ports["port_end"].int()).is_some_and(|(a, b)| a > b);
+    let is_reversed = |ports: &Tree| {
+        ports["port_start"]
+            .int()
+            .zip(ports["port_end"].int())
+            .is_some_and(|(a, b)| a > b)
+    };
     let conflicts = [
         (
-            pool["aks.node_network_profile.allowed_host_ports"].items().iter().any(is_reversed),
+            pool["aks.node_network_profile.allowed_host_ports"]
+                .items()
+                .iter()
+                .any(is_reversed),
             "node_network_profile.allowed_host_ports",
             "port_start may not be above port_end.",
         ),
-        (is_windows && pool["aks.linux_os_config"].is_set(), "linux_os_config", "It is for Linux pools. Remove it."),
-        (is_linux && pool["aks.windows_profile"].is_set(), "windows_profile", "It needs os_type = \"Windows\"."),
         (
-            sku.is_some_and(|sku| if sku.starts_with("Windows") { is_linux } else { is_windows }),
+            is_windows && pool["aks.linux_os_config"].is_set(),
+            "linux_os_config",
+            "It is for Linux pools. Remove it.",
+        ),
+        (
+            is_linux && pool["aks.windows_profile"].is_set(),
+            "windows_profile",
+            "It needs os_type = \"Windows\".",
+        ),
+        (
+            sku.is_some_and(|sku| {
+                if sku.starts_with("Windows") {
+                    is_linux
+                } else {
+                    is_windows
+                }
+            }),
             "os_sku",
             "It belongs to the other operating system. Make os_sku and os_type agree.",
         ),
         (
-            pool["aks.node_public_ip_prefix_id"].is_set() && is_off(&pool["aks.node_public_ip_enabled"]),
+            pool["aks.node_public_ip_prefix_id"].is_set()
+                && is_off(&pool["aks.node_public_ip_enabled"]),
             "node_public_ip_prefix_id",
             "It needs node_public_ip_enabled = true.",
         ),
@@ -50,12 +75,17 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
         ),
         (
             sysctl("min").is_null() != sysctl("max").is_null()
-                || sysctl("min").int().zip(sysctl("max").int()).is_some_and(|(min, max)| min > max),
+                || sysctl("min")
+                    .int()
+                    .zip(sysctl("max").int())
+                    .is_some_and(|(min, max)| min > max),
             "linux_os_config.sysctl_config",
             "Set both ends of the local port range, the lower one first.",
         ),
         (
-            gc("low").zip(gc("high")).is_some_and(|(low, high)| low > high),
+            gc("low")
+                .zip(gc("high"))
+                .is_some_and(|(low, high)| low > high),
             "kubelet_config.image_gc_low_threshold",
             "It may not be above image_gc_high_threshold.",
         ),
@@ -66,8 +96,16 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
 pub fn system_pool(pool: &Tree, findings: &mut Findings) {
     rules::aks::check_system_pool(pool, findings);
     let conflicts = [
-        (pool["aks.os_type"] == "Windows", "os_type", "A System pool runs Linux. Use a User pool."),
-        (pool["aks.max_pods"].int().is_some_and(|pods| pods < 30), "max_pods", "A System pool needs at least 30."),
+        (
+            pool["aks.os_type"] == "Windows",
+            "os_type",
+            "A System pool runs Linux. Use a User pool.",
+        ),
+        (
+            pool["aks.max_pods"].int().is_some_and(|pods| pods < 30),
+            "max_pods",
+            "A System pool needs at least 30.",
+        ),
     ];
     refuse(&conflicts, findings);
 }
@@ -78,13 +116,22 @@ fn check_upgrade_settings(pool: &Tree, findings: &mut Findings) {
     let settings = &pool["upgrade_settings"];
     if wire::minutes(&settings["drain_timeout"]).is_some_and(|minutes| (1..5).contains(&minutes)) {
         let detail = "AKS's documentation asks for at least 5 minutes, so it may refuse this.";
-        findings.warning("upgrade_settings.drain_timeout", "Short drain timeout", detail);
+        findings.warning(
+            "upgrade_settings.drain_timeout",
+            "Short drain timeout",
+            detail,
+        );
     }
     let amount = |name: &str| Amount::of(&settings[name]).map(|amount| amount.number);
     rules::check_upgrade_can_proceed(pool, findings);
     if let (Some(1..), Some(1..)) = (amount("max_surge"), amount("max_unavailable")) {
-        let detail = "AKS may refuse max_surge and max_unavailable both above 0. Set one of them to \"0\".";
-        findings.warning("upgrade_settings.max_unavailable", "Both surge and unavailability are set", detail);
+        let detail =
+            "AKS may refuse max_surge and max_unavailable both above 0. Set one of them to \"0\".";
+        findings.warning(
+            "upgrade_settings.max_unavailable",
+            "Both surge and unavailability are set",
+            detail,
+        );
     }
 }
 
@@ -120,7 +167,9 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
         ),
         (
             aks["private_cluster_enabled"].is_true()
-                && !aks["api_server_access_profile.authorized_ip_ranges"].items().is_empty(),
+                && !aks["api_server_access_profile.authorized_ip_ranges"]
+                    .items()
+                    .is_empty(),
             "api_server_access_profile.authorized_ip_ranges",
             "A private cluster has no public address to guard. Remove the ranges.",
         ),
@@ -143,7 +192,10 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             "They need type = \"UserAssigned\".",
         ),
         (
-            is_outside(&aks["network_profile.dns_service_ip"], &aks["network_profile.service_cidr"]),
+            is_outside(
+                &aks["network_profile.dns_service_ip"],
+                &aks["network_profile.service_cidr"],
+            ),
             "network_profile.dns_service_ip",
             "It must lie inside service_cidr.",
         ),
@@ -182,12 +234,15 @@ pub fn cluster_as_a_whole(cluster: &Tree, findings: &mut Findings) {
         ),
         (
             network["network_plugin_mode"] == "overlay"
-                && network["network_plugin"].str().is_some_and(|it| it != "azure"),
+                && network["network_plugin"]
+                    .str()
+                    .is_some_and(|it| it != "azure"),
             "network_profile.network_plugin_mode",
             "Overlay needs network_plugin = \"azure\".",
         ),
         (
-            network["network_policy"] == "cilium" && is_other(&network["network_data_plane"], "cilium"),
+            network["network_policy"] == "cilium"
+                && is_other(&network["network_data_plane"], "cilium"),
             "network_profile.network_policy",
             "Cilium policies need network_data_plane = \"cilium\".",
         ),
@@ -204,8 +259,14 @@ fn is_off(flag: &Tree) -> bool {
 }
 
 fn is_outside(address: &Tree, range: &Tree) -> bool {
-    let parts = range.text().split_once('/').and_then(|(base, bits)| Some((base.parse().ok()?, bits.parse().ok()?)));
-    let (Some(IpAddr::V4(address)), Some((IpAddr::V4(base), bits))) = (address.parsed(), parts) else { return false };
+    let parts = range
+        .text()
+        .split_once('/')
+        .and_then(|(base, bits)| Some((base.parse().ok()?, bits.parse().ok()?)));
+    let (Some(IpAddr::V4(address)), Some((IpAddr::V4(base), bits))) = (address.parsed(), parts)
+    else {
+        return false;
+    };
     (u32::from(address) ^ u32::from(base)).leading_zeros() < bits
 }
 
@@ -214,7 +275,9 @@ fn check_version_key(config: &Tree, key: &str, findings: &mut Findings) {
     if config["orchestrator_version"].is_set()
         && !wire::at(&document::of(&config["aks.extra_properties"]), key).is_null()
     {
-        let detail = format!("Both orchestrator_version and extra_properties set {key}. Remove it from the second.");
+        let detail = format!(
+            "Both orchestrator_version and extra_properties set {key}. Remove it from the second."
+        );
         findings.error("aks.extra_properties", "A key is set twice", detail);
     }
 }
@@ -224,11 +287,20 @@ fn check_tags(config: &Tree, findings: &mut Findings) {
         findings.error("tags", "Too many tags", "Azure allows a resource 50 tags.");
     }
     for (key, value) in config["tags"].entries() {
-        if key.is_empty() || key.chars().count() > 512 || key.contains(['<', '>', '%', '&', '\\', '?', '/']) {
-            let detail = format!("Azure refuses the key {key:?}. Write 1 to 512 characters without < > % & \\ ? or /.");
+        if key.is_empty()
+            || key.chars().count() > 512
+            || key.contains(['<', '>', '%', '&', '\\', '?', '/'])
+        {
+            let detail = format!(
+                "Azure refuses the key {key:?}. Write 1 to 512 characters without < > % & \\ ? or /."
+            );
             findings.error("tags", "Invalid tag", detail);
         } else if value.text().chars().count() > 256 {
-            findings.error("tags", "Invalid tag", format!("The value of {key:?} is over Azure's 256 characters."));
+            findings.error(
+                "tags",
+                "Invalid tag",
+                format!("The value of {key:?} is over Azure's 256 characters."),
+            );
         }
     }
 }

@@ -6,13 +6,21 @@ use super::{fields, id};
 use crate::backend::http::Reply;
 use crate::backend::wire::{self, at, items_at, text_at};
 use crate::backend::{Error, Refusal, Result};
-use crate::model::{Catalogue, ClusterId, Health, LiveCluster, LivePool, Observed, Release, Tree, Version};
+use crate::model::{
+    Catalogue, ClusterId, Health, LiveCluster, LivePool, Observed, Release, Tree, Version,
+};
 
 /// ARM wraps its errors in `error`, and AKS itself does not.
 pub fn refusal(reply: &Reply) -> Refusal {
     let body = reply.json().unwrap_or_default();
-    let error = if body["error"].is_object() { &body["error"] } else { &body };
-    let request_id = ["x-ms-request-id", "x-ms-correlation-request-id"].iter().find_map(|name| reply.header(name));
+    let error = if body["error"].is_object() {
+        &body["error"]
+    } else {
+        &body
+    };
+    let request_id = ["x-ms-request-id", "x-ms-correlation-request-id"]
+        .iter()
+        .find_map(|name| reply.header(name));
     Refusal {
         status: reply.status,
         code: text_at(error, "code").unwrap_or_default().to_owned(),
@@ -24,8 +32,14 @@ pub fn refusal(reply: &Reply) -> Refusal {
 
 /// An error's message, with those of its details, which is where the pod that blocks a drain is named.
 pub fn message(error: &Json) -> String {
-    let details = items_at(error, "details").iter().filter_map(|detail| text_at(detail, "message"));
-    text_at(error, "message").into_iter().chain(details).collect::<Vec<_>>().join(" ")
+    let details = items_at(error, "details")
+        .iter()
+        .filter_map(|detail| text_at(detail, "message"));
+    text_at(error, "message")
+        .into_iter()
+        .chain(details)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A missing subscription is a fault of the credentials, and no proof that a cluster has gone.
@@ -35,8 +49,13 @@ pub fn is_not_found(refusal: &Refusal) -> bool {
 
 /// `OperationNotAllowed` also names permanent refusals, so the code alone is not enough.
 pub fn is_busy(refusal: &Refusal) -> bool {
-    let says_so = refusal.message.to_lowercase().replace('-', " ").contains("in progress");
-    refusal.code == "EtagMismatch" || (says_so && (refusal.status == 409 || refusal.code == "OperationNotAllowed"))
+    let says_so = refusal
+        .message
+        .to_lowercase()
+        .replace('-', " ")
+        .contains("in progress");
+    refusal.code == "EtagMismatch"
+        || (says_so && (refusal.status == 409 || refusal.code == "OperationNotAllowed"))
 }
 
 pub enum Progress {
@@ -50,8 +69,13 @@ pub fn progress(operation: &Json) -> Option<Progress> {
     Some(match status.to_lowercase().as_str() {
         "succeeded" => Progress::Ended(Ok(())),
         "failed" | "canceled" | "cancelled" => {
-            let code = text_at(operation, "error.code").unwrap_or(status).to_owned();
-            Progress::Ended(Err(Error::Failed { code, message: message(&operation["error"]) }))
+            let code = text_at(operation, "error.code")
+                .unwrap_or(status)
+                .to_owned();
+            Progress::Ended(Err(Error::Failed {
+                code,
+                message: message(&operation["error"]),
+            }))
         }
         _ => Progress::Running(status.to_owned()),
     })
@@ -72,7 +96,11 @@ pub fn health(properties: &Json) -> Health {
         "deleting" => Health::Deleting,
         "failed" | "canceled" | "cancelled" => {
             let reason = message(at(properties, "status.provisioningError"));
-            Health::Failed(format!("AKS reports the state {state}. {reason}").trim().to_owned())
+            Health::Failed(
+                format!("AKS reports the state {state}. {reason}")
+                    .trim()
+                    .to_owned(),
+            )
         }
         _ => Health::Busy(state.to_owned()),
     }
@@ -84,21 +112,35 @@ pub const CLUSTER_VERSION: VersionKeys = ["currentKubernetesVersion", "kubernete
 pub const POOL_VERSION: VersionKeys = ["currentOrchestratorVersion", "orchestratorVersion"];
 
 pub fn version(properties: &Json, keys: VersionKeys) -> Option<Version> {
-    keys.iter().find_map(|key| text_at(properties, key)?.parse().ok())
+    keys.iter()
+        .find_map(|key| text_at(properties, key)?.parse().ok())
 }
 
 fn observed(properties: &Json, keys: VersionKeys, settings: Tree) -> Observed {
     let health = health(properties);
     // AKS reports the target as the current version from the moment that it accepts an upgrade.
     let version_is_settled = matches!(health, Health::Ready | Health::Stopped);
-    Observed { version_is_settled, ..Observed::new(health, version(properties, keys), settings) }
+    Observed {
+        version_is_settled,
+        ..Observed::new(health, version(properties, keys), settings)
+    }
 }
 
 pub fn pool(name: &str, properties: &Json) -> LivePool {
-    let mut observed = observed(properties, POOL_VERSION, wire::read(&fields::POOL, properties));
+    let mut observed = observed(
+        properties,
+        POOL_VERSION,
+        wire::read(&fields::POOL, properties),
+    );
     // A stopped pool reports no nodes, and gets its count back when it starts.
-    let power = [text_at(properties, "powerState.code"), text_at(properties, "provisioningState")];
-    if power.iter().flatten().any(|word| ["Stopped", "Stopping", "Starting"].contains(word))
+    let power = [
+        text_at(properties, "powerState.code"),
+        text_at(properties, "provisioningState"),
+    ];
+    if power
+        .iter()
+        .flatten()
+        .any(|word| ["Stopped", "Stopping", "Starting"].contains(word))
         && observed.settings["autoscaling"].is_null()
     {
         observed.settings.set("node_count", Tree::Unknown);
@@ -113,13 +155,19 @@ pub fn pool(name: &str, properties: &Json) -> LivePool {
 
 pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
     let properties = properties(body)?;
-    let reported = text_at(body, "id").and_then(id::parse).map(|(id, _)| id).filter(|id| id == asked);
+    let reported = text_at(body, "id")
+        .and_then(id::parse)
+        .map(|(id, _)| id)
+        .filter(|id| id == asked);
     let id = reported.unwrap_or_else(|| asked.clone());
     let subscription = id::subscription(&id);
     let node_group = text_at(properties, "nodeResourceGroup");
     let settings = wire::read(&fields::CLUSTER, body)
         .with("name", id.name())
-        .with("orchestrator_version", text_at(properties, "kubernetesVersion"))
+        .with(
+            "orchestrator_version",
+            text_at(properties, "kubernetesVersion"),
+        )
         .with("aks.subscription_id", subscription)
         .with("aks.resource_group_name", id::group(&id))
         .with(
@@ -128,8 +176,13 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
         );
     let observed = observed(properties, CLUSTER_VERSION, settings);
     let profiles = items_at(properties, "agentPoolProfiles").iter();
-    let mut pools: Vec<_> = profiles.filter_map(|profile| Some(pool(text_at(profile, "name")?, profile))).collect();
-    for pool in pools.iter_mut().filter(|pool| pool.observed.settings["autoscaling"].is_null()) {
+    let mut pools: Vec<_> = profiles
+        .filter_map(|profile| Some(pool(text_at(profile, "name")?, profile)))
+        .collect();
+    for pool in pools
+        .iter_mut()
+        .filter(|pool| pool.observed.settings["autoscaling"].is_null())
+    {
         if observed.health == Health::Stopped {
             pool.observed.settings.set("node_count", Tree::Unknown);
         }
@@ -147,7 +200,9 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
 /// The versions that a cluster's upgrade profile offers its control plane.
 pub fn upgrades(profile: &Json) -> Vec<Version> {
     let listed = items_at(profile, "properties.controlPlaneProfile.upgrades").iter();
-    listed.filter_map(|it| text_at(it, "kubernetesVersion")?.parse().ok()).collect()
+    listed
+        .filter_map(|it| text_at(it, "kubernetesVersion")?.parse().ok())
+        .collect()
 }
 
 /// The `values` of a region's `kubernetesVersions`, as they apply to a cluster with or without long-term support.
@@ -155,10 +210,14 @@ pub fn catalogue(minors: &[Json], has_lts: bool) -> Catalogue {
     let mut releases = Vec::new();
     for minor in minors {
         let plans = items_at(minor, "capabilities.supportPlan");
-        let is_lts_only = !plans.is_empty() && !plans.iter().any(|plan| plan == "KubernetesOfficial");
+        let is_lts_only =
+            !plans.is_empty() && !plans.iter().any(|plan| plan == "KubernetesOfficial");
         for (patch, details) in at(minor, "patchVersions").as_object().into_iter().flatten() {
             let Ok(version) = patch.parse() else { continue };
-            let upgrades = items_at(details, "upgrades").iter().filter_map(|it| it.as_str()?.parse().ok()).collect();
+            let upgrades = items_at(details, "upgrades")
+                .iter()
+                .filter_map(|it| it.as_str()?.parse().ok())
+                .collect();
             releases.push(Release {
                 is_preview: *at(minor, "isPreview") == true,
                 is_default: *at(minor, "isDefault") == true,
@@ -172,9 +231,18 @@ pub fn catalogue(minors: &[Json], has_lts: bool) -> Catalogue {
         }
     }
     // Without long-term support, the only skip allowed is from out of support to the oldest supported minor.
-    let oldest = releases.iter().filter(|it| it.withheld.is_none()).map(|it| it.version.minor()).min();
-    for Release { version, upgrades, .. } in releases.iter_mut().filter(|_| !has_lts) {
-        upgrades.retain(|to: &Version| to.minor().ahead_of(version.minor()) <= 1 || Some(to.minor()) == oldest);
+    let oldest = releases
+        .iter()
+        .filter(|it| it.withheld.is_none())
+        .map(|it| it.version.minor())
+        .min();
+    for Release {
+        version, upgrades, ..
+    } in releases.iter_mut().filter(|_| !has_lts)
+    {
+        upgrades.retain(|to: &Version| {
+            to.minor().ahead_of(version.minor()) <= 1 || Some(to.minor()) == oldest
+        });
     }
     Catalogue::new(releases)
 }

@@ -65,8 +65,17 @@ pub fn pool(state: &Json) -> Migration {
 pub fn cluster(state: &Json) -> Migration {
     let default_pool = &state["default_node_pool"][0];
     let mut unmanaged = homeless("", state, own(&fields::CLUSTER), CLUSTER_ELSEWHERE);
-    unmanaged.extend(pool(default_pool).unmanaged.iter().map(|path| format!("default_node_pool.{path}")));
-    Migration { default_pool: text_at(default_pool, "name").map(str::to_owned), unmanaged, ..pool(state) }
+    unmanaged.extend(
+        pool(default_pool)
+            .unmanaged
+            .iter()
+            .map(|path| format!("default_node_pool.{path}")),
+    );
+    Migration {
+        default_pool: text_at(default_pool, "name").map(str::to_owned),
+        unmanaged,
+        ..pool(state)
+    }
 }
 
 fn own(fields: &[Field]) -> &[Field] {
@@ -81,7 +90,12 @@ fn homeless(parent: &str, block: &Json, fields: &[Field], elsewhere: &[&str]) ->
         match field::find(fields, name) {
             _ if elsewhere.contains(&path.as_str()) => {}
             Some(field) if field.children().is_empty() => {}
-            Some(field) => paths.extend(homeless(&format!("{path}."), &value[0], field.children(), elsewhere)),
+            Some(field) => paths.extend(homeless(
+                &format!("{path}."),
+                &value[0],
+                field.children(),
+                elsewhere,
+            )),
             None if is_in_use(name, value) => paths.push(path),
             None => {}
         }

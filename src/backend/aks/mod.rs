@@ -34,7 +34,11 @@ impl Backend for Aks {
     }
 
     fn provider_block(&self) -> Field {
-        settings::block("aks", "How to sign in to Azure, with azurerm's arguments and variables.", auth::settings())
+        settings::block(
+            "aks",
+            "How to sign in to Azure, with azurerm's arguments and variables.",
+            auth::settings(),
+        )
     }
 
     fn cluster_fields(&self) -> &'static [Field] {
@@ -47,14 +51,27 @@ impl Backend for Aks {
 
     fn catalogue_block(&self) -> Option<Field> {
         let own = ["aks.location", "aks.subscription_id", "aks.support_plan"];
-        let own = own.iter().filter_map(|path| field::find(&fields::CLUSTER, path)).cloned();
-        Some(Field::block("aks", "Lists the versions of AKS in a region.", own.collect()))
+        let own = own
+            .iter()
+            .filter_map(|path| field::find(&fields::CLUSTER, path))
+            .cloned();
+        Some(Field::block(
+            "aks",
+            "Lists the versions of AKS in a region.",
+            own.collect(),
+        ))
     }
 
     fn id_fields(&self) -> Vec<Field> {
         vec![
-            Field::text("subscription_id", "On AKS, the subscription. Otherwise null."),
-            Field::text("resource_group_name", "On AKS, the resource group. Otherwise null."),
+            Field::text(
+                "subscription_id",
+                "On AKS, the subscription. Otherwise null.",
+            ),
+            Field::text(
+                "resource_group_name",
+                "On AKS, the resource group. Otherwise null.",
+            ),
         ]
     }
 
@@ -99,7 +116,13 @@ impl Backend for Aks {
         checks::pool(pool, role, findings);
     }
 
-    fn check_removal(&self, cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+    fn check_removal(
+        &self,
+        cluster: &LiveCluster,
+        pool: &LivePool,
+        departure: Departure,
+        findings: &mut Findings,
+    ) {
         review::removal(cluster, pool, departure, findings);
     }
 
@@ -112,6 +135,9 @@ impl Backend for Aks {
     }
 
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
-        Ok(Arc::new(service::AksService::new(settings::resolve(&auth::settings(), settings)?)))
+        Ok(Arc::new(service::AksService::new(settings::resolve(
+            &auth::settings(),
+            settings,
+        )?)))
     }
 }

@@ -10,10 +10,17 @@ use crate::model::arguments::{Amount, within_range};
 use crate::model::{ClusterId, Edit, Health, LiveCluster, Tree, Version};
 
 pub fn new_pool(pool: &NewPool) -> Json {
-    let mode = if pool.role == Role::Default { "System" } else { "User" };
-    let mut properties =
-        json!({ "type": "VirtualMachineScaleSets", "mode": mode, "osType": "Linux", "count": pool.count });
-    put(&mut properties, "orchestratorVersion", pool.version.as_ref().map(Version::to_string));
+    let mode = if pool.role == Role::Default {
+        "System"
+    } else {
+        "User"
+    };
+    let mut properties = json!({ "type": "VirtualMachineScaleSets", "mode": mode, "osType": "Linux", "count": pool.count });
+    put(
+        &mut properties,
+        "orchestratorVersion",
+        pool.version.as_ref().map(Version::to_string),
+    );
     wire::write_all(&fields::POOL, &pool.settings, &mut properties);
     balance_surge(&pool.settings, &mut properties);
     // The kubelet does not start beside a swap file unless it is told to.
@@ -25,7 +32,9 @@ pub fn new_pool(pool: &NewPool) -> Json {
 
 /// An upgrade either surges or takes nodes out, and must do one. Where the user set only the second, we set the first.
 fn balance_surge(config: &Tree, properties: &mut Json) {
-    let amount = |key: &str| Amount::of(&at(&properties["upgradeSettings"], key).into()).map(|amount| amount.number);
+    let amount = |key: &str| {
+        Amount::of(&at(&properties["upgradeSettings"], key).into()).map(|amount| amount.number)
+    };
     let surge = match (amount("maxSurge"), amount("maxUnavailable")) {
         _ if config["upgrade_settings.max_surge"].is_set() => return,
         (_, Some(1..)) => "0",
@@ -42,15 +51,27 @@ pub fn new_cluster(id: &ClusterId, cluster: &NewCluster) -> Json {
     }
     if cluster.settings["aks.dns_prefix_private_cluster"].is_null() {
         let prefix: String = id.name().replace('_', "-").chars().take(54).collect();
-        put(&mut body, "properties.dnsPrefix", prefix.trim_end_matches('-'));
+        put(
+            &mut body,
+            "properties.dnsPrefix",
+            prefix.trim_end_matches('-'),
+        );
     }
-    put(&mut body, "properties.kubernetesVersion", cluster.version.as_ref().map(Version::to_string));
+    put(
+        &mut body,
+        "properties.kubernetesVersion",
+        cluster.version.as_ref().map(Version::to_string),
+    );
     let profiles = cluster.default_pool.iter().map(|pool| {
         let mut profile = new_pool(pool);
         put(&mut profile, "name", pool.name.as_str());
         profile
     });
-    put(&mut body, "properties.agentPoolProfiles", profiles.collect::<Json>());
+    put(
+        &mut body,
+        "properties.agentPoolProfiles",
+        profiles.collect::<Json>(),
+    );
     wire::write_all(&fields::CLUSTER, &cluster.settings, &mut body);
     if cluster.settings["aks.sku_tier"].is_set() {
         put(&mut body, "sku.name", "Base");
@@ -64,15 +85,28 @@ pub fn edited_pool(name: &str, read: &Json, edit: &Edit) -> Option<Json> {
     let (settings, changed) = edit.over(&fields::POOL, &live.observed.settings);
     let mut properties = read.clone();
     wire::write(&fields::POOL, &settings, &changed, &mut properties);
-    if changed.iter().any(|path| path.starts_with("upgrade_settings.max_")) {
+    if changed
+        .iter()
+        .any(|path| path.starts_with("upgrade_settings.max_"))
+    {
         balance_surge(&edit.config, &mut properties);
     }
     if changed.iter().any(|path| path == "autoscaling") && live.observed.health != Health::Stopped {
         let count = settings["node_count"].int().or(live.node_count);
-        put(&mut properties, "count", count.map(|count| within_range(&settings, count)));
+        put(
+            &mut properties,
+            "count",
+            count.map(|count| within_range(&settings, count)),
+        );
     }
     let is_needed = set_version(&mut properties, POOL_VERSION, edit) || !changed.is_empty();
-    for reported in ["provisioningState", "currentOrchestratorVersion", "nodeImageVersion", "eTag", "status"] {
+    for reported in [
+        "provisioningState",
+        "currentOrchestratorVersion",
+        "nodeImageVersion",
+        "eTag",
+        "status",
+    ] {
         put(&mut properties, reported, Json::Null);
     }
     is_needed.then(|| json!({ "properties": properties }))
@@ -84,7 +118,10 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
     if settings["aks.service_principal"].is_set() {
         changed.retain(|path| !path.starts_with("aks.service_principal"));
     }
-    if changed.iter().any(|path| path == "aks.windows_profile.admin_password_version") {
+    if changed
+        .iter()
+        .any(|path| path == "aks.windows_profile.admin_password_version")
+    {
         let password = "aks.windows_profile.admin_password";
         settings.set(password, &edit.config[password]);
         changed.push(password.to_owned());
@@ -99,7 +136,12 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
         put(&mut body, "sku.name", "Base");
     }
     let is_needed = (body != *read) | set_version(&mut body["properties"], CLUSTER_VERSION, edit);
-    for key in ["agentPoolProfiles", "provisioningState", "currentKubernetesVersion", "status"] {
+    for key in [
+        "agentPoolProfiles",
+        "provisioningState",
+        "currentKubernetesVersion",
+        "status",
+    ] {
         put(&mut body["properties"], key, Json::Null);
     }
     for key in ["eTag", "systemData"] {
@@ -111,14 +153,22 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
 /// Sets the version to request, and says whether that alone calls for a write.
 fn set_version(properties: &mut Json, keys: VersionKeys, edit: &Edit) -> bool {
     let has_failed = matches!(decode::health(properties), Health::Failed(_));
-    let Some(current) = decode::version(properties, keys) else { return has_failed || edit.version.is_some() };
-    if let Some(target) = edit.version.as_ref().filter(|target| target.is_newer_than(&current)) {
+    let Some(current) = decode::version(properties, keys) else {
+        return has_failed || edit.version.is_some();
+    };
+    if let Some(target) = edit
+        .version
+        .as_ref()
+        .filter(|target| target.is_newer_than(&current))
+    {
         put(properties, keys[1], target.to_string());
         return true;
     }
     // After an automatic upgrade the requested version can be stale, and echoing it would ask for a move.
     let requested = text_at(properties, keys[1]).and_then(|text| text.parse::<Version>().ok());
-    if requested.is_none_or(|it| current.is_newer_than(&it) || (!has_failed && !it.matches(&current))) {
+    if requested
+        .is_none_or(|it| current.is_newer_than(&it) || (!has_failed && !it.matches(&current)))
+    {
         put(properties, keys[1], current.to_string());
     }
     has_failed

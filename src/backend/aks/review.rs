@@ -9,21 +9,33 @@ const MOST_POOLS: usize = 100;
 
 /// The channel, if it moves Kubernetes versions.
 fn version_channel(cluster: &Tree) -> Option<&str> {
-    cluster["aks.automatic_upgrade_channel"].str().filter(|channel| ["patch", "stable", "rapid"].contains(channel))
+    cluster["aks.automatic_upgrade_channel"]
+        .str()
+        .filter(|channel| ["patch", "stable", "rapid"].contains(channel))
 }
 
 fn check_pin(cluster: &Tree, config: &Tree, findings: &mut Findings) {
-    let (Some(channel), Some(pin)) = (version_channel(cluster), config["orchestrator_version"].parsed::<Version>())
-    else {
+    let (Some(channel), Some(pin)) = (
+        version_channel(cluster),
+        config["orchestrator_version"].parsed::<Version>(),
+    ) else {
         return;
     };
     if channel != "patch" || !pin.is_alias() {
-        let instead = if channel == "patch" { format!("Write \"{}\"", pin.minor()) } else { "Leave it out".to_owned() };
+        let instead = if channel == "patch" {
+            format!("Write \"{}\"", pin.minor())
+        } else {
+            "Leave it out".to_owned()
+        };
         let detail = format!(
             "The cluster's automatic_upgrade_channel is {channel:?}, so AKS will move past {pin} by itself, and \
              nothing is ever downgraded. {instead}, or turn the channel off."
         );
-        findings.warning("orchestrator_version", "An automatic upgrade channel overrides this version", detail);
+        findings.warning(
+            "orchestrator_version",
+            "An automatic upgrade channel overrides this version",
+            detail,
+        );
     }
 }
 
@@ -34,55 +46,88 @@ pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
         checks::cluster_as_a_whole(settings, findings);
     }
     check_secrets(review, findings);
-    let Some(live) = review.live else { return check_creation(config, findings) };
-    let Some((from, to)) = live.observed.version.as_ref().zip(review.hops.first()) else { return };
+    let Some(live) = review.live else {
+        return check_creation(config, findings);
+    };
+    let Some((from, to)) = live.observed.version.as_ref().zip(review.hops.first()) else {
+        return;
+    };
     if let Some(channel) = version_channel(settings) {
         let detail = format!(
             "kubepool upgrades the control plane first and then each pool. With automatic_upgrade_channel = \
              {channel:?}, AKS refuses to upgrade the control plane alone. Set the channel to \"none\" for this apply, \
              or leave the upgrade to it."
         );
-        findings.warning("orchestrator_version", "An automatic upgrade channel conflicts with this upgrade", detail);
+        findings.warning(
+            "orchestrator_version",
+            "An automatic upgrade channel conflicts with this upgrade",
+            detail,
+        );
     }
-    if to.minor().ahead_of(from.minor()) > 1 && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport" {
+    if to.minor().ahead_of(from.minor()) > 1
+        && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport"
+    {
         let detail = format!(
             "{from} is out of support, and AKS lets it jump to {to} only together with every pool. If it refuses, \
              run `az aks upgrade` once, or enable long-term support first."
         );
-        findings.warning("orchestrator_version", "AKS may refuse this upgrade", detail);
+        findings.warning(
+            "orchestrator_version",
+            "AKS may refuse this upgrade",
+            detail,
+        );
     }
 }
 
 fn check_creation(config: &Tree, findings: &mut Findings) {
     if config["default_node_pool"].is_null() {
-        let detail = "AKS cannot create a cluster without a System pool. Add a default_node_pool block.";
+        let detail =
+            "AKS cannot create a cluster without a System pool. Add a default_node_pool block.";
         findings.error("", "Missing default_node_pool", detail);
     }
     if config["default_node_pool.aks.mode"] == "User" {
         let detail = "A cluster's first pool must be a System pool. Remove mode.";
-        findings.error("default_node_pool.aks.mode", "The default pool starts in System mode", detail);
+        findings.error(
+            "default_node_pool.aks.mode",
+            "The default pool starts in System mode",
+            detail,
+        );
     }
     let identity = &config["aks.identity.type"];
-    let lacks_identity =
-        config["aks.kubelet_identity"].is_set() && !identity.is_unknown() && *identity != "UserAssigned";
+    let lacks_identity = config["aks.kubelet_identity"].is_set()
+        && !identity.is_unknown()
+        && *identity != "UserAssigned";
     let detail = "It needs an identity block with type = \"UserAssigned\".";
     checks::refuse(&[(lacks_identity, "kubelet_identity", detail)], findings);
 }
 
 fn check_secrets(review: &ClusterReview<'_>, findings: &mut Findings) {
-    for (block, secret) in [("aks.service_principal", "client_secret"), ("aks.windows_profile", "admin_password")] {
+    for (block, secret) in [
+        ("aks.service_principal", "client_secret"),
+        ("aks.windows_profile", "admin_password"),
+    ] {
         let is_sent = |path: &String| {
-            path.strip_prefix(block)
-                .is_some_and(|rest| rest.ends_with("_version") || ["", ".client_id"].contains(&rest))
+            path.strip_prefix(block).is_some_and(|rest| {
+                rest.ends_with("_version") || ["", ".client_id"].contains(&rest)
+            })
         };
         let is_needed = review.live.is_none() || review.changed.iter().any(is_sent);
         if is_needed && review.config[block].is_set() && review.config[block][secret].is_null() {
-            let detail = format!("This apply has to send {secret}. Set it: it is write-only, and never stored.");
-            findings.error(&format!("{block}.{secret}"), format!("Missing {secret}"), detail);
+            let detail = format!(
+                "This apply has to send {secret}. Set it: it is write-only, and never stored."
+            );
+            findings.error(
+                &format!("{block}.{secret}"),
+                format!("Missing {secret}"),
+                detail,
+            );
         }
     }
-    let had_identity = review.live.is_some_and(|live| live.observed.settings["aks.identity.type"].is_set());
-    let detail = "AKS cannot go from a managed identity back to a service principal. Remove the block.";
+    let had_identity = review
+        .live
+        .is_some_and(|live| live.observed.settings["aks.identity.type"].is_set());
+    let detail =
+        "AKS cannot go from a managed identity back to a service principal. Remove the block.";
     let goes_back = had_identity && review.config["aks.service_principal"].is_set();
     checks::refuse(&[(goes_back, "service_principal", detail)], findings);
 }
@@ -93,42 +138,77 @@ fn is_system(pool: &Tree) -> bool {
 
 pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
     check_pin(review.cluster, review.config, findings);
-    if review.current.is_none() && review.role == Role::Additional && review.others.len() >= MOST_POOLS {
-        let detail =
-            format!("AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another first.");
+    if review.current.is_none()
+        && review.role == Role::Additional
+        && review.others.len() >= MOST_POOLS
+    {
+        let detail = format!(
+            "AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another first."
+        );
         findings.error("name", "Too many pools", detail);
     }
     if review.grows() {
         check_cluster_size(review, findings);
     }
-    let Some(current) = review.current.filter(|_| !review.changed.is_empty()) else { return };
+    let Some(current) = review.current.filter(|_| !review.changed.is_empty()) else {
+        return;
+    };
     if is_system(review.settings) {
         checks::system_pool(review.settings, findings);
-    } else if is_system(&current.observed.settings) && !review.others.iter().copied().any(is_system) {
+    } else if is_system(&current.observed.settings) && !review.others.iter().copied().any(is_system)
+    {
         let detail = "A cluster needs a System pool, and this is its only one. Add another first.";
-        findings.error("aks.mode", "The last System pool cannot become a User pool", detail);
+        findings.error(
+            "aks.mode",
+            "The last System pool cannot become a User pool",
+            detail,
+        );
     }
     if current.observed.health == Health::Stopped && review.resizes() {
-        let detail = format!("Pool {:?} is stopped and cannot be resized. Start it first.", current.name);
+        let detail = format!(
+            "Pool {:?} is stopped and cannot be resized. Start it first.",
+            current.name
+        );
         findings.error("node_count", "The pool is stopped", detail);
     }
 }
 
 fn check_cluster_size(review: &PoolReview<'_>, findings: &mut Findings) {
     let tier = &review.cluster["aks.sku_tier"];
-    let (limit, advice) =
-        if tier.is_null() || *tier == "Free" { (1000, " or leave the Free tier") } else { (5000, "") };
+    let (limit, advice) = if tier.is_null() || *tier == "Free" {
+        (1000, " or leave the Free tier")
+    } else {
+        (5000, "")
+    };
     let (least, most) = (review.total(least_nodes), review.total(most_nodes));
     if most > limit {
-        let count = if least > limit { format!("have {least}") } else { format!("be able to grow to {most}") };
-        let detail = format!("AKS allows this cluster {limit} nodes, and it would {count}. Shrink a pool{advice}.");
-        findings.add(Severity::error_if(least > limit), review.size_path(), "Too many nodes for the cluster", detail);
+        let count = if least > limit {
+            format!("have {least}")
+        } else {
+            format!("be able to grow to {most}")
+        };
+        let detail = format!(
+            "AKS allows this cluster {limit} nodes, and it would {count}. Shrink a pool{advice}."
+        );
+        findings.add(
+            Severity::error_if(least > limit),
+            review.size_path(),
+            "Too many nodes for the cluster",
+            detail,
+        );
     }
 }
 
-pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+pub fn removal(
+    cluster: &LiveCluster,
+    pool: &LivePool,
+    departure: Departure,
+    findings: &mut Findings,
+) {
     let mut others = cluster.pools.iter().filter(|other| other.name != pool.name);
-    if is_system(&pool.observed.settings) && !others.any(|other| is_system(&other.observed.settings)) {
+    if is_system(&pool.observed.settings)
+        && !others.any(|other| is_system(&other.observed.settings))
+    {
         let detail = format!(
             "AKS refuses to delete {:?}, the cluster's only System pool. Add another first, or replace it with \
              name_prefix and create_before_destroy. If the cluster is to go too, take the pool out of state with a \

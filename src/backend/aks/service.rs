@@ -12,8 +12,12 @@ use super::{decode, fields, id, maintenance, requests, review};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
-use crate::backend::{Cache, ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service};
-use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Release, Tree, field};
+use crate::backend::{
+    Cache, ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service,
+};
+use crate::model::{
+    Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Release, Tree, field,
+};
 
 pub struct AksService {
     settings: Tree,
@@ -25,11 +29,18 @@ pub struct AksService {
 
 impl AksService {
     pub fn new(settings: Tree) -> Self {
-        Self { settings, session: OnceCell::new(), subscription: OnceCell::new(), versions: Cache::default() }
+        Self {
+            settings,
+            session: OnceCell::new(),
+            subscription: OnceCell::new(),
+            versions: Cache::default(),
+        }
     }
 
     pub(super) async fn session(&self, op: &Op) -> Result<&Session> {
-        self.session.get_or_try_init(|| Session::open(op, &self.settings)).await
+        self.session
+            .get_or_try_init(|| Session::open(op, &self.settings))
+            .await
     }
 
     async fn arm(&self, op: &Op) -> Result<&Arm> {
@@ -39,7 +50,10 @@ impl AksService {
     async fn subscription<'a>(&'a self, op: &Op, cluster: &'a Tree) -> Result<&'a str> {
         match cluster["aks.subscription_id"].str() {
             Some(own) => Ok(own),
-            None => Ok(self.subscription.get_or_try_init(|| auth::default_subscription(op, &self.settings)).await?),
+            None => Ok(self
+                .subscription
+                .get_or_try_init(|| auth::default_subscription(op, &self.settings))
+                .await?),
         }
     }
 
@@ -49,21 +63,38 @@ impl AksService {
         if op.has_made(arm.find(op, id).await?.is_some())? {
             return Ok(Outcome::Unfinished);
         }
-        retry_races(arm.put(op, id, body, Precondition::Absent).await, races).map(|()| Outcome::Done)
+        retry_races(arm.put(op, id, body, Precondition::Absent).await, races)
+            .map(|()| Outcome::Done)
     }
 
     async fn edit_pool(&self, op: &Op, id: &str, name: &str, edit: &Edit) -> Result<()> {
         let arm = self.arm(op).await?;
         let read = arm.at_rest(op, id).await?;
-        let Some(body) = requests::edited_pool(name, &read["properties"], edit) else { return Ok(()) };
-        arm.put(op, id, &body, Precondition::Unchanged(text_at(&read, "properties.eTag"))).await
+        let Some(body) = requests::edited_pool(name, &read["properties"], edit) else {
+            return Ok(());
+        };
+        arm.put(
+            op,
+            id,
+            &body,
+            Precondition::Unchanged(text_at(&read, "properties.eTag")),
+        )
+        .await
     }
 
     async fn edit_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
         let arm = self.arm(op).await?;
         let read = arm.at_rest(op, id.as_str()).await?;
-        let Some(body) = requests::edited_cluster(&decode::cluster(id, &read)?, &read, edit) else { return Ok(()) };
-        arm.put(op, id.as_str(), &body, Precondition::Unchanged(text_at(&read, "eTag"))).await
+        let Some(body) = requests::edited_cluster(&decode::cluster(id, &read)?, &read, edit) else {
+            return Ok(());
+        };
+        arm.put(
+            op,
+            id.as_str(),
+            &body,
+            Precondition::Unchanged(text_at(&read, "eTag")),
+        )
+        .await
     }
 
     /// A service principal changes through an action of its own, and not through a PUT.
@@ -71,11 +102,17 @@ impl AksService {
         let (arm, principal) = (self.arm(op).await?, &edit.config["aks.service_principal"]);
         let live = decode::cluster(id, &arm.at_rest(op, id.as_str()).await?)?;
         let (_, changed) = edit.over(&fields::CLUSTER, &live.observed.settings);
-        if !changed.iter().any(|path| path.starts_with("aks.service_principal")) {
+        if !changed
+            .iter()
+            .any(|path| path.starts_with("aks.service_principal"))
+        {
             return Ok(());
         }
         let body = json!({ "clientId": principal["client_id"].text(), "secret": principal["client_secret"].text() });
-        let request = Request::new(Method::POST, arm.url(&format!("{id}/resetServicePrincipalProfile")));
+        let request = Request::new(
+            Method::POST,
+            arm.url(&format!("{id}/resetServicePrincipalProfile")),
+        );
         arm.act(op, id.as_str(), request.json(&body)).await
     }
 
@@ -85,22 +122,32 @@ impl AksService {
             other => other?,
         };
         let window = field::find(&fields::CLUSTER, path).zip(body);
-        Ok(window.map(|(block, body)| maintenance::decode(block, &body["properties"])).into())
+        Ok(window
+            .map(|(block, body)| maintenance::decode(block, &body["properties"]))
+            .into())
     }
 
     async fn write_windows(&self, op: &Op, cluster: &ClusterId, edit: &Edit) -> Result<()> {
         let arm = self.arm(op).await?;
-        for (path, name) in maintenance::WINDOWS.into_iter().filter(|(path, _)| edit.touches(path)) {
+        for (path, name) in maintenance::WINDOWS
+            .into_iter()
+            .filter(|(path, _)| edit.touches(path))
+        {
             let id = format!("{cluster}/maintenanceConfigurations/{name}");
             let live = Tree::Null.with(path, self.read_window(op, &id, path).await?);
             let (settings, _) = edit.over(&fields::CLUSTER, &live);
-            let Some(block) = field::find(&fields::CLUSTER, path) else { continue };
+            let Some(block) = field::find(&fields::CLUSTER, path) else {
+                continue;
+            };
             // An argument that was left out keeps the service's choice, such as the start date.
-            let wanted =
-                settings[path].clone().with("start_date", settings[path]["start_date"].or(&live[path]["start_date"]));
+            let wanted = settings[path].clone().with(
+                "start_date",
+                settings[path]["start_date"].or(&live[path]["start_date"]),
+            );
             let request = match (settings[path].is_set(), live[path].is_set()) {
                 (true, true) if block.kind.same(&wanted, &live[path]) => continue,
-                (true, _) => Request::new(Method::PUT, arm.url(&id)).json(&maintenance::encode(block, &wanted)),
+                (true, _) => Request::new(Method::PUT, arm.url(&id))
+                    .json(&maintenance::encode(block, &wanted)),
                 (false, true) => Request::new(Method::DELETE, arm.url(&id)),
                 (false, false) => continue,
             };
@@ -111,15 +158,26 @@ impl AksService {
 
     /// What a version that has left the region's list can upgrade to. Only the cluster itself knows.
     async fn retired_release(&self, op: &Op, live: &LiveCluster) -> Result<Option<Release>> {
-        let profile = self.arm(op).await?.find(op, &format!("{}/upgradeProfiles/default", live.id)).await;
+        let profile = self
+            .arm(op)
+            .await?
+            .find(op, &format!("{}/upgradeProfiles/default", live.id))
+            .await;
         let profile = match profile {
             Err(Error::Refused(_)) => None,
             other => other?,
         };
         let upgrades = profile.as_ref().map(decode::upgrades).unwrap_or_default();
-        let version = live.observed.version.clone().filter(|_| !upgrades.is_empty());
+        let version = live
+            .observed
+            .version
+            .clone()
+            .filter(|_| !upgrades.is_empty());
         let withheld = Some("AKS has retired it. Choose a version that is on offer.".to_owned());
-        Ok(version.map(|version| Release { withheld, ..Release::new(version, upgrades) }))
+        Ok(version.map(|version| Release {
+            withheld,
+            ..Release::new(version, upgrades)
+        }))
     }
 }
 
@@ -132,64 +190,131 @@ enum Outcome {
 #[async_trait]
 impl Service for AksService {
     async fn cluster_id(&self, op: &Op, cluster: &Tree) -> Result<Option<ClusterId>> {
-        match (cluster["aks.resource_group_name"].str(), cluster["name"].str()) {
-            (Some(group), Some(name)) if !cluster["aks.subscription_id"].is_unknown() => {
-                Ok(Some(id::cluster(self.subscription(op, cluster).await?, group, name)))
-            }
+        match (
+            cluster["aks.resource_group_name"].str(),
+            cluster["name"].str(),
+        ) {
+            (Some(group), Some(name)) if !cluster["aks.subscription_id"].is_unknown() => Ok(Some(
+                id::cluster(self.subscription(op, cluster).await?, group, name),
+            )),
             _ => Ok(None),
         }
     }
 
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>> {
         let arm = self.arm(op).await?;
-        let Some(body) = arm.find(op, id.as_str()).await? else { return Ok(None) };
+        let Some(body) = arm.find(op, id.as_str()).await? else {
+            return Ok(None);
+        };
         let mut cluster = decode::cluster(id, &body)?;
         if cluster.pools.is_empty() {
             let pools = arm.list(op, &format!("{id}/agentPools"), "value").await?;
-            cluster
-                .pools
-                .extend(pools.iter().filter_map(|it| Some(decode::pool(text_at(it, "name")?, &it["properties"]))));
+            cluster.pools.extend(
+                pools
+                    .iter()
+                    .filter_map(|it| Some(decode::pool(text_at(it, "name")?, &it["properties"]))),
+            );
         }
         Ok(Some(cluster))
     }
 
-    async fn read_extras(&self, op: &Op, id: &ClusterId, state: &Tree, settings: &mut Tree) -> Result<()> {
-        for (path, name) in maintenance::WINDOWS.into_iter().filter(|(path, _)| state.is_null() || state[path].is_set())
+    async fn read_extras(
+        &self,
+        op: &Op,
+        id: &ClusterId,
+        state: &Tree,
+        settings: &mut Tree,
+    ) -> Result<()> {
+        for (path, name) in maintenance::WINDOWS
+            .into_iter()
+            .filter(|(path, _)| state.is_null() || state[path].is_set())
         {
-            settings.set(path, self.read_window(op, &format!("{id}/maintenanceConfigurations/{name}"), path).await?);
+            settings.set(
+                path,
+                self.read_window(op, &format!("{id}/maintenanceConfigurations/{name}"), path)
+                    .await?,
+            );
         }
         Ok(())
     }
 
-    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>> {
-        let body = self.arm(op).await?.find(op, &id::pool(cluster, name)).await?;
+    async fn read_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+    ) -> Result<Option<LivePool>> {
+        let body = self
+            .arm(op)
+            .await?
+            .find(op, &id::pool(cluster, name))
+            .await?;
         Ok(body.map(|body| decode::pool(name, &body["properties"])))
     }
 
-    async fn catalogue(&self, op: &Op, cluster: &Tree, live: Option<&LiveCluster>) -> Result<Option<Catalogue>> {
-        let Some(location) = cluster["aks.location"].str().map(|name| name.replace(' ', "").to_lowercase()) else {
+    async fn catalogue(
+        &self,
+        op: &Op,
+        cluster: &Tree,
+        live: Option<&LiveCluster>,
+    ) -> Result<Option<Catalogue>> {
+        let Some(location) = cluster["aks.location"]
+            .str()
+            .map(|name| name.replace(' ', "").to_lowercase())
+        else {
             return Ok(Some(Catalogue::default()));
         };
         let (arm, subscription) = (self.arm(op).await?, self.subscription(op, cluster).await?);
-        let provider = format!("/subscriptions/{subscription}/providers/Microsoft.ContainerService");
+        let provider =
+            format!("/subscriptions/{subscription}/providers/Microsoft.ContainerService");
         let path = format!("{provider}/locations/{location}/kubernetesVersions");
-        let minors = self.versions.get(op, &path, async { arm.list(op, &path, "values").await.map(Arc::new) }).await?;
+        let minors = self
+            .versions
+            .get(op, &path, async {
+                arm.list(op, &path, "values").await.map(Arc::new)
+            })
+            .await?;
         let plan = &cluster["aks.support_plan"];
-        let catalogue = decode::catalogue(&minors, *plan == "AKSLongTermSupport" || plan.is_unknown());
+        let catalogue =
+            decode::catalogue(&minors, *plan == "AKSLongTermSupport" || plan.is_unknown());
         let is_retired = |live: &&LiveCluster| {
-            !minors.is_empty() && live.observed.version.as_ref().is_some_and(|it| catalogue.release(it).is_none())
+            !minors.is_empty()
+                && live
+                    .observed
+                    .version
+                    .as_ref()
+                    .is_some_and(|it| catalogue.release(it).is_none())
         };
-        let Some(live) = live.filter(is_retired) else { return Ok(Some(catalogue)) };
+        let Some(live) = live.filter(is_retired) else {
+            return Ok(Some(catalogue));
+        };
         let retired = self.retired_release(op, live).await?;
-        Ok(Some(Catalogue::new(catalogue.releases().iter().cloned().chain(retired).collect())))
+        Ok(Some(Catalogue::new(
+            catalogue
+                .releases()
+                .iter()
+                .cloned()
+                .chain(retired)
+                .collect(),
+        )))
     }
 
-    async fn review_cluster(&self, _: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_cluster(
+        &self,
+        _: &Op,
+        review: &ClusterReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::cluster(review, findings);
         Ok(())
     }
 
-    async fn review_pool(&self, _: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_pool(
+        &self,
+        _: &Op,
+        review: &PoolReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::pool(review, findings);
         Ok(())
     }
@@ -197,10 +322,18 @@ impl Service for AksService {
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let (body, mut races) = (requests::new_cluster(id, cluster), 0);
         let mut rest = Edit::new(cluster.settings.clone());
-        if let Outcome::Unfinished = persist!(op, self.create(op, id.as_str(), &body, &mut races).await)? {
-            persist!(op, retry_races(self.edit_cluster(op, id, &rest).await, &mut races))?;
+        if let Outcome::Unfinished =
+            persist!(op, self.create(op, id.as_str(), &body, &mut races).await)?
+        {
+            persist!(
+                op,
+                retry_races(self.edit_cluster(op, id, &rest).await, &mut races)
+            )?;
         }
-        for (path, _) in maintenance::WINDOWS.into_iter().filter(|(path, _)| cluster.settings[path].is_set()) {
+        for (path, _) in maintenance::WINDOWS
+            .into_iter()
+            .filter(|(path, _)| cluster.settings[path].is_set())
+        {
             rest.set(path, cluster.settings[path].clone());
         }
         self.write_windows(op, id, &rest).await
@@ -211,7 +344,10 @@ impl Service for AksService {
             persist!(op, self.reset_principal(op, id, edit).await)?;
         }
         let mut races = 0;
-        persist!(op, retry_races(self.edit_cluster(op, id, edit).await, &mut races))?;
+        persist!(
+            op,
+            retry_races(self.edit_cluster(op, id, edit).await, &mut races)
+        )?;
         self.write_windows(op, id, edit).await
     }
 
@@ -220,21 +356,49 @@ impl Service for AksService {
     }
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
-        let (id, body) = (id::pool(cluster, &pool.name), json!({ "properties": requests::new_pool(pool) }));
+        let (id, body) = (
+            id::pool(cluster, &pool.name),
+            json!({ "properties": requests::new_pool(pool) }),
+        );
         let mut races = 0;
         match persist!(op, self.create(op, &id, &body, &mut races).await)? {
             Outcome::Done => Ok(()),
-            Outcome::Unfinished => self.update_pool(op, cluster, &pool.name, &Edit::default()).await,
+            Outcome::Unfinished => {
+                self.update_pool(op, cluster, &pool.name, &Edit::default())
+                    .await
+            }
         }
     }
 
-    async fn update_pool(&self, op: &Op, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
+    async fn update_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        edit: &Edit,
+    ) -> Result<()> {
         let (id, mut races) = (id::pool(cluster, name), 0);
-        persist!(op, retry_races(self.edit_pool(op, &id, name, edit).await, &mut races))
+        persist!(
+            op,
+            retry_races(self.edit_pool(op, &id, name, edit).await, &mut races)
+        )
     }
 
-    async fn delete_pool(&self, op: &Op, cluster: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()> {
-        let query: &[_] = if ignore_budgets { &[("ignore-pod-disruption-budget", "true")] } else { &[] };
-        self.arm(op).await?.delete(op, &id::pool(cluster, name), query).await
+    async fn delete_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        ignore_budgets: bool,
+    ) -> Result<()> {
+        let query: &[_] = if ignore_budgets {
+            &[("ignore-pod-disruption-budget", "true")]
+        } else {
+            &[]
+        };
+        self.arm(op)
+            .await?
+            .delete(op, &id::pool(cluster, name), query)
+            .await
     }
 }

@@ -14,9 +14,18 @@ pub fn pool(pool: &Tree, findings: &mut Findings) {
     }
     let Some(kind) = kind.str() else { return };
     let shape = Shape::of_kind(kind);
-    wire::check_patch(fields::pool(shape), pool, "capi.infrastructure.spec", findings);
+    wire::check_patch(
+        fields::pool(shape),
+        pool,
+        "capi.infrastructure.spec",
+        findings,
+    );
     if shape != Shape::Aks && pool["zones"].items().len() > 1 {
-        findings.error("zones", "Too many zones", format!("A pool of {kind} has one zone. Make a pool for each."));
+        findings.error(
+            "zones",
+            "Too many zones",
+            format!("A pool of {kind} has one zone. Make a pool for each."),
+        );
     }
     if shape.is_managed() && pool["capi.kubeadm_config_spec"].is_set() {
         findings.error(
@@ -47,7 +56,10 @@ fn managed_aks(pool: &Tree, findings: &mut Findings) {
         findings.error(
             "labels",
             "Reserved label",
-            format!("CAPZ refuses {:?}, and AKS adds it by itself. Remove it.", rules::aks::SPOT_KEY),
+            format!(
+                "CAPZ refuses {:?}, and AKS adds it by itself. Remove it.",
+                rules::aks::SPOT_KEY
+            ),
         );
     }
 }
@@ -57,15 +69,19 @@ fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
     rules::check_upgrade_can_proceed(pool, findings);
     if shape == Shape::AzureMachines {
         rules::aks::check_price(pool, findings);
-    } else if pool["spot.max_price"].decimal().is_some_and(|price| price <= 0.into()) {
+    } else if pool["spot.max_price"]
+        .decimal()
+        .is_some_and(|price| price <= 0.into())
+    {
         findings.error(
             "spot.max_price",
             "Invalid max_price",
             "AWS takes a price above 0. Leave it out to pay at most the on-demand price.",
         );
     }
-    for (key, _) in
-        pool["labels"].entries().filter(|(key, _)| labels::kubelet_refuses(key) && !node_config::is_propagated(key))
+    for (key, _) in pool["labels"]
+        .entries()
+        .filter(|(key, _)| labels::kubelet_refuses(key) && !node_config::is_propagated(key))
     {
         let detail = format!(
             "A kubelet that is given {key:?} does not start, and Cluster API does not copy it to nodes. Use another prefix."
@@ -75,10 +91,13 @@ fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
     let path = "capi.kubeadm_config_spec";
     check_kubeadm(pool, path, findings);
     let registration = &document::of(&pool[path])["joinConfiguration"]["nodeRegistration"];
-    let has_labels = node_config::node_labels(wire::items_at(registration, "kubeletExtraArgs")).is_some();
-    for (is_given, argument) in
-        [(has_labels, "labels"), (has_labels, "name_prefix"), (!registration["taints"].is_null(), "taints")]
-    {
+    let has_labels =
+        node_config::node_labels(wire::items_at(registration, "kubeletExtraArgs")).is_some();
+    for (is_given, argument) in [
+        (has_labels, "labels"),
+        (has_labels, "name_prefix"),
+        (!registration["taints"].is_null(), "taints"),
+    ] {
         if is_given && pool[argument].is_set() {
             findings.error(
                 path,
@@ -108,7 +127,10 @@ fn check_kubeadm(config: &Tree, path: &str, findings: &mut Findings) {
 
 pub fn cluster(cluster: &Tree, findings: &mut Findings) {
     // The name is part of the control plane's, which becomes a label's value.
-    if let Some(name) = cluster["name"].str().filter(|name| !labels::is_subdomain(name) || name.len() > 49) {
+    if let Some(name) = cluster["name"]
+        .str()
+        .filter(|name| !labels::is_subdomain(name) || name.len() > 49)
+    {
         findings.error(
             "name",
             "Invalid name",
@@ -121,7 +143,9 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
         .is_null();
     if has_own_etcd
         && cluster["capi.control_plane.kubeadm_config_spec"].is_wholly_known()
-        && cluster["capi.control_plane.replicas"].int().is_some_and(|count| count % 2 == 0)
+        && cluster["capi.control_plane.replicas"]
+            .int()
+            .is_some_and(|count| count % 2 == 0)
     {
         findings.error(
             "capi.control_plane.replicas",

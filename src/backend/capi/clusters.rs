@@ -18,7 +18,9 @@ pub struct Clusters<'a> {
 
 impl Clusters<'_> {
     pub async fn collection(&self) -> Result<Collection<'_>> {
-        self.kube.kind(self.op, CORE, "Cluster", namespace(self.id)).await
+        self.kube
+            .kind(self.op, CORE, "Cluster", namespace(self.id))
+            .await
     }
 
     pub async fn object(&self) -> Result<Option<Json>> {
@@ -27,24 +29,41 @@ impl Clusters<'_> {
 
     /// The Cluster object, if it is there and takes writes.
     pub async fn writable(&self) -> Result<Json> {
-        let cluster = self.object().await?.ok_or_else(|| Error::Gone(format!("Cluster {}", self.id)))?;
+        let cluster = self
+            .object()
+            .await?
+            .ok_or_else(|| Error::Gone(format!("Cluster {}", self.id)))?;
         check_writable(&cluster)?;
         Ok(cluster)
     }
 
     pub async fn graph(&self, cluster: Json) -> Result<Json> {
-        let follow =
-            async |object: &Json, path: &str| self.kube.follow(self.op, at(object, path), namespace(self.id)).await;
-        let (owner, infra_cluster) =
-            (follow(&cluster, "spec.controlPlaneRef").await?, follow(&cluster, "spec.infrastructureRef").await?);
+        let follow = async |object: &Json, path: &str| {
+            self.kube
+                .follow(self.op, at(object, path), namespace(self.id))
+                .await
+        };
+        let (owner, infra_cluster) = (
+            follow(&cluster, "spec.controlPlaneRef").await?,
+            follow(&cluster, "spec.infrastructureRef").await?,
+        );
         let template = follow(&owner, "spec.machineTemplate.spec.infrastructureRef").await?;
-        Ok(json!({ "cluster": cluster, "infraCluster": infra_cluster, "owner": owner, "infra": template }))
+        Ok(
+            json!({ "cluster": cluster, "infraCluster": infra_cluster, "owner": owner, "infra": template }),
+        )
     }
 
     /// Whether any object that a new cluster would write is there already.
     pub async fn is_taken(&self, new: &Json) -> Result<bool> {
         for object in ["cluster", "infraCluster", "owner"].map(|key| &new[key]) {
-            if self.kube.of(self.op, object).await?.get(self.op, name_of(object)).await?.is_some() {
+            if self
+                .kube
+                .of(self.op, object)
+                .await?
+                .get(self.op, name_of(object))
+                .await?
+                .is_some()
+            {
                 return Ok(true);
             }
         }
@@ -53,11 +72,16 @@ impl Clusters<'_> {
 
     /// The Cluster goes first: whatever happens next, deleting it then cleans up the rest.
     pub async fn write(&self, live: &Json, mut after: Json, is_dry_run: bool) -> Result<()> {
-        let cluster = self.kube.write(self.op, &live["cluster"], &after["cluster"], is_dry_run).await?;
+        let cluster = self
+            .kube
+            .write(self.op, &live["cluster"], &after["cluster"], is_dry_run)
+            .await?;
         for key in ["infraCluster", "infra", "owner"] {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], &cluster);
-                self.kube.write(self.op, &live[key], &after[key], is_dry_run).await?;
+                self.kube
+                    .write(self.op, &live[key], &after[key], is_dry_run)
+                    .await?;
             }
         }
         Ok(())
@@ -67,7 +91,10 @@ impl Clusters<'_> {
     pub async fn ready(&self) -> Result<Json> {
         let graph = self.graph(self.writable().await?).await?;
         match decode::control_plane_rollout(&graph) {
-            Some(doing) => Err(Error::again(format!("cluster {} ({doing})", self.id.name()))),
+            Some(doing) => Err(Error::again(format!(
+                "cluster {} ({doing})",
+                self.id.name()
+            ))),
             None => Ok(graph),
         }
     }
@@ -76,7 +103,10 @@ impl Clusters<'_> {
 /// An apply would succeed on an object that is being deleted, and wait for ever on a paused one.
 pub fn check_writable(object: &Json) -> Result<()> {
     if decode::is_deleting(object) {
-        return Err(Error::Blocked(format!("{} is being deleted. Plan again once it has gone.", name_of(object))));
+        return Err(Error::Blocked(format!(
+            "{} is being deleted. Plan again once it has gone.",
+            name_of(object)
+        )));
     }
     decode::obstacle(object).map_or(Ok(()), |why| Err(Error::Blocked(why)))
 }

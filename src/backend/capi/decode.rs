@@ -17,9 +17,13 @@ pub fn is_deleting(object: &Json) -> bool {
 }
 
 fn condition<'a>(object: &'a Json, kind: &str) -> &'a Json {
-    let conditions =
-        items_at(object, "status.conditions").iter().chain(items_at(object, "status.deprecated.v1beta1.conditions"));
-    conditions.into_iter().find(|condition| condition["type"] == kind).unwrap_or(&Json::Null)
+    let conditions = items_at(object, "status.conditions")
+        .iter()
+        .chain(items_at(object, "status.deprecated.v1beta1.conditions"));
+    conditions
+        .into_iter()
+        .find(|condition| condition["type"] == kind)
+        .unwrap_or(&Json::Null)
 }
 
 fn count(object: &Json, path: &str) -> i64 {
@@ -32,15 +36,22 @@ fn is_observed(object: &Json) -> bool {
 
 /// A paused object is not even deleted, and a ClusterClass would undo whatever we wrote.
 pub fn obstacle(object: &Json) -> Option<String> {
-    let subject = format!("{} {}", object["kind"].as_str().unwrap_or_default(), name_of(object));
-    let is_paused =
-        object["spec"]["paused"] == true || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
+    let subject = format!(
+        "{} {}",
+        object["kind"].as_str().unwrap_or_default(),
+        name_of(object)
+    );
+    let is_paused = object["spec"]["paused"] == true
+        || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
     if is_paused {
-        Some(format!("{subject} is paused, so Cluster API would act on no change and no deletion. Unpause it first."))
+        Some(format!(
+            "{subject} is paused, so Cluster API would act on no change and no deletion. Unpause it first."
+        ))
     } else {
-        let why =
-            "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead.";
-        object["spec"]["topology"].is_object().then(|| format!("{subject} {why}"))
+        let why = "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead.";
+        object["spec"]["topology"]
+            .is_object()
+            .then(|| format!("{subject} {why}"))
     }
 }
 
@@ -49,13 +60,18 @@ fn rollout(owner: &Json) -> Option<String> {
     if !is_observed(owner) {
         return Some("Cluster API has not seen the change yet".to_owned());
     }
-    let wanted = at(owner, "spec.replicas").as_i64().unwrap_or(count(owner, "status.replicas"));
-    let [all, current, available] =
-        ["replicas", "upToDateReplicas", "availableReplicas"].map(|key| count(&owner["status"], key));
+    let wanted = at(owner, "spec.replicas")
+        .as_i64()
+        .unwrap_or(count(owner, "status.replicas"));
+    let [all, current, available] = ["replicas", "upToDateReplicas", "availableReplicas"]
+        .map(|key| count(&owner["status"], key));
     let said = ["ScalingUp", "RollingOut", "ScalingDown"].map(|kind| condition(owner, kind));
     let is_rolling = said[1]["status"] == "True";
-    let message =
-        said.iter().filter(|it| it["status"] == "True").find_map(|it| text_at(it, "message")).unwrap_or_default();
+    let message = said
+        .iter()
+        .filter(|it| it["status"] == "True")
+        .find_map(|it| text_at(it, "message"))
+        .unwrap_or_default();
     // No machine is available before the network plugin, which takes a finished control plane to install.
     let lacks_network = owner["kind"] == "KubeadmControlPlane" && available == 0;
     (is_rolling || [all, current] != [wanted; 2] || (available != wanted && !lacks_network)).then(|| {
@@ -73,14 +89,22 @@ fn has_old_machines(graph: &Json) -> bool {
     }
     // A MachinePool's counter is a copy of its spec. Only its kubelets tell, and only since Cluster API 1.14.
     let is_openshift = graph["infra"]["kind"] == Shape::Rosa.title();
-    let wanted = pool_version(graph).map(|it| if is_openshift { rules::openshift_kubelet(&it).into() } else { it });
-    let mut kubelets =
-        items_at(owner, "status.versions").iter().filter_map(|it| kubernetes::kubelet(text_at(it, "version")?));
+    let wanted = pool_version(graph).map(|it| {
+        if is_openshift {
+            rules::openshift_kubelet(&it).into()
+        } else {
+            it
+        }
+    });
+    let mut kubelets = items_at(owner, "status.versions")
+        .iter()
+        .filter_map(|it| kubernetes::kubelet(text_at(it, "version")?));
     wanted.is_some_and(|wanted| kubelets.any(|kubelet| wanted.is_newer_than(&kubelet)))
 }
 
 pub fn managed_failure(graph: &Json) -> Option<&str> {
-    let message = text_at(graph, "infra.status.failureMessage").or(text_at(graph, "infra.status.errorMessage"));
+    let message = text_at(graph, "infra.status.failureMessage")
+        .or(text_at(graph, "infra.status.errorMessage"));
     message.filter(|_| graph["owner"]["kind"] == "MachinePool")
 }
 
@@ -90,23 +114,44 @@ fn managed_rollout(graph: &Json) -> Option<String> {
     let is_upgrading = condition(infra, "RosaMachinePoolUpgrading")["status"] == "True"
         || condition(infra, "AgentPoolsReady")["status"] == "False"
         || has_old_machines(graph);
-    let (wanted, present) = (count(owner, "spec.replicas"), count(owner, "status.replicas"));
+    let (wanted, present) = (
+        count(owner, "spec.replicas"),
+        count(owner, "status.replicas"),
+    );
     let is_ready = is_observed(owner) && infra["status"]["ready"] == true && wanted == present;
     let hindrance = managed_failure(graph).or(is_upgrading.then_some("They are being changed."));
-    (!is_ready || hindrance.is_some())
-        .then(|| format!("{present} of {wanted} nodes are there. {}", hindrance.unwrap_or_default()).trim().to_owned())
+    (!is_ready || hindrance.is_some()).then(|| {
+        format!(
+            "{present} of {wanted} nodes are there. {}",
+            hindrance.unwrap_or_default()
+        )
+        .trim()
+        .to_owned()
+    })
 }
 
 /// What a pool of either shape is still doing.
 pub fn pool_rollout(graph: &Json) -> Option<String> {
-    if graph["owner"]["kind"] == "MachinePool" { managed_rollout(graph) } else { rollout(&graph["owner"]) }
+    if graph["owner"]["kind"] == "MachinePool" {
+        managed_rollout(graph)
+    } else {
+        rollout(&graph["owner"])
+    }
 }
 
 pub fn pool_settings(graph: &Json) -> Tree {
-    let kind = text_at(graph, "owner.spec.template.spec.infrastructureRef.kind").or(graph["infra"]["kind"].as_str());
-    let settings = wire::read(fields::pool(Shape::of_kind(kind.unwrap_or_default())), graph)
-        .with("capi.infrastructure.kind", kind);
-    if settings["autoscaling"].is_set() { settings.with("node_count", Tree::Null) } else { settings }
+    let kind = text_at(graph, "owner.spec.template.spec.infrastructureRef.kind")
+        .or(graph["infra"]["kind"].as_str());
+    let settings = wire::read(
+        fields::pool(Shape::of_kind(kind.unwrap_or_default())),
+        graph,
+    )
+    .with("capi.infrastructure.kind", kind);
+    if settings["autoscaling"].is_set() {
+        settings.with("node_count", Tree::Null)
+    } else {
+        settings
+    }
 }
 
 pub fn pool_version(graph: &Json) -> Option<Version> {
@@ -133,11 +178,17 @@ pub fn pool(graph: &Json) -> LivePool {
         Some(reason) => Health::Failed(reason.to_owned()),
         None => pool_rollout(graph).map_or(Health::Ready, Health::Busy),
     };
-    let version_is_settled = owner["status"].is_null() || (is_observed(owner) && !has_old_machines(graph));
+    let version_is_settled =
+        owner["status"].is_null() || (is_observed(owner) && !has_old_machines(graph));
     LivePool {
         name: pool_name(graph).to_owned(),
-        observed: Observed { version_is_settled, ..Observed::new(health, pool_version(graph), settings) },
-        node_count: at(owner, "spec.replicas").as_i64().or(at(owner, "status.replicas").as_i64()),
+        observed: Observed {
+            version_is_settled,
+            ..Observed::new(health, pool_version(graph), settings)
+        },
+        node_count: at(owner, "spec.replicas")
+            .as_i64()
+            .or(at(owner, "status.replicas").as_i64()),
         node_image: None,
     }
 }
@@ -148,7 +199,10 @@ pub fn cluster_settings(graph: &Json) -> Tree {
         .with("name", name)
         .with("capi.kubeconfig_secret", format!("{name}-kubeconfig"));
     // An object that is missing says nothing of its kind, which must not read as a change that replaces the cluster.
-    for path in ["capi.infrastructure.kind", "capi.control_plane.infrastructure.kind"] {
+    for path in [
+        "capi.infrastructure.kind",
+        "capi.control_plane.infrastructure.kind",
+    ] {
         if settings[path].is_null() {
             settings.set(path, Tree::Unknown);
         }
@@ -163,15 +217,26 @@ pub fn is_initialized(cluster: &Json) -> bool {
 /// What the control plane is still doing.
 pub fn control_plane_rollout(graph: &Json) -> Option<String> {
     let (cluster, owner) = (&graph["cluster"], &graph["owner"]);
-    if !is_initialized(cluster) || condition(cluster, "ControlPlaneAvailable")["status"] == "False" {
+    if !is_initialized(cluster) || condition(cluster, "ControlPlaneAvailable")["status"] == "False"
+    {
         let said = ["InfrastructureReady", "ControlPlaneAvailable"]
             .iter()
             .find_map(|kind| text_at(condition(cluster, kind), "message"));
-        return Some(format!("the control plane is not available yet. {}", said.unwrap_or_default()).trim().to_owned());
+        return Some(
+            format!(
+                "the control plane is not available yet. {}",
+                said.unwrap_or_default()
+            )
+            .trim()
+            .to_owned(),
+        );
     }
-    let running = text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
+    let running =
+        text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
     let is_behind = running.is_some_and(|running| Some(running) != text_at(owner, "spec.version"));
-    let of_machines = (owner["kind"] == "KubeadmControlPlane").then(|| rollout(owner)).flatten();
+    let of_machines = (owner["kind"] == "KubeadmControlPlane")
+        .then(|| rollout(owner))
+        .flatten();
     of_machines.or(is_behind.then(|| format!("it still runs {}", running.unwrap_or_default())))
 }
 
@@ -184,15 +249,23 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
     };
     // ROSA's features depend on what really runs, so there the wish in the spec does not count.
     let asked = text_at(owner, "spec.version").filter(|_| owner["kind"] != "ROSAControlPlane");
-    let running = text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
-    let version = running.or(asked).or(text_at(cluster, "spec.topology.version")).and_then(|text| text.parse().ok());
+    let running =
+        text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
+    let version = running
+        .or(asked)
+        .or(text_at(cluster, "spec.topology.version"))
+        .and_then(|text| text.parse().ok());
     let endpoint = at(cluster, "spec.controlPlaneEndpoint");
     LiveCluster {
         id: id.clone(),
         aliases: Vec::new(),
         observed: Observed::new(health, version, cluster_settings(graph)),
-        endpoint: text_at(endpoint, "host")
-            .map(|host| format!("https://{host}:{}", endpoint["port"].as_i64().unwrap_or(6443))),
+        endpoint: text_at(endpoint, "host").map(|host| {
+            format!(
+                "https://{host}:{}",
+                endpoint["port"].as_i64().unwrap_or(6443)
+            )
+        }),
         pools: pools.iter().map(pool).collect(),
     }
 }

@@ -18,13 +18,25 @@ pub const TEMPLATE_SPEC: &str = "infra.spec.template.spec";
 const MIN_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 const MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 
-fn infrastructure(doc: &str, kind_at: &'static str, spec_at: &'static str, effect: Effect) -> Field {
-    let kind = Format::Pattern("^[A-Z][A-Za-z0-9]*$", "a kind such as \"AzureMachineTemplate\"");
-    let spec =
-        "Its spec, as JSON or YAML. Drift is sought only in the keys given, and dropping a key stops managing it.";
+fn infrastructure(
+    doc: &str,
+    kind_at: &'static str,
+    spec_at: &'static str,
+    effect: Effect,
+) -> Field {
+    let kind = Format::Pattern(
+        "^[A-Z][A-Za-z0-9]*$",
+        "a kind such as \"AzureMachineTemplate\"",
+    );
+    let spec = "Its spec, as JSON or YAML. Drift is sought only in the keys given, and dropping a key stops managing it.";
     let fields = vec![
-        Field::formatted("kind", kind, "The object's kind.").at(kind_at).required().fixed(),
-        Field::formatted("spec", Format::Document, spec).at(spec_at).having(effect),
+        Field::formatted("kind", kind, "The object's kind.")
+            .at(kind_at)
+            .required()
+            .fixed(),
+        Field::formatted("spec", Format::Document, spec)
+            .at(spec_at)
+            .having(effect),
     ];
     Field::block("infrastructure", doc, fields)
 }
@@ -42,7 +54,9 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
         "up to 63 lower-case letters, digits and inner hyphens",
     );
     let control_plane = vec![
-        Field::int("replicas", 1..=99, "The number of control-plane machines.").at("owner.spec.replicas").default(1),
+        Field::int("replicas", 1..=99, "The number of control-plane machines.")
+            .at("owner.spec.replicas")
+            .default(1),
         infrastructure(
             "The control plane's machine template. A new cluster needs it.",
             "infra.kind",
@@ -69,9 +83,17 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
             Effect::InPlace,
         ),
         Field::block("control_plane", "The KubeadmControlPlane.", control_plane),
-        Field::text("kubeconfig_secret", "The name of the Secret that holds the cluster's kubeconfig.").computed(),
+        Field::text(
+            "kubeconfig_secret",
+            "The name of the Secret that holds the cluster's kubeconfig.",
+        )
+        .computed(),
     ];
-    vec![Field::block("capi", "Makes this a cluster under Cluster API.", own)]
+    vec![Field::block(
+        "capi",
+        "Makes this a cluster under Cluster API.",
+        own,
+    )]
 });
 
 pub fn pool(shape: Shape) -> &'static [Field] {
@@ -80,8 +102,11 @@ pub fn pool(shape: Shape) -> &'static [Field] {
 }
 
 fn table(shape: Shape) -> Vec<Field> {
-    let (spec_at, effect) =
-        if shape.is_managed() { ("infra.spec", Effect::InPlace) } else { (TEMPLATE_SPEC, Effect::RollsNodes) };
+    let (spec_at, effect) = if shape.is_managed() {
+        ("infra.spec", Effect::InPlace)
+    } else {
+        (TEMPLATE_SPEC, Effect::RollsNodes)
+    };
     let doc = "A machine template, which gives a MachineDeployment, or an AzureManagedMachinePool or ROSAMachinePool, \
                which gives a MachinePool. Every pool needs it.";
     let wait = "Whether apply waits for the nodes. Turn it off if the network plugin comes later in the same apply.";
@@ -97,30 +122,59 @@ fn table(shape: Shape) -> Vec<Field> {
         Shape::Aks => aks(),
         Shape::Rosa => rosa(),
     };
-    let count = arguments::node_count().mapped(|graph| graph["owner"]["spec"]["replicas"].as_i64().into(), write_count);
-    typed.into_iter().chain([count, Field::block("capi", "Settings of a pool under Cluster API.", own)]).collect()
+    let count = arguments::node_count().mapped(
+        |graph| graph["owner"]["spec"]["replicas"].as_i64().into(),
+        write_count,
+    );
+    typed
+        .into_iter()
+        .chain([
+            count,
+            Field::block("capi", "Settings of a pool under Cluster API.", own),
+        ])
+        .collect()
 }
 
 fn write_count(count: &Tree, graph: &mut Json) {
-    count.int().into_iter().for_each(|count| put(graph, "owner.spec.replicas", count));
+    count
+        .int()
+        .into_iter()
+        .for_each(|count| put(graph, "owner.spec.replicas", count));
 }
 
 fn deployment() -> Vec<Field> {
     vec![
         arguments::autoscaling().mapped(read_annotations, write_annotations),
-        arguments::labels().mapped(node_config::read_labels, node_config::write_labels).having(Effect::RollsUnless(
-            node_config::only_propagated_differ,
-            "for keys that Cluster API copies to nodes",
-        )),
-        arguments::taints().mapped(node_config::read_taints, node_config::write_taints).rolls(),
-        arguments::zones().coded("owner.spec.template.spec.failureDomain", ONE_ZONE).rolls(),
+        arguments::labels()
+            .mapped(node_config::read_labels, node_config::write_labels)
+            .having(Effect::RollsUnless(
+                node_config::only_propagated_differ,
+                "for keys that Cluster API copies to nodes",
+            )),
+        arguments::taints()
+            .mapped(node_config::read_taints, node_config::write_taints)
+            .rolls(),
+        arguments::zones()
+            .coded("owner.spec.template.spec.failureDomain", ONE_ZONE)
+            .rolls(),
         arguments::upgrade_settings().keeping(&[
-            ("max_surge", |it| it.coded("owner.spec.rollout.strategy.rollingUpdate.maxSurge", AMOUNT).default("1")),
+            ("max_surge", |it| {
+                it.coded("owner.spec.rollout.strategy.rollingUpdate.maxSurge", AMOUNT)
+                    .default("1")
+            }),
             ("max_unavailable", |it| {
-                it.coded("owner.spec.rollout.strategy.rollingUpdate.maxUnavailable", AMOUNT).default("0")
+                it.coded(
+                    "owner.spec.rollout.strategy.rollingUpdate.maxUnavailable",
+                    AMOUNT,
+                )
+                .default("0")
             }),
             ("drain_timeout", |it| {
-                it.coded("owner.spec.template.spec.deletion.nodeDrainTimeoutSeconds", SECONDS).default("0m")
+                it.coded(
+                    "owner.spec.template.spec.deletion.nodeDrainTimeoutSeconds",
+                    SECONDS,
+                )
+                .default("0m")
             }),
         ]),
         arguments::ignore_disruption_budgets(),
@@ -129,24 +183,45 @@ fn deployment() -> Vec<Field> {
 
 fn azure_machines() -> Vec<Field> {
     vec![
-        arguments::machine_type().at("infra.spec.template.spec.vmSize").rolls(),
-        arguments::disk_size_gb().at("infra.spec.template.spec.osDisk.diskSizeGB").rolls(),
-        arguments::tags().at("infra.spec.template.spec.additionalTags").rolls(),
-        arguments::capacity_reservation_id().at("infra.spec.template.spec.capacityReservationGroupID").rolls(),
+        arguments::machine_type()
+            .at("infra.spec.template.spec.vmSize")
+            .rolls(),
+        arguments::disk_size_gb()
+            .at("infra.spec.template.spec.osDisk.diskSizeGB")
+            .rolls(),
+        arguments::tags()
+            .at("infra.spec.template.spec.additionalTags")
+            .rolls(),
+        arguments::capacity_reservation_id()
+            .at("infra.spec.template.spec.capacityReservationGroupID")
+            .rolls(),
         // Azure's default for single machines is not AKS's.
         arguments::spot()
-            .keeping(&[("max_price", |it| it.default(-1)), ("eviction_policy", |it| it.default("Deallocate"))])
+            .keeping(&[
+                ("max_price", |it| it.default(-1)),
+                ("eviction_policy", |it| it.default("Deallocate")),
+            ])
             .coded("infra.spec.template.spec.spotVMOptions", SPOT),
     ]
 }
 
 fn aws_machines() -> Vec<Field> {
     vec![
-        arguments::machine_type().at("infra.spec.template.spec.instanceType").rolls(),
-        arguments::disk_size_gb().at("infra.spec.template.spec.rootVolume.size").rolls(),
-        arguments::tags().at("infra.spec.template.spec.additionalTags").rolls(),
-        arguments::capacity_reservation_id().at("infra.spec.template.spec.capacityReservationId").rolls(),
-        arguments::spot().keeping(&[("max_price", |it| it)]).coded("infra.spec.template.spec.spotMarketOptions", SPOT),
+        arguments::machine_type()
+            .at("infra.spec.template.spec.instanceType")
+            .rolls(),
+        arguments::disk_size_gb()
+            .at("infra.spec.template.spec.rootVolume.size")
+            .rolls(),
+        arguments::tags()
+            .at("infra.spec.template.spec.additionalTags")
+            .rolls(),
+        arguments::capacity_reservation_id()
+            .at("infra.spec.template.spec.capacityReservationId")
+            .rolls(),
+        arguments::spot()
+            .keeping(&[("max_price", |it| it)])
+            .coded("infra.spec.template.spec.spotMarketOptions", SPOT),
     ]
 }
 
@@ -159,7 +234,11 @@ fn aks() -> Vec<Field> {
     };
     let write_spot = |spot: &Tree, graph: &mut Json| {
         put(graph, "infra.spec.scaleSetPriority", "Spot");
-        put(graph, "infra.spec.spotMaxPrice", spot["max_price"].decimal().map(|price| price.to_string()));
+        put(
+            graph,
+            "infra.spec.spotMaxPrice",
+            spot["max_price"].decimal().map(|price| price.to_string()),
+        );
     };
     let range = Codec {
         decode: |json| read_range(&json["minSize"], &json["maxSize"]),
@@ -171,9 +250,15 @@ fn aks() -> Vec<Field> {
         arguments::labels().at("infra.spec.nodeLabels"),
         arguments::taints().coded("infra.spec.taints", wire::TAINT_OBJECTS),
         arguments::tags().at("infra.spec.additionalTags"),
-        arguments::zones().at("infra.spec.availabilityZones").fixed(),
-        arguments::disk_size_gb().at("infra.spec.osDiskSizeGB").fixed(),
-        arguments::spot().keeping(&[("max_price", |it| it.default(-1))]).mapped(read_spot, write_spot),
+        arguments::zones()
+            .at("infra.spec.availabilityZones")
+            .fixed(),
+        arguments::disk_size_gb()
+            .at("infra.spec.osDiskSizeGB")
+            .fixed(),
+        arguments::spot()
+            .keeping(&[("max_price", |it| it.default(-1))])
+            .mapped(read_spot, write_spot),
     ]
 }
 
@@ -183,21 +268,40 @@ fn rosa() -> Vec<Field> {
         encode: |range| encode_range(range, "minReplicas", "maxReplicas"),
     };
     vec![
-        arguments::machine_type().at("infra.spec.instanceType").fixed(),
+        arguments::machine_type()
+            .at("infra.spec.instanceType")
+            .fixed(),
         arguments::autoscaling().coded("infra.spec.autoscaling", range),
         arguments::labels().at("infra.spec.labels"),
         arguments::taints().coded("infra.spec.taints", wire::TAINT_OBJECTS),
         arguments::tags().at("infra.spec.additionalTags").fixed(),
-        arguments::zones().coded("infra.spec.availabilityZone", ONE_ZONE).fixed(),
-        arguments::disk_size_gb().at("infra.spec.volumeSize").fixed(),
-        arguments::capacity_reservation_id().at("infra.spec.capacityReservationID").fixed(),
-        arguments::spot().keeping(&[("max_price", |it| it)]).coded("infra.spec.spotMarketOptions", SPOT),
+        arguments::zones()
+            .coded("infra.spec.availabilityZone", ONE_ZONE)
+            .fixed(),
+        arguments::disk_size_gb()
+            .at("infra.spec.volumeSize")
+            .fixed(),
+        arguments::capacity_reservation_id()
+            .at("infra.spec.capacityReservationID")
+            .fixed(),
+        arguments::spot()
+            .keeping(&[("max_price", |it| it)])
+            .coded("infra.spec.spotMarketOptions", SPOT),
         arguments::upgrade_settings().keeping(&[
-            ("max_surge", |it| it.coded("infra.spec.updateConfig.rollingUpdate.maxSurge", AMOUNT).default("1")),
-            ("max_unavailable", |it| {
-                it.coded("infra.spec.updateConfig.rollingUpdate.maxUnavailable", AMOUNT).default("0")
+            ("max_surge", |it| {
+                it.coded("infra.spec.updateConfig.rollingUpdate.maxSurge", AMOUNT)
+                    .default("1")
             }),
-            ("drain_timeout", |it| it.at("infra.spec.nodeDrainGracePeriod").default("0m")),
+            ("max_unavailable", |it| {
+                it.coded(
+                    "infra.spec.updateConfig.rollingUpdate.maxUnavailable",
+                    AMOUNT,
+                )
+                .default("0")
+            }),
+            ("drain_timeout", |it| {
+                it.at("infra.spec.nodeDrainGracePeriod").default("0m")
+            }),
         ]),
     ]
 }
@@ -220,18 +324,38 @@ const ONE_ZONE: Codec = Codec {
 
 /// A number, or a percentage as text.
 const AMOUNT: Codec = Codec {
-    decode: |json| json.as_str().map(str::to_owned).or(json.as_i64().map(|number| number.to_string())).into(),
-    encode: |amount| amount.parsed::<i64>().map_or_else(|| amount.to_json(), Json::from),
+    decode: |json| {
+        json.as_str()
+            .map(str::to_owned)
+            .or(json.as_i64().map(|number| number.to_string()))
+            .into()
+    },
+    encode: |amount| {
+        amount
+            .parsed::<i64>()
+            .map_or_else(|| amount.to_json(), Json::from)
+    },
 };
 
 const SECONDS: Codec = Codec {
-    decode: |json| json.as_u64().map(|seconds| duration::format(std::time::Duration::from_secs(seconds))).into(),
-    encode: |span| duration::parse(span.text()).ok().map(|span| span.as_secs()).into(),
+    decode: |json| {
+        json.as_u64()
+            .map(|seconds| duration::format(std::time::Duration::from_secs(seconds)))
+            .into()
+    },
+    encode: |span| {
+        duration::parse(span.text())
+            .ok()
+            .map(|span| span.as_secs())
+            .into()
+    },
 };
 
 fn read_range(min: &Json, max: &Json) -> Tree {
     let number = |json: &Json| json.as_i64().or_else(|| json.as_str()?.trim().parse().ok());
-    number(max).map(|max| tree! { "min_count" => number(min).unwrap_or(0), "max_count" => max }).into()
+    number(max)
+        .map(|max| tree! { "min_count" => number(min).unwrap_or(0), "max_count" => max })
+        .into()
 }
 
 fn encode_range(range: &Tree, min: &str, max: &str) -> Json {
@@ -250,6 +374,11 @@ fn read_annotations(graph: &Json) -> Tree {
 
 fn write_annotations(range: &Tree, graph: &mut Json) {
     for (key, bound) in [(MIN_SIZE, "min_count"), (MAX_SIZE, "max_count")] {
-        wire::put_key(graph, "owner.metadata.annotations", key, range[bound].int().map(|count| count.to_string()));
+        wire::put_key(
+            graph,
+            "owner.metadata.annotations",
+            key,
+            range[bound].int().map(|count| count.to_string()),
+        );
     }
 }

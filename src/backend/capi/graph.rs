@@ -25,8 +25,7 @@ pub const POOL_NAME: &str = "kubepool/name";
 
 /// A new object. Its `apiVersion` is only its group until discovery completes it.
 fn object(group: &str, kind: &str, cluster: &ClusterId, name: &str, spec: Json) -> Json {
-    let metadata =
-        json!({ "name": name, "namespace": super::namespace(cluster), "labels": { CLUSTER_LABEL: cluster.name() } });
+    let metadata = json!({ "name": name, "namespace": super::namespace(cluster), "labels": { CLUSTER_LABEL: cluster.name() } });
     json!({ "apiVersion": group, "kind": kind, "metadata": metadata, "spec": spec })
 }
 
@@ -40,7 +39,10 @@ pub fn is_ours(object: &Json) -> bool {
 }
 
 pub fn group_of(object: &Json) -> &str {
-    object["apiVersion"].as_str().and_then(|version| version.split('/').next()).unwrap_or_default()
+    object["apiVersion"]
+        .as_str()
+        .and_then(|version| version.split('/').next())
+        .unwrap_or_default()
 }
 
 fn reference(object: &Json) -> Json {
@@ -80,9 +82,19 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
         })
     };
     put(&mut graph, "owner.spec.replicas", pool.count);
-    put_key(&mut graph, "owner.metadata.annotations", POOL_NAME, pool.name.as_str());
+    put_key(
+        &mut graph,
+        "owner.metadata.annotations",
+        POOL_NAME,
+        pool.name.as_str(),
+    );
     if shape.is_managed() {
-        put_key(&mut graph, "infra.metadata.annotations", POOL_NAME, pool.name.as_str());
+        put_key(
+            &mut graph,
+            "infra.metadata.annotations",
+            POOL_NAME,
+            pool.name.as_str(),
+        );
     }
     wire::write_all(fields::pool(shape), &pool.settings, &mut graph);
     finish_pool(cluster, graph, &Json::Null, pool.version.as_ref())
@@ -99,29 +111,56 @@ pub fn edited_pool(cluster: &ClusterId, live: &Json, edit: &Edit) -> Json {
     wire::write(fields, &settings, &changed, &mut graph);
     if changed.iter().any(|path| path == "autoscaling") {
         let count = graph["owner"]["spec"]["replicas"].as_i64().unwrap_or(0);
-        put(&mut graph, "owner.spec.replicas", within_range(&settings, count));
+        put(
+            &mut graph,
+            "owner.spec.replicas",
+            within_range(&settings, count),
+        );
     }
-    let version =
-        edit.version.as_ref().filter(|to| decode::pool_version(live).is_none_or(|from| to.is_newer_than(&from)));
-    if changed.is_empty() && version.is_none() { graph } else { finish_pool(cluster, graph, live, version) }
+    let version = edit
+        .version
+        .as_ref()
+        .filter(|to| decode::pool_version(live).is_none_or(|from| to.is_newer_than(&from)));
+    if changed.is_empty() && version.is_none() {
+        graph
+    } else {
+        finish_pool(cluster, graph, live, version)
+    }
 }
 
-fn finish_pool(cluster: &ClusterId, mut graph: Json, live: &Json, version: Option<&Version>) -> Json {
+fn finish_pool(
+    cluster: &ClusterId,
+    mut graph: Json,
+    live: &Json,
+    version: Option<&Version>,
+) -> Json {
     let shape = Shape::of_kind(graph["infra"]["kind"].as_str().unwrap_or_default());
     match (shape, version) {
         (_, None) => {}
         (Shape::Rosa, Some(version)) => put(&mut graph, "infra.spec.version", version.to_string()),
-        (_, Some(version)) => put(&mut graph, "owner.spec.template.spec.version", format!("v{version}")),
+        (_, Some(version)) => put(
+            &mut graph,
+            "owner.spec.template.spec.version",
+            format!("v{version}"),
+        ),
     }
     if shape.is_managed() {
-        put(&mut graph, "owner.spec.template.spec.bootstrap.dataSecretName", "");
+        put(
+            &mut graph,
+            "owner.spec.template.spec.bootstrap.dataSecretName",
+            "",
+        );
     } else {
         let is_autoscaled = decode::pool_settings(&graph)["autoscaling"].is_set();
         node_config::advertise(&mut graph, is_autoscaled);
         if at(&graph, "owner.spec.rollout.strategy").is_object()
             && at(&graph, "owner.spec.rollout.strategy.type").is_null()
         {
-            put(&mut graph, "owner.spec.rollout.strategy.type", "RollingUpdate");
+            put(
+                &mut graph,
+                "owner.spec.rollout.strategy.type",
+                "RollingUpdate",
+            );
         }
         rotate_machine_template(cluster, &mut graph, live);
         // The CRD refuses empty objects.
@@ -135,11 +174,19 @@ fn finish_pool(cluster: &ClusterId, mut graph: Json, live: &Json, version: Optio
         if graph["bootstrap"]["kind"].is_string() {
             rotate(cluster, &mut graph, "bootstrap", live);
             let bootstrap = reference(&graph["bootstrap"]);
-            put(&mut graph, "owner.spec.template.spec.bootstrap.configRef", bootstrap);
+            put(
+                &mut graph,
+                "owner.spec.template.spec.bootstrap.configRef",
+                bootstrap,
+            );
         }
     }
     let infra = reference(&graph["infra"]);
-    put(&mut graph, "owner.spec.template.spec.infrastructureRef", infra);
+    put(
+        &mut graph,
+        "owner.spec.template.spec.infrastructureRef",
+        infra,
+    );
     graph
 }
 
@@ -164,10 +211,16 @@ fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
     let (owner, old) = (name_of(&graph["owner"]).to_owned(), &graph[key]);
     let named = |salt: &str| {
         let hash = digest(&SHA256, format!("{}{salt}", old["spec"]).as_bytes());
-        hash.as_ref()[..4].iter().fold(format!("{owner}-"), |name, byte| format!("{name}{byte:02x}"))
+        hash.as_ref()[..4]
+            .iter()
+            .fold(format!("{owner}-"), |name, byte| {
+                format!("{name}{byte:02x}")
+            })
     };
     // A template that was edited in place still has the name of what it should hold.
-    let name = Some(named("")).filter(|name| name != name_of(&live[key])).unwrap_or_else(|| named("again"));
+    let name = Some(named(""))
+        .filter(|name| name != name_of(&live[key]))
+        .unwrap_or_else(|| named("again"));
     let kind = old["kind"].as_str().unwrap_or_default();
     let mut template = object(group_of(old), kind, cluster, &name, old["spec"].clone());
     put_key(&mut template, "metadata.labels", TEMPLATE_OF, owner);
@@ -176,9 +229,20 @@ fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
 
 pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -> Json {
     let capi = &settings["capi"];
-    let infra_cluster = object(INFRASTRUCTURE, capi["infrastructure.kind"].text(), id, id.name(), json!({}));
-    let owner =
-        object(CONTROL_PLANE, "KubeadmControlPlane", id, &object_name(id, "control-plane"), json!({ "replicas": 1 }));
+    let infra_cluster = object(
+        INFRASTRUCTURE,
+        capi["infrastructure.kind"].text(),
+        id,
+        id.name(),
+        json!({}),
+    );
+    let owner = object(
+        CONTROL_PLANE,
+        "KubeadmControlPlane",
+        id,
+        &object_name(id, "control-plane"),
+        json!({ "replicas": 1 }),
+    );
     let links = json!({ "infrastructureRef": reference(&infra_cluster), "controlPlaneRef": reference(&owner) });
     let template = object(
         INFRASTRUCTURE,
@@ -190,9 +254,11 @@ pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -
     let mut graph = json!({ "cluster": object(CORE, "Cluster", id, id.name(), links), "infraCluster": infra_cluster, "owner": owner, "infra": template });
     wire::write_all(&fields::CLUSTER, settings, &mut graph);
     // The CRD refuses an empty list of ranges.
-    for path in
-        ["pods", "services", ""].map(|it| format!("cluster.spec.clusterNetwork.{it}").trim_end_matches('.').to_owned())
-    {
+    for path in ["pods", "services", ""].map(|it| {
+        format!("cluster.spec.clusterNetwork.{it}")
+            .trim_end_matches('.')
+            .to_owned()
+    }) {
         if [json!({ "cidrBlocks": [] }), json!({})].contains(at(&graph, &path)) {
             put(&mut graph, &path, Json::Null);
         }
@@ -205,15 +271,28 @@ pub fn edited_cluster(id: &ClusterId, live: &Json, edit: &Edit) -> Json {
     let mut graph = live.clone();
     wire::write(&fields::CLUSTER, &settings, &changed, &mut graph);
     let asked = text_at(live, "owner.spec.version").and_then(|text| text.parse::<Version>().ok());
-    let version = edit.version.as_ref().filter(|to| asked.is_none_or(|from| to.is_newer_than(&from)));
-    if changed.is_empty() && version.is_none() { graph } else { finish_cluster(id, graph, live, version) }
+    let version = edit
+        .version
+        .as_ref()
+        .filter(|to| asked.is_none_or(|from| to.is_newer_than(&from)));
+    if changed.is_empty() && version.is_none() {
+        graph
+    } else {
+        finish_cluster(id, graph, live, version)
+    }
 }
 
 fn finish_cluster(id: &ClusterId, mut graph: Json, live: &Json, version: Option<&Version>) -> Json {
-    version.into_iter().for_each(|version| put(&mut graph, "owner.spec.version", format!("v{version}")));
+    version
+        .into_iter()
+        .for_each(|version| put(&mut graph, "owner.spec.version", format!("v{version}")));
     rotate_machine_template(id, &mut graph, live);
     let template = reference(&graph["infra"]);
-    put(&mut graph, "owner.spec.machineTemplate.spec.infrastructureRef", template);
+    put(
+        &mut graph,
+        "owner.spec.machineTemplate.spec.infrastructureRef",
+        template,
+    );
     if *at(&graph, "owner.spec.kubeadmConfigSpec") == json!({}) {
         put(&mut graph, "owner.spec.kubeadmConfigSpec", Json::Null);
     }

@@ -28,19 +28,36 @@ pub struct Collection<'a> {
 
 impl Kube {
     pub fn new(api: Api) -> Self {
-        Self { api, discovered: Cache::default() }
+        Self {
+            api,
+            discovered: Cache::default(),
+        }
     }
 
     async fn discover(&self, op: &Op, path: &str) -> Result<Arc<Json>> {
         // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404 here
         // may be plain text, but it has an audit id.
         let fetch = async {
-            match self.api.get(op, self.api.url(["apis"].into_iter().chain(path.split('/')), &[])).await {
-                Err(Error::Refused(refusal)) if refusal.status == 404 && refusal.request_id.is_some() => {
+            match self
+                .api
+                .get(
+                    op,
+                    self.api
+                        .url(["apis"].into_iter().chain(path.split('/')), &[]),
+                )
+                .await
+            {
+                Err(Error::Refused(refusal))
+                    if refusal.status == 404 && refusal.request_id.is_some() =>
+                {
                     Ok(Arc::default())
                 }
-                Ok(document) if !document["resources"].is_array() && !document["versions"].is_array() => {
-                    Err(Error::Malformed(format!("it does not describe the API {path}.")))
+                Ok(document)
+                    if !document["resources"].is_array() && !document["versions"].is_array() =>
+                {
+                    Err(Error::Malformed(format!(
+                        "it does not describe the API {path}."
+                    )))
                 }
                 other => other.map(Arc::new),
             }
@@ -49,7 +66,13 @@ impl Kube {
     }
 
     /// `None` if the kind is not installed.
-    pub async fn find_kind(&self, op: &Op, group: &str, kind: &str, namespace: &str) -> Result<Option<Collection<'_>>> {
+    pub async fn find_kind(
+        &self,
+        op: &Op,
+        group: &str,
+        kind: &str,
+        namespace: &str,
+    ) -> Result<Option<Collection<'_>>> {
         // Older versions of Cluster API's own kinds lose data silently. Providers share a group but not its versions.
         let versions = match [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
             true => vec![format!("{group}/v1beta2")],
@@ -66,13 +89,24 @@ impl Kube {
                 .filter_map(|it| text_at(it, "name"));
             if let Some(plural) = names.find(|name| !name.contains('/')) {
                 let path = format!("apis/{api_version}/namespaces/{namespace}/{plural}");
-                return Ok(Some(Collection { kube: self, api_version, kind: kind.to_owned(), path }));
+                return Ok(Some(Collection {
+                    kube: self,
+                    api_version,
+                    kind: kind.to_owned(),
+                    path,
+                }));
             }
         }
         Ok(None)
     }
 
-    pub async fn kind(&self, op: &Op, group: &str, kind: &str, namespace: &str) -> Result<Collection<'_>> {
+    pub async fn kind(
+        &self,
+        op: &Op,
+        group: &str,
+        kind: &str,
+        namespace: &str,
+    ) -> Result<Collection<'_>> {
         self.find_kind(op, group, kind, namespace).await?.ok_or_else(|| {
             Error::Blocked(format!(
                 "The management cluster at {} serves no {kind} in {group}. Check the spelling, and that its provider \
@@ -84,28 +118,59 @@ impl Kube {
 
     pub async fn of(&self, op: &Op, object: &Json) -> Result<Collection<'_>> {
         let namespace = text_at(object, "metadata.namespace").unwrap_or_default();
-        self.kind(op, group_of(object), object["kind"].as_str().unwrap_or_default(), namespace).await
+        self.kind(
+            op,
+            group_of(object),
+            object["kind"].as_str().unwrap_or_default(),
+            namespace,
+        )
+        .await
     }
 
     /// The object that a reference names, or null.
     pub async fn follow(&self, op: &Op, reference: &Json, namespace: &str) -> Result<Json> {
         let [group, kind, name] = ["apiGroup", "kind", "name"].map(|key| text_at(reference, key));
-        let (Some(group), Some(kind), Some(name)) = (group, kind, name) else { return Ok(Json::Null) };
-        Ok(self.kind(op, group, kind, namespace).await?.get(op, name).await?.unwrap_or_default())
+        let (Some(group), Some(kind), Some(name)) = (group, kind, name) else {
+            return Ok(Json::Null);
+        };
+        Ok(self
+            .kind(op, group, kind, namespace)
+            .await?
+            .get(op, name)
+            .await?
+            .unwrap_or_default())
     }
 
     pub async fn secret(&self, op: &Op, namespace: &str, name: &str) -> Result<Option<Json>> {
-        self.api.find(op, self.api.url(["api", "v1", "namespaces", namespace, "secrets", name], &[])).await
+        self.api
+            .find(
+                op,
+                self.api
+                    .url(["api", "v1", "namespaces", namespace, "secrets", name], &[]),
+            )
+            .await
     }
 
     /// Makes an object that is `live`, or null, into `after`, and gives the result. A dry run changes nothing.
-    pub async fn write(&self, op: &Op, live: &Json, after: &Json, is_dry_run: bool) -> Result<Json> {
-        let live = if name_of(live) == name_of(after) { live } else { &Json::Null };
+    pub async fn write(
+        &self,
+        op: &Op,
+        live: &Json,
+        after: &Json,
+        is_dry_run: bool,
+    ) -> Result<Json> {
+        let live = if name_of(live) == name_of(after) {
+            live
+        } else {
+            &Json::Null
+        };
         if live == after {
             return Ok(live.clone());
         }
         let collection = self.of(op, after).await?;
-        let applied = collection.apply(op, MANAGER, manifest::manifest(live, after), is_dry_run).await?;
+        let applied = collection
+            .apply(op, MANAGER, manifest::manifest(live, after), is_dry_run)
+            .await?;
         match manifest::leftovers(live, after, &applied).filter(|_| !is_dry_run) {
             Some(patch) => collection.merge(op, name_of(after), &patch).await,
             None => Ok(applied),
@@ -120,8 +185,14 @@ impl Collection<'_> {
 
     pub async fn get(&self, op: &Op, name: &str) -> Result<Option<Json>> {
         let object = self.kube.api.find(op, self.url(name, &[])).await?;
-        match object.as_ref().is_some_and(|object| name_of(object) != name) {
-            true => Err(Error::Malformed(format!("it is not the {} {name}.", self.kind))),
+        match object
+            .as_ref()
+            .is_some_and(|object| name_of(object) != name)
+        {
+            true => Err(Error::Malformed(format!(
+                "it is not the {} {name}.",
+                self.kind
+            ))),
             false => Ok(object),
         }
     }
@@ -129,56 +200,98 @@ impl Collection<'_> {
     /// An empty selector matches everything.
     pub async fn list(&self, op: &Op, selector: &str) -> Result<Vec<Json>> {
         let query = [("labelSelector", selector)];
-        kubernetes::list(&self.kube.api, op, self.url("", &query[..usize::from(!selector.is_empty())])).await
+        kubernetes::list(
+            &self.kube.api,
+            op,
+            self.url("", &query[..usize::from(!selector.is_empty())]),
+        )
+        .await
     }
 
-    pub async fn apply(&self, op: &Op, manager: &str, mut manifest: Json, is_dry_run: bool) -> Result<Json> {
+    pub async fn apply(
+        &self,
+        op: &Op,
+        manager: &str,
+        mut manifest: Json,
+        is_dry_run: bool,
+    ) -> Result<Json> {
         put(&mut manifest, "apiVersion", self.api_version.as_str());
         put(&mut manifest, "kind", self.kind.as_str());
-        let query = [("fieldManager", manager), ("force", "true"), ("dryRun", "All")];
-        let request = Request::new(Method::PATCH, self.url(name_of(&manifest), &query[..2 + usize::from(is_dry_run)]));
+        let query = [
+            ("fieldManager", manager),
+            ("force", "true"),
+            ("dryRun", "All"),
+        ];
+        let request = Request::new(
+            Method::PATCH,
+            self.url(name_of(&manifest), &query[..2 + usize::from(is_dry_run)]),
+        );
         let request = request.body("application/apply-patch+yaml", manifest.to_string());
-        self.send(op, if is_dry_run { request.harmless() } else { request }).await
+        self.send(
+            op,
+            if is_dry_run {
+                request.harmless()
+            } else {
+                request
+            },
+        )
+        .await
     }
 
     async fn merge(&self, op: &Op, name: &str, patch: &Json) -> Result<Json> {
         let request = Request::new(Method::PATCH, self.url(name, &[("fieldManager", MANAGER)]));
-        self.send(op, request.body("application/merge-patch+json", patch.to_string())).await
+        self.send(
+            op,
+            request.body("application/merge-patch+json", patch.to_string()),
+        )
+        .await
     }
 
     pub async fn merge_unless_gone(&self, op: &Op, name: &str, patch: &Json) -> Result<()> {
-        self.kube.api.unless_gone(persist!(op, self.merge(op, name, patch).await)).map(drop)
+        self.kube
+            .api
+            .unless_gone(persist!(op, self.merge(op, name, patch).await))
+            .map(drop)
     }
 
     /// Asks for a deletion, and does not wait for it.
     pub async fn delete(&self, op: &Op, name: &str) -> Result<()> {
-        let request =
-            Request::new(Method::DELETE, self.url(name, &[])).json(&json!({ "propagationPolicy": "Background" }));
-        self.kube.api.unless_gone(persist!(op, self.send(op, request.clone()).await)).map(drop)
+        let request = Request::new(Method::DELETE, self.url(name, &[]))
+            .json(&json!({ "propagationPolicy": "Background" }));
+        self.kube
+            .api
+            .unless_gone(persist!(op, self.send(op, request.clone()).await))
+            .map(drop)
     }
 
     /// Waits until the object has gone, passing on what its controller says is in the way.
     pub async fn await_removal(&self, op: &Op, name: &str) -> Result<()> {
         let mut waiter = op.waiter();
         while let Some(object) = self.get(op, name).await? {
-            let deleting =
-                items_at(&object, "status.conditions").iter().find(|condition| condition["type"] == "Deleting");
+            let deleting = items_at(&object, "status.conditions")
+                .iter()
+                .find(|condition| condition["type"] == "Deleting");
             let reason = deleting
                 .and_then(|it| text_at(it, "message"))
                 .map(|message| format!(" ({message})"))
                 .unwrap_or_default();
-            waiter.wait(&format!("{} {name} to go{reason}", self.kind)).await?;
+            waiter
+                .wait(&format!("{} {name} to go{reason}", self.kind))
+                .await?;
         }
         Ok(())
     }
 
     async fn send(&self, op: &Op, request: Request) -> Result<Json> {
         match self.kube.api.call(op, request).await {
-            Err(error) if error.status() == Some(409) => {
-                Err(Error::again(format!("a quiet moment to write the {}", self.kind)))
-            }
+            Err(error) if error.status() == Some(409) => Err(Error::again(format!(
+                "a quiet moment to write the {}",
+                self.kind
+            ))),
             // The write has landed, and the next attempt's read will show how.
-            other => other?.json().map_err(|error| Error::again(format!("the {} to be written ({error})", self.kind))),
+            other => other?.json().map_err(|error| {
+                Error::again(format!("the {} to be written ({error})", self.kind))
+            }),
         }
     }
 }

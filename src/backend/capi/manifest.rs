@@ -8,9 +8,15 @@ pub const MANAGER: &str = "kubepool";
 
 /// The fields of `live` that our applies own, in Kubernetes' `f:` notation.
 pub fn owned(live: &Json) -> &Json {
-    let is_ours =
-        |entry: &&Json| entry["manager"] == MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null();
-    items_at(live, "metadata.managedFields").iter().find(is_ours).map_or(&Json::Null, |entry| &entry["fieldsV1"])
+    let is_ours = |entry: &&Json| {
+        entry["manager"] == MANAGER
+            && entry["operation"] == "Apply"
+            && entry["subresource"].is_null()
+    };
+    items_at(live, "metadata.managedFields")
+        .iter()
+        .find(is_ours)
+        .map_or(&Json::Null, |entry| &entry["fieldsV1"])
 }
 
 /// What changes, with what we own already, since leaving that out would delete it. Others' fields stay theirs.
@@ -21,21 +27,37 @@ pub fn manifest(live: &Json, after: &Json) -> Json {
     }
     // An apply would re-create an object that has gone, or overwrite one that has moved on. The last two forbid it.
     for key in ["name", "namespace", "uid", "resourceVersion"] {
-        put(&mut manifest, &format!("metadata.{key}"), after["metadata"][key].clone());
+        put(
+            &mut manifest,
+            &format!("metadata.{key}"),
+            after["metadata"][key].clone(),
+        );
     }
     manifest
 }
 
 fn extract(live: &Json, after: &Json, owned: &Json) -> Json {
     let mut kept = Map::new();
-    for (key, value) in after.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    for (key, value) in after
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
         let owned = &owned[format!("f:{key}")];
         if *value == live[key] && owned.is_null() {
             continue;
         }
         // A reference may be atomic, and sending half of one would lose the rest.
-        let is_whole = !value.is_object() || !live[key].is_object() || *owned == json!({}) || value["kind"].is_string();
-        let value = if is_whole { value.clone() } else { extract(&live[key], value, owned) };
+        let is_whole = !value.is_object()
+            || !live[key].is_object()
+            || *owned == json!({})
+            || value["kind"].is_string();
+        let value = if is_whole {
+            value.clone()
+        } else {
+            extract(&live[key], value, owned)
+        };
         if is_whole || value != json!({}) {
             kept.insert(key.clone(), value);
         }
@@ -49,13 +71,19 @@ pub fn leftovers(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
         (_, Json::Null) => None,
         (Json::Null, _) => Some((key.clone(), Json::Null)),
         (wanted @ Json::Array(_), now)
-            if wanted != before && now.as_array().map(Vec::len) > wanted.as_array().map(Vec::len) =>
+            if wanted != before
+                && now.as_array().map(Vec::len) > wanted.as_array().map(Vec::len) =>
         {
             Some((key.clone(), wanted.clone()))
         }
         (wanted, now) => Some((key.clone(), leftovers(before, wanted, now)?)),
     };
-    Some(live.as_object()?.iter().filter_map(entry).collect::<Map<_, _>>())
-        .filter(|patch| !patch.is_empty())
-        .map(Json::Object)
+    Some(
+        live.as_object()?
+            .iter()
+            .filter_map(entry)
+            .collect::<Map<_, _>>(),
+    )
+    .filter(|patch| !patch.is_empty())
+    .map(Json::Object)
 }

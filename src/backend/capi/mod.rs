@@ -19,9 +19,13 @@ mod shape;
 
 use std::sync::Arc;
 
-use super::{Backend, Departure, Marks, NameRule, Result, Role, Service, kubernetes, rules, settings};
+use super::{
+    Backend, Departure, Marks, NameRule, Result, Role, Service, kubernetes, rules, settings,
+};
 use crate::model::field::Field;
-use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version, labels};
+use crate::model::{
+    ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version, labels,
+};
 use shape::Shape;
 
 const BACKEND: &str = "capi";
@@ -59,11 +63,17 @@ impl Backend for Capi {
     }
 
     fn pool_variants(&self) -> Vec<(&'static str, &'static [Field])> {
-        Shape::ALL.iter().map(|shape| (shape.title(), fields::pool(*shape))).collect()
+        Shape::ALL
+            .iter()
+            .map(|shape| (shape.title(), fields::pool(*shape)))
+            .collect()
     }
 
     fn id_fields(&self) -> Vec<Field> {
-        vec![Field::text("namespace", "Under Cluster API, the namespace. Otherwise null.")]
+        vec![Field::text(
+            "namespace",
+            "Under Cluster API, the namespace. Otherwise null.",
+        )]
     }
 
     fn id_parts(&self, id: &ClusterId) -> Tree {
@@ -71,7 +81,11 @@ impl Backend for Capi {
     }
 
     fn kubelet_minor(&self, pool: &Tree, version: &Version) -> Minor {
-        if Shape::of(pool) == Shape::Rosa { rules::openshift_kubelet(version) } else { version.minor() }
+        if Shape::of(pool) == Shape::Rosa {
+            rules::openshift_kubelet(version)
+        } else {
+            version.minor()
+        }
     }
 
     fn id_form(&self) -> &'static str {
@@ -81,8 +95,14 @@ impl Backend for Capi {
     fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)> {
         let text = text.to_lowercase();
         let parts: Vec<&str> = text.strip_prefix("capi/")?.split('/').collect();
-        let is_valid = (2..=3).contains(&parts.len()) && parts.iter().all(|part| labels::is_subdomain(part));
-        is_valid.then(|| (cluster_id(parts[0], parts[1]), parts.get(2).map(|pool| (*pool).to_owned())))
+        let is_valid =
+            (2..=3).contains(&parts.len()) && parts.iter().all(|part| labels::is_subdomain(part));
+        is_valid.then(|| {
+            (
+                cluster_id(parts[0], parts[1]),
+                parts.get(2).map(|pool| (*pool).to_owned()),
+            )
+        })
     }
 
     fn skew_policy(&self, pool: &Tree) -> SkewPolicy {
@@ -95,7 +115,11 @@ impl Backend for Capi {
 
     /// CAPZ refuses AKS's spot label in a spec, so it is looked for on the nodes alone.
     fn node_marks(&self, pool: &Tree) -> Marks {
-        if Shape::of(pool) == Shape::Aks { rules::aks::marks(pool) } else { Marks::default() }
+        if Shape::of(pool) == Shape::Aks {
+            rules::aks::marks(pool)
+        } else {
+            Marks::default()
+        }
     }
 
     fn creates_default_pool(&self) -> bool {
@@ -110,11 +134,20 @@ impl Backend for Capi {
         checks::pool(pool, findings);
     }
 
-    fn check_removal(&self, cluster: &LiveCluster, _: &LivePool, _: Departure, findings: &mut Findings) {
+    fn check_removal(
+        &self,
+        cluster: &LiveCluster,
+        _: &LivePool,
+        _: Departure,
+        findings: &mut Findings,
+    ) {
         review::obstacle(&cluster.observed.settings, findings);
     }
 
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
-        Ok(Arc::new(service::CapiService::new(settings::resolve(&kubernetes::settings(), settings)?)))
+        Ok(Arc::new(service::CapiService::new(settings::resolve(
+            &kubernetes::settings(),
+            settings,
+        )?)))
     }
 }

@@ -13,8 +13,10 @@ use crate::backend::wire::{at, put, text_at};
 use crate::backend::{Error, Op, Result};
 use crate::model::ClusterId;
 
-const LINKS: [(&str, &str); 2] =
-    [("infra", "spec.template.spec.infrastructureRef"), ("bootstrap", "spec.template.spec.bootstrap.configRef")];
+const LINKS: [(&str, &str); 2] = [
+    ("infra", "spec.template.spec.infrastructureRef"),
+    ("bootstrap", "spec.template.spec.bootstrap.configRef"),
+];
 
 /// Holds `replicas` for the autoscaler, so that our giving the field up cannot remove it and shrink the pool.
 const CARETAKER: &str = "kubepool-autoscaler-handover";
@@ -27,7 +29,11 @@ pub struct Pools<'a> {
 
 impl Pools<'_> {
     async fn list(&self, group: &str, kind: &str, selector: &str) -> Result<Vec<Json>> {
-        match self.kube.find_kind(self.op, group, kind, namespace(self.cluster)).await? {
+        match self
+            .kube
+            .find_kind(self.op, group, kind, namespace(self.cluster))
+            .await?
+        {
             Some(collection) => collection.list(self.op, selector).await,
             None => Ok(Vec::new()),
         }
@@ -35,20 +41,29 @@ impl Pools<'_> {
 
     /// Every pool's graph, at one list for each kind in use.
     pub async fn all(&self) -> Result<Vec<Json>> {
-        let mut owners =
-            [self.list(CORE, "MachineDeployment", "").await?, self.list(CORE, "MachinePool", "").await?].concat();
+        let mut owners = [
+            self.list(CORE, "MachineDeployment", "").await?,
+            self.list(CORE, "MachinePool", "").await?,
+        ]
+        .concat();
         owners.retain(|owner| owner["spec"]["clusterName"] == self.cluster.name());
         let mut lists: HashMap<String, Vec<Json>> = HashMap::new();
         let mut graphs = Vec::new();
         for owner in owners {
             let mut graph = json!({});
             for (key, path) in LINKS {
-                let [group, kind, name] =
-                    ["apiGroup", "kind", "name"].map(|part| text_at(at(&owner, path), part).unwrap_or_default());
+                let [group, kind, name] = ["apiGroup", "kind", "name"]
+                    .map(|part| text_at(at(&owner, path), part).unwrap_or_default());
                 if !kind.is_empty() && !lists.contains_key(kind) {
                     lists.insert(kind.to_owned(), self.list(group, kind, "").await?);
                 }
-                graph[key] = lists.get(kind).into_iter().flatten().find(|it| name_of(it) == name).cloned().into();
+                graph[key] = lists
+                    .get(kind)
+                    .into_iter()
+                    .flatten()
+                    .find(|it| name_of(it) == name)
+                    .cloned()
+                    .into();
             }
             graph["owner"] = owner;
             graphs.push(graph);
@@ -59,19 +74,31 @@ impl Pools<'_> {
     /// By its name. One that was made elsewhere also goes by its object's.
     pub async fn find(&self, name: &str) -> Result<Option<Json>> {
         let mut all = self.all().await?;
-        let is_foreign_object = |it: &Json| name_of(&it["owner"]) == name && !graph::is_ours(&it["owner"]);
-        let index = all.iter().position(|it| decode::pool_name(it) == name).or(all.iter().position(is_foreign_object));
+        let is_foreign_object =
+            |it: &Json| name_of(&it["owner"]) == name && !graph::is_ours(&it["owner"]);
+        let index = all
+            .iter()
+            .position(|it| decode::pool_name(it) == name)
+            .or(all.iter().position(is_foreign_object));
         Ok(index.map(|index| all.swap_remove(index)))
     }
 
     /// What the owner refers to is written first, so that it never points at nothing.
-    pub async fn write(&self, live: &Json, mut after: Json, owned_by: &Json, is_dry_run: bool) -> Result<()> {
+    pub async fn write(
+        &self,
+        live: &Json,
+        mut after: Json,
+        owned_by: &Json,
+        is_dry_run: bool,
+    ) -> Result<()> {
         for (key, _) in LINKS {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], owned_by);
                 let is_rotated = key == "bootstrap" && name_of(&live[key]) != name_of(&after[key]);
                 if is_dry_run || !is_rotated || !self.restore(&after[key]).await? {
-                    self.kube.write(self.op, &live[key], &after[key], is_dry_run).await?;
+                    self.kube
+                        .write(self.op, &live[key], &after[key], is_dry_run)
+                        .await?;
                 }
             }
         }
@@ -81,18 +108,31 @@ impl Pools<'_> {
             live = self.kube.write(self.op, &live, &after, is_dry_run).await?;
             after = live.clone();
         }
-        if is_autoscaled && !is_dry_run { self.write_autoscaled(live, after).await } else { Ok(()) }
+        if is_autoscaled && !is_dry_run {
+            self.write_autoscaled(live, after).await
+        } else {
+            Ok(())
+        }
     }
 
     /// An earlier bootstrap template may still be there under this name, and unlike a machine template it can have been
     /// edited since. Gives it the content that its name stands for. False if there is none.
     async fn restore(&self, template: &Json) -> Result<bool> {
-        let Some(earlier) = self.kube.of(self.op, template).await?.get(self.op, name_of(template)).await? else {
+        let Some(earlier) = self
+            .kube
+            .of(self.op, template)
+            .await?
+            .get(self.op, name_of(template))
+            .await?
+        else {
             return Ok(false);
         };
         let mut restored = earlier.clone();
         restored["spec"] = template["spec"].clone();
-        self.kube.write(self.op, &earlier, &restored, false).await.map(|_| true)
+        self.kube
+            .write(self.op, &earlier, &restored, false)
+            .await
+            .map(|_| true)
     }
 
     /// Writes an owner whose `replicas` belong to the autoscaler. They are touched only to honour new bounds.
@@ -100,8 +140,14 @@ impl Pools<'_> {
         let is_ours = !manifest::owned(&live)["f:spec"]["f:replicas"].is_null();
         if is_ours || live["spec"]["replicas"] != after["spec"]["replicas"] {
             let metadata = json!({ "name": name_of(&live), "resourceVersion": live["metadata"]["resourceVersion"] });
-            let handover = json!({ "metadata": metadata, "spec": { "replicas": after["spec"]["replicas"] } });
-            live = self.kube.of(self.op, &live).await?.apply(self.op, CARETAKER, handover, false).await?;
+            let handover =
+                json!({ "metadata": metadata, "spec": { "replicas": after["spec"]["replicas"] } });
+            live = self
+                .kube
+                .of(self.op, &live)
+                .await?
+                .apply(self.op, CARETAKER, handover, false)
+                .await?;
             for key in ["resourceVersion", "generation", "managedFields"] {
                 after["metadata"][key] = live["metadata"][key].clone();
             }
@@ -111,17 +157,31 @@ impl Pools<'_> {
             if live == after {
                 let collection = self.kube.of(self.op, &live).await?;
                 return collection
-                    .apply(self.op, manifest::MANAGER, manifest::manifest(&live, &after), false)
+                    .apply(
+                        self.op,
+                        manifest::MANAGER,
+                        manifest::manifest(&live, &after),
+                        false,
+                    )
                     .await
                     .map(drop);
             }
         }
-        self.kube.write(self.op, &live, &after, false).await.map(drop)
+        self.kube
+            .write(self.op, &live, &after, false)
+            .await
+            .map(drop)
     }
 
     /// The MachineSets that still have machines.
     async fn active_sets(&self, owner: &Json) -> Result<Vec<Json>> {
-        let mut sets = self.list(CORE, "MachineSet", &format!("{DEPLOYMENT_LABEL}={}", name_of(owner))).await?;
+        let mut sets = self
+            .list(
+                CORE,
+                "MachineSet",
+                &format!("{DEPLOYMENT_LABEL}={}", name_of(owner)),
+            )
+            .await?;
         sets.retain(|set| {
             ["spec.replicas", "status.replicas"]
                 .iter()
@@ -142,7 +202,11 @@ impl Pools<'_> {
             (self.list(CORE, "Machine", &selector).await?, &machine),
         ] {
             for object in objects {
-                self.kube.of(self.op, &object).await?.merge_unless_gone(self.op, name_of(&object), patch).await?;
+                self.kube
+                    .of(self.op, &object)
+                    .await?
+                    .merge_unless_gone(self.op, name_of(&object), patch)
+                    .await?;
             }
         }
         Ok(())
@@ -150,10 +214,19 @@ impl Pools<'_> {
 
     /// Gives [`Error::Again`] until the rollout is really done. A failure counts only after `stale_until`.
     pub async fn check_ready(&self, name: &str, stale_until: Instant) -> Result<()> {
-        let graph = self.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
-        if let Some(reason) = decode::managed_failure(&graph).filter(|_| Instant::now() >= stale_until) {
-            let code = "Cluster API has no way to retry: put the cause right, or use -replace".to_owned();
-            return Err(Error::Failed { code, message: reason.to_owned() });
+        let graph = self
+            .find(name)
+            .await?
+            .ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+        if let Some(reason) =
+            decode::managed_failure(&graph).filter(|_| Instant::now() >= stale_until)
+        {
+            let code =
+                "Cluster API has no way to retry: put the cause right, or use -replace".to_owned();
+            return Err(Error::Failed {
+                code,
+                message: reason.to_owned(),
+            });
         }
         let owner = &graph["owner"];
         if let Some(doing) = decode::pool_rollout(&graph) {
@@ -167,8 +240,12 @@ impl Pools<'_> {
                 .chain(["spec.template.spec.version"])
                 .any(|path| at(set, path) != at(owner, path))
         };
-        match owner["kind"] == "MachineDeployment" && self.active_sets(owner).await?.iter().any(is_old) {
-            true => Err(Error::again(format!("the old machines of pool {name} to go"))),
+        match owner["kind"] == "MachineDeployment"
+            && self.active_sets(owner).await?.iter().any(is_old)
+        {
+            true => Err(Error::again(format!(
+                "the old machines of pool {name} to go"
+            ))),
             false => Ok(()),
         }
     }
@@ -179,26 +256,47 @@ impl Pools<'_> {
         let kind = text_at(owner, "spec.template.spec.infrastructureRef.kind").unwrap_or_default();
         if Shape::of_kind(kind).is_managed() {
             // Cluster API deletes an infrastructure pool with its owner, but only once it has adopted it.
-            let Some(infra) = Some(&graph["infra"]).filter(|infra| is_gone && infra.is_object()) else { return Ok(()) };
+            let Some(infra) = Some(&graph["infra"]).filter(|infra| is_gone && infra.is_object())
+            else {
+                return Ok(());
+            };
             let collection = self.kube.of(self.op, infra).await?;
             collection.delete(self.op, name_of(infra)).await?;
             return collection.await_removal(self.op, name_of(infra)).await;
         }
         let mut users = self.active_sets(owner).await?;
         users.extend((!is_gone).then(|| owner.clone()));
-        for ((_, path), (group, kind)) in
-            LINKS.iter().zip([(graph::INFRASTRUCTURE, kind), (BOOTSTRAP, "KubeadmConfigTemplate")])
-        {
-            let in_use: Vec<_> = users.iter().filter_map(|user| text_at(at(user, path), "name")).collect();
-            self.sweep_kind(group, kind, name_of(owner), &in_use).await?;
+        for ((_, path), (group, kind)) in LINKS.iter().zip([
+            (graph::INFRASTRUCTURE, kind),
+            (BOOTSTRAP, "KubeadmConfigTemplate"),
+        ]) {
+            let in_use: Vec<_> = users
+                .iter()
+                .filter_map(|user| text_at(at(user, path), "name"))
+                .collect();
+            self.sweep_kind(group, kind, name_of(owner), &in_use)
+                .await?;
         }
         Ok(())
     }
 
-    pub async fn sweep_kind(&self, group: &str, kind: &str, owner: &str, in_use: &[&str]) -> Result<()> {
-        for template in self.list(group, kind, &format!("{TEMPLATE_OF}={owner}")).await? {
+    pub async fn sweep_kind(
+        &self,
+        group: &str,
+        kind: &str,
+        owner: &str,
+        in_use: &[&str],
+    ) -> Result<()> {
+        for template in self
+            .list(group, kind, &format!("{TEMPLATE_OF}={owner}"))
+            .await?
+        {
             if !in_use.contains(&name_of(&template)) {
-                self.kube.of(self.op, &template).await?.delete(self.op, name_of(&template)).await?;
+                self.kube
+                    .of(self.op, &template)
+                    .await?
+                    .delete(self.op, name_of(&template))
+                    .await?;
             }
         }
         Ok(())

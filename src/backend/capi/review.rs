@@ -17,12 +17,15 @@ const STAND_IN: &str = "dryrun";
 /// Reports a cluster that is paused or managed by a ClusterClass. True if it is.
 pub fn obstacle(cluster: &Tree, findings: &mut Findings) -> bool {
     let why = cluster[decode::OBSTACLE].str();
-    why.inspect(|why| findings.error("", "The cluster takes no changes", *why)).is_some()
+    why.inspect(|why| findings.error("", "The cluster takes no changes", *why))
+        .is_some()
 }
 
 fn edit(settings: &Tree, changed: &[String], version: Option<&Version>) -> Edit {
     let mut edit = Edit::new(settings.clone());
-    changed.iter().for_each(|path| edit.set(path, settings[path].clone()));
+    changed
+        .iter()
+        .for_each(|path| edit.set(path, settings[path].clone()));
     edit.version = version.cloned();
     edit
 }
@@ -31,7 +34,8 @@ fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
     match dry_run {
         // A read-only identity may plan, and a namespace may come earlier in the same apply.
         Err(Error::Refused(refusal))
-            if refusal.status == 404 || (refusal.status == 403 && refusal.message.contains("cannot patch")) =>
+            if refusal.status == 404
+                || (refusal.status == 403 && refusal.message.contains("cannot patch")) =>
         {
             findings.warning(
                 "",
@@ -39,49 +43,95 @@ fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
                 format!("{refusal}\n\nOnly the apply will tell whether it is accepted."),
             );
         }
-        Err(Error::Refused(refusal)) if refusal.message.contains("spotMarketOptions: field not declared") => {
+        Err(Error::Refused(refusal))
+            if refusal
+                .message
+                .contains("spotMarketOptions: field not declared") =>
+        {
             let detail = "The installed CRD has no spotMarketOptions. Upgrade the infrastructure provider to a release that has, or remove spot.";
-            findings.error("spot", "The management cluster cannot do spot for this kind", detail);
+            findings.error(
+                "spot",
+                "The management cluster cannot do spot for this kind",
+                detail,
+            );
         }
-        Err(error @ (Error::Refused(_) | Error::Blocked(_))) => {
-            findings.error("capi", "The management cluster refuses this", error.to_string())
-        }
+        Err(error @ (Error::Refused(_) | Error::Blocked(_))) => findings.error(
+            "capi",
+            "The management cluster refuses this",
+            error.to_string(),
+        ),
         other => other?,
     }
     Ok(())
 }
 
-pub async fn cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
-    let Some(live) = review.live else { return new_cluster(clusters, review, findings).await };
-    if !review.is_written || obstacle(&live.observed.settings, findings) || !review.config.is_wholly_known() {
+pub async fn cluster(
+    clusters: &Clusters<'_>,
+    review: &ClusterReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let Some(live) = review.live else {
+        return new_cluster(clusters, review, findings).await;
+    };
+    if !review.is_written
+        || obstacle(&live.observed.settings, findings)
+        || !review.config.is_wholly_known()
+    {
         return Ok(());
     }
-    let is_roll = |path: &String| path.starts_with("capi.control_plane.") && !path.ends_with("replicas");
+    let is_roll =
+        |path: &String| path.starts_with("capi.control_plane.") && !path.ends_with("replicas");
     if !review.hops.is_empty() || review.changed.iter().any(is_roll) {
         let machines = crate::model::counted(
-            live.observed.settings["capi.control_plane.replicas"].int().unwrap_or(1),
+            live.observed.settings["capi.control_plane.replicas"]
+                .int()
+                .unwrap_or(1),
             "control-plane machine",
         );
-        findings.warning("", format!("This plan rolls {machines}"), "They are replaced one at a time.");
+        findings.warning(
+            "",
+            format!("This plan rolls {machines}"),
+            "They are replaced one at a time.",
+        );
     }
     let edit = edit(review.settings, review.changed, review.hops.first());
     let attempt = async || {
         let live = clusters.graph(clusters.writable().await?).await?;
-        clusters.write(&live, graph::edited_cluster(clusters.id, &live, &edit), true).await
+        clusters
+            .write(
+                &live,
+                graph::edited_cluster(clusters.id, &live, &edit),
+                true,
+            )
+            .await
     };
     judge(persist!(clusters.op, attempt().await), findings)
 }
 
-async fn new_cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+async fn new_cluster(
+    clusters: &Clusters<'_>,
+    review: &ClusterReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
     let config = review.config;
     if config["orchestrator_version"].is_null() {
-        let detail = "Cluster API has no default version. Write all three parts, such as \"1.34.3\".";
-        findings.error("orchestrator_version", "Missing orchestrator_version", detail);
+        let detail =
+            "Cluster API has no default version. Write all three parts, such as \"1.34.3\".";
+        findings.error(
+            "orchestrator_version",
+            "Missing orchestrator_version",
+            detail,
+        );
     }
-    for path in
-        ["capi.infrastructure", "capi.control_plane.infrastructure"].into_iter().filter(|path| config[path].is_null())
+    for path in ["capi.infrastructure", "capi.control_plane.infrastructure"]
+        .into_iter()
+        .filter(|path| config[path].is_null())
     {
-        findings.error("capi", "Missing infrastructure", format!("A new cluster needs {path} with its kind and spec."));
+        findings.error(
+            "capi",
+            "Missing infrastructure",
+            format!("A new cluster needs {path} with its kind and spec."),
+        );
     }
     if findings.has_errors() || review.hops.is_empty() || !config["capi"].is_wholly_known() {
         return Ok(());
@@ -90,26 +140,51 @@ async fn new_cluster(clusters: &Clusters<'_>, review: &ClusterReview<'_>, findin
         Some(_) => super::cluster_id(super::namespace(review.id), STAND_IN),
         None => review.id.clone(),
     };
-    judge(clusters.write(&Json::Null, graph::new_cluster(&id, config, review.hops.first()), true).await, findings)
+    judge(
+        clusters
+            .write(
+                &Json::Null,
+                graph::new_cluster(&id, config, review.hops.first()),
+                true,
+            )
+            .await,
+        findings,
+    )
 }
 
-pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+pub async fn pool(
+    pools: &Pools<'_>,
+    review: &PoolReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
     let shape = Shape::of(review.settings);
-    let version = review.target.or(review.current.and_then(|pool| pool.observed.version.as_ref()));
-    let lag = version.zip(review.control_plane).filter(|(pool, control_plane)| pool.minor() < control_plane.minor());
+    let version = review.target.or(review
+        .current
+        .and_then(|pool| pool.observed.version.as_ref()));
+    let lag = version
+        .zip(review.control_plane)
+        .filter(|(pool, control_plane)| pool.minor() < control_plane.minor());
     if let Some((pool, control_plane)) = lag.filter(|_| !shape.is_managed()) {
         let detail = format!(
             "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster API adds machines \
              only at the control plane's minor, so this pool cannot grow, roll or replace a lost node until it is upgraded."
         );
         // A replacement under one name would delete working machines, and then wait in vain for new ones.
-        let namesake =
-            review.live.and_then(|live| live.pool(review.config["name"].text())).filter(|_| review.current.is_none());
+        let namesake = review
+            .live
+            .and_then(|live| live.pool(review.config["name"].text()))
+            .filter(|_| review.current.is_none());
         let loses_nodes = review.config["capi.wait_for_ready"].is_true()
-            && namesake.is_some_and(|it| it.observed.health == Health::Ready && it.node_count > Some(0));
-        let advice =
-            format!(" Replacing it would lose its nodes, so first write orchestrator_version = \"{control_plane}\".");
-        let detail = if loses_nodes { detail + &advice } else { detail };
+            && namesake
+                .is_some_and(|it| it.observed.health == Health::Ready && it.node_count > Some(0));
+        let advice = format!(
+            " Replacing it would lose its nodes, so first write orchestrator_version = \"{control_plane}\"."
+        );
+        let detail = if loses_nodes {
+            detail + &advice
+        } else {
+            detail
+        };
         findings.add(
             Severity::error_if(loses_nodes),
             "orchestrator_version",
@@ -117,8 +192,13 @@ pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
             detail,
         );
     }
-    let is_written = review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
-    if !is_written || review.live.is_some_and(|live| obstacle(&live.observed.settings, findings)) {
+    let is_written =
+        review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
+    if !is_written
+        || review
+            .live
+            .is_some_and(|live| obstacle(&live.observed.settings, findings))
+    {
         return Ok(());
     }
     if shape == Shape::Rosa && review.current.is_none() && review.config["spot"].is_set() {
@@ -127,12 +207,27 @@ pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
     if findings.has_errors() || !review.config.is_wholly_known() {
         return Ok(());
     }
-    let Some(current) = review.current else { return new_pool(pools, review, findings).await };
+    let Some(current) = review.current else {
+        return new_pool(pools, review, findings).await;
+    };
     let edit = edit(review.settings, review.changed, review.target);
-    let members = review.live.iter().flat_map(|live| &live.pools).filter(|pool| pool.name == current.name);
+    let members = review
+        .live
+        .iter()
+        .flat_map(|live| &live.pools)
+        .filter(|pool| pool.name == current.name);
     for member in members {
         let attempt = async || match pools.find(&member.name).await? {
-            Some(live) => pools.write(&live, graph::edited_pool(pools.cluster, &live, &edit), &Json::Null, true).await,
+            Some(live) => {
+                pools
+                    .write(
+                        &live,
+                        graph::edited_pool(pools.cluster, &live, &edit),
+                        &Json::Null,
+                        true,
+                    )
+                    .await
+            }
             None => Ok(()),
         };
         judge(persist!(pools.op, attempt().await), findings)?;
@@ -140,12 +235,18 @@ pub async fn pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
     Ok(())
 }
 
-async fn new_pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+async fn new_pool(
+    pools: &Pools<'_>,
+    review: &PoolReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
     let (config, cluster): (_, &ClusterId) = (review.config, pools.cluster);
-    let longest = config["name"].str().map_or(config["name_prefix"].text().len() + 1 + NameRule::SUFFIX, str::len);
+    let longest = config["name"].str().map_or(
+        config["name_prefix"].text().len() + 1 + NameRule::SUFFIX,
+        str::len,
+    );
     if cluster.name().len() + 1 + longest > 63 {
-        let detail =
-            "The cluster's name and the pool's together become a label, which holds 63 characters. Shorten the pool's.";
+        let detail = "The cluster's name and the pool's together become a label, which holds 63 characters. Shorten the pool's.";
         findings.error("name", "The name is too long", detail);
         return Ok(());
     }
@@ -161,5 +262,15 @@ async fn new_pool(pools: &Pools<'_>, review: &PoolReview<'_>, findings: &mut Fin
         count,
         role: review.role,
     };
-    judge(pools.write(&Json::Null, graph::new_pool(cluster, &new), &Json::Null, true).await, findings)
+    judge(
+        pools
+            .write(
+                &Json::Null,
+                graph::new_pool(cluster, &new),
+                &Json::Null,
+                true,
+            )
+            .await,
+        findings,
+    )
 }

@@ -12,7 +12,9 @@ use super::kube::Kube;
 use super::pools::Pools;
 use super::{decode, review};
 use crate::backend::op::persist;
-use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes};
+use crate::backend::{
+    ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes,
+};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Tree, Version};
 
 /// An infrastructure pool's status has no generation, so for this long it may be about the spec before our write.
@@ -29,26 +31,51 @@ fn waits(pool: &Tree) -> bool {
 
 impl CapiService {
     pub fn new(settings: Tree) -> Self {
-        Self { settings, kube: OnceCell::new() }
+        Self {
+            settings,
+            kube: OnceCell::new(),
+        }
     }
 
-    pub(super) async fn open<'a>(&'a self, op: &'a Op, id: &'a ClusterId) -> Result<(Clusters<'a>, Pools<'a>)> {
+    pub(super) async fn open<'a>(
+        &'a self,
+        op: &'a Op,
+        id: &'a ClusterId,
+    ) -> Result<(Clusters<'a>, Pools<'a>)> {
         let kube = self
             .kube
-            .get_or_try_init(|| async { kubernetes::connect(op, &self.settings).await.map(Kube::new) })
+            .get_or_try_init(|| async {
+                kubernetes::connect(op, &self.settings).await.map(Kube::new)
+            })
             .await?;
-        Ok((Clusters { kube, op, id }, Pools { kube, op, cluster: id }))
+        Ok((
+            Clusters { kube, op, id },
+            Pools {
+                kube,
+                op,
+                cluster: id,
+            },
+        ))
     }
 }
 
 /// Writes whatever of a new cluster is missing, which also finishes a create that was cut short.
-async fn complete_cluster(clusters: &Clusters<'_>, settings: &Tree, version: Option<&Version>) -> Result<()> {
+async fn complete_cluster(
+    clusters: &Clusters<'_>,
+    settings: &Tree,
+    version: Option<&Version>,
+) -> Result<()> {
     let mut after = graph::new_cluster(clusters.id, settings, version);
     let live = match clusters.object().await? {
         Some(cluster) => clusters.graph(cluster).await?,
         None => Json::Null,
     };
-    for (key, object) in live.as_object().into_iter().flatten().filter(|(_, object)| !object.is_null()) {
+    for (key, object) in live
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, object)| !object.is_null())
+    {
         after[key] = object.clone();
     }
     clusters.write(&live, after, false).await
@@ -57,7 +84,12 @@ async fn complete_cluster(clusters: &Clusters<'_>, settings: &Tree, version: Opt
 async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
     let live = clusters.graph(clusters.writable().await?).await?;
     if live["owner"].is_null() || live["infraCluster"].is_null() {
-        complete_cluster(clusters, &edit.config, edit.config["orchestrator_version"].parsed().as_ref()).await?;
+        complete_cluster(
+            clusters,
+            &edit.config,
+            edit.config["orchestrator_version"].parsed().as_ref(),
+        )
+        .await?;
         return Err(Error::again("the cluster's missing objects"));
     }
     let after = graph::edited_cluster(clusters.id, &live, edit);
@@ -71,22 +103,44 @@ async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
 }
 
 /// True if there is a rollout to wait for.
-async fn edit_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, name: &str, edit: &Edit) -> Result<bool> {
-    let live = pools.find(name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
+async fn edit_pool(
+    clusters: &Clusters<'_>,
+    pools: &Pools<'_>,
+    name: &str,
+    edit: &Edit,
+) -> Result<bool> {
+    let live = pools
+        .find(name)
+        .await?
+        .ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
     let after = graph::edited_pool(pools.cluster, &live, edit);
     if after == live {
         return Ok(!decode::pool(&live).observed.version_is_settled);
     }
     check_writable(&live["owner"])?;
-    pools.write(&live, after, &clusters.writable().await?, false).await.map(|()| true)
+    pools
+        .write(&live, after, &clusters.writable().await?, false)
+        .await
+        .map(|()| true)
 }
 
 async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) -> Result<()> {
-    let (cluster, new) = (clusters.writable().await?, graph::new_pool(pools.cluster, pool));
-    let existing = async |object: &Json| pools.kube.of(pools.op, object).await?.get(pools.op, name_of(object)).await;
+    let (cluster, new) = (
+        clusters.writable().await?,
+        graph::new_pool(pools.cluster, pool),
+    );
+    let existing = async |object: &Json| {
+        pools
+            .kube
+            .of(pools.op, object)
+            .await?
+            .get(pools.op, name_of(object))
+            .await
+    };
     // Templates are named by their content, so finding one there is harmless. So is an infrastructure pool that a
     // create of ours left without its owner: no controller has taken it up.
-    let is_in_use = |infra: Json| !graph::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
+    let is_in_use =
+        |infra: Json| !graph::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
     let is_taken = pools.find(&pool.name).await?.is_some()
         || existing(&new["owner"]).await?.is_some()
         || (new["bootstrap"].is_null() && existing(&new["infra"]).await?.is_some_and(is_in_use));
@@ -95,10 +149,21 @@ async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) ->
 }
 
 async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
-    let has_failed =
-        async || Ok::<_, Error>(pools.find(name).await?.is_some_and(|it| decode::managed_failure(&it).is_some()));
+    let has_failed = async || {
+        Ok::<_, Error>(
+            pools
+                .find(name)
+                .await?
+                .is_some_and(|it| decode::managed_failure(&it).is_some()),
+        )
+    };
     if waits || has_failed().await? {
-        let stale_until = Instant::now() + if pools.op.has_written() { TIME_TO_RECONCILE } else { Duration::ZERO };
+        let stale_until = Instant::now()
+            + if pools.op.has_written() {
+                TIME_TO_RECONCILE
+            } else {
+                Duration::ZERO
+            };
         persist!(pools.op, pools.check_ready(name, stale_until).await)?;
     }
     match pools.find(name).await? {
@@ -118,33 +183,68 @@ impl Service for CapiService {
 
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>> {
         let (clusters, pools) = self.open(op, id).await?;
-        let Some(cluster) = clusters.object().await? else { return Ok(None) };
+        let Some(cluster) = clusters.object().await? else {
+            return Ok(None);
+        };
         let (graph, pools) = futures::try_join!(clusters.graph(cluster), pools.all())?;
         Ok(Some(decode::cluster(id, &graph, &pools)))
     }
 
-    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>> {
-        Ok(self.open(op, cluster).await?.1.find(name).await?.as_ref().map(decode::pool))
+    async fn read_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+    ) -> Result<Option<LivePool>> {
+        Ok(self
+            .open(op, cluster)
+            .await?
+            .1
+            .find(name)
+            .await?
+            .as_ref()
+            .map(decode::pool))
     }
 
-    async fn catalogue(&self, _: &Op, _: &Tree, _: Option<&LiveCluster>) -> Result<Option<Catalogue>> {
+    async fn catalogue(
+        &self,
+        _: &Op,
+        _: &Tree,
+        _: Option<&LiveCluster>,
+    ) -> Result<Option<Catalogue>> {
         Ok(None)
     }
 
-    async fn review_cluster(&self, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_cluster(
+        &self,
+        op: &Op,
+        review: &ClusterReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::cluster(&self.open(op, review.id).await?.0, review, findings).await
     }
 
-    async fn review_pool(&self, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_pool(
+        &self,
+        op: &Op,
+        review: &PoolReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::pool(&self.open(op, review.cluster_id).await?.1, review, findings).await
     }
 
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let (clusters, _) = self.open(op, id).await?;
-        if clusters.is_taken(&graph::new_cluster(id, &cluster.settings, None)).await? {
+        if clusters
+            .is_taken(&graph::new_cluster(id, &cluster.settings, None))
+            .await?
+        {
             return Err(Error::Taken);
         }
-        persist!(op, complete_cluster(&clusters, &cluster.settings, cluster.version.as_ref()).await)?;
+        persist!(
+            op,
+            complete_cluster(&clusters, &cluster.settings, cluster.version.as_ref()).await
+        )?;
         persist!(op, clusters.ready().await).map(drop)
     }
 
@@ -152,14 +252,25 @@ impl Service for CapiService {
         let (clusters, pools) = self.open(op, id).await?;
         persist!(op, edit_cluster(&clusters, edit).await)?;
         let graph = persist!(op, clusters.ready().await)?;
-        let Some(kind) = graph["infra"]["kind"].as_str() else { return Ok(()) };
-        pools.sweep_kind(INFRASTRUCTURE, kind, name_of(&graph["owner"]), &[name_of(&graph["infra"])]).await
+        let Some(kind) = graph["infra"]["kind"].as_str() else {
+            return Ok(());
+        };
+        pools
+            .sweep_kind(
+                INFRASTRUCTURE,
+                kind,
+                name_of(&graph["owner"]),
+                &[name_of(&graph["infra"])],
+            )
+            .await
     }
 
     /// Only the Cluster is deleted. Cluster API then takes the rest down in an order that strands nothing.
     async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
         let (clusters, _) = self.open(op, id).await?;
-        let Some(cluster) = clusters.object().await? else { return Ok(()) };
+        let Some(cluster) = clusters.object().await? else {
+            return Ok(());
+        };
         decode::obstacle(&cluster).map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
         let collection = clusters.collection().await?;
         collection.delete(op, id.name()).await?;
@@ -172,17 +283,41 @@ impl Service for CapiService {
         settle_pool(&pools, &pool.name, waits(&pool.settings)).await
     }
 
-    async fn update_pool(&self, op: &Op, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
+    async fn update_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        edit: &Edit,
+    ) -> Result<()> {
         let (clusters, pools) = self.open(op, cluster).await?;
-        let is_rolling = persist!(op, edit_pool(&clusters, &pools, name, edit).await)? || op.has_written();
-        if is_rolling || edit.finishes { settle_pool(&pools, name, waits(&edit.config)).await } else { Ok(()) }
+        let is_rolling =
+            persist!(op, edit_pool(&clusters, &pools, name, edit).await)? || op.has_written();
+        if is_rolling || edit.finishes {
+            settle_pool(&pools, name, waits(&edit.config)).await
+        } else {
+            Ok(())
+        }
     }
 
-    async fn delete_pool(&self, op: &Op, cluster: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()> {
+    async fn delete_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        ignore_budgets: bool,
+    ) -> Result<()> {
         let (clusters, pools) = self.open(op, cluster).await?;
-        let Some(graph) = pools.find(name).await? else { return Ok(()) };
+        let Some(graph) = pools.find(name).await? else {
+            return Ok(());
+        };
         let owner = &graph["owner"];
-        let obstacle = clusters.object().await?.iter().chain([owner]).find_map(decode::obstacle);
+        let obstacle = clusters
+            .object()
+            .await?
+            .iter()
+            .chain([owner])
+            .find_map(decode::obstacle);
         obstacle.map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
         let collection = pools.kube.of(op, owner).await?;
         if ignore_budgets {

@@ -24,15 +24,26 @@ const SKEW: SkewPolicy = SkewPolicy {
 };
 
 impl Shape {
-    pub const ALL: [Self; 5] = [Self::AzureMachines, Self::AwsMachines, Self::OtherMachines, Self::Aks, Self::Rosa];
+    pub const ALL: [Self; 5] = [
+        Self::AzureMachines,
+        Self::AwsMachines,
+        Self::OtherMachines,
+        Self::Aks,
+        Self::Rosa,
+    ];
 
     /// While the kind is unknown, the shape with the most arguments stands in, so that none is refused too early.
     pub fn of(pool: &Tree) -> Self {
-        pool["capi.infrastructure.kind"].str().map_or(Self::AzureMachines, Self::of_kind)
+        pool["capi.infrastructure.kind"]
+            .str()
+            .map_or(Self::AzureMachines, Self::of_kind)
     }
 
     pub fn of_kind(kind: &str) -> Self {
-        Self::ALL.into_iter().find(|shape| shape.title() == kind.trim()).unwrap_or(Self::OtherMachines)
+        Self::ALL
+            .into_iter()
+            .find(|shape| shape.title() == kind.trim())
+            .unwrap_or(Self::OtherMachines)
     }
 
     /// The kind itself, for every shape that has only one.
@@ -53,17 +64,29 @@ impl Shape {
 
     pub fn skew_policy(self) -> SkewPolicy {
         match self {
-            Self::Aks => SkewPolicy { pool_steps: PoolSteps::Direct, ..rules::aks::SKEW },
-            Self::Rosa => SkewPolicy { pool_steps: PoolSteps::Direct, ..rules::rosa::SKEW },
+            Self::Aks => SkewPolicy {
+                pool_steps: PoolSteps::Direct,
+                ..rules::aks::SKEW
+            },
+            Self::Rosa => SkewPolicy {
+                pool_steps: PoolSteps::Direct,
+                ..rules::rosa::SKEW
+            },
             _ => SKEW,
         }
     }
 
     pub fn name_rule(self, pool: &Tree) -> NameRule {
         match self {
-            Self::Aks => rules::aks::name_rule(document::of(&pool["capi.infrastructure.spec"])["osType"] == "Windows"),
+            Self::Aks => rules::aks::name_rule(
+                document::of(&pool["capi.infrastructure.spec"])["osType"] == "Windows",
+            ),
             Self::Rosa => rules::rosa::NAMES,
-            _ => NameRule { longest: 40, allows_hyphens: true, reserved: &[] },
+            _ => NameRule {
+                longest: 40,
+                allows_hyphens: true,
+                reserved: &[],
+            },
         }
     }
 }

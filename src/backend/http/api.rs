@@ -23,10 +23,15 @@ pub struct Api {
 
 impl Api {
     /// The URL of a path under the base, with each segment and value escaped.
-    pub fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>, query: &[(&str, &str)]) -> Url {
+    pub fn url<'a>(
+        &self,
+        segments: impl IntoIterator<Item = &'a str>,
+        query: &[(&str, &str)],
+    ) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(segments.into_iter().filter(|segment| !segment.is_empty()));
+            path.pop_if_empty()
+                .extend(segments.into_iter().filter(|segment| !segment.is_empty()));
         }
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
@@ -36,19 +41,27 @@ impl Api {
 
     /// A link from a reply, if it stays on the configured host.
     pub fn link(&self, text: &str) -> Option<Url> {
-        self.base.join(text).ok().filter(|url| url.origin() == self.base.origin())
+        self.base
+            .join(text)
+            .ok()
+            .filter(|url| url.origin() == self.base.origin())
     }
 
     /// Sends a signed request. Any reply but a success is an error.
     pub async fn call(&self, op: &Op, request: Request) -> Result<Reply> {
         if request.url.origin() != self.base.origin() {
-            return Err(Error::Malformed(format!("it points away from {}.", self.base)));
+            return Err(Error::Malformed(format!(
+                "it points away from {}.",
+                self.base
+            )));
         }
         let mut rejected: Option<String> = None;
         let mut renewals = 0;
         loop {
             let header = self.authorize.header(op, rejected.as_deref()).await?;
-            let signed = header.iter().fold(request.clone(), |request, value| request.header("authorization", value));
+            let signed = header.iter().fold(request.clone(), |request, value| {
+                request.header("authorization", value)
+            });
             let reply = self.http.send_unless(op, &signed, self.is_final).await?;
             if reply.is_success() {
                 return Ok(reply);
@@ -72,7 +85,11 @@ impl Api {
 
     pub fn unless_gone<T>(&self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(Error::Refused(refusal)) if refusal.status == 404 && (self.is_not_found)(&refusal) => Ok(None),
+            Err(Error::Refused(refusal))
+                if refusal.status == 404 && (self.is_not_found)(&refusal) =>
+            {
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
@@ -100,6 +117,8 @@ impl Api {
                 None => return Ok(items),
             }
         }
-        Err(Error::Malformed(format!("a list does not end within the limit of {MOST_PAGES} pages.")))
+        Err(Error::Malformed(format!(
+            "a list does not end within the limit of {MOST_PAGES} pages."
+        )))
     }
 }

@@ -39,7 +39,13 @@ pub struct Request {
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { is_write: method != Method::GET, method, url, headers: Vec::new(), body: None }
+        Self {
+            is_write: method != Method::GET,
+            method,
+            url,
+            headers: Vec::new(),
+            body: None,
+        }
     }
 
     pub fn get(url: Url) -> Self {
@@ -52,7 +58,10 @@ impl Request {
     }
 
     pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self { body: Some(body.into()), ..self.header("content-type", content_type) }
+        Self {
+            body: Some(body.into()),
+            ..self.header("content-type", content_type)
+        }
     }
 
     pub fn json(self, body: &Json) -> Self {
@@ -61,7 +70,10 @@ impl Request {
 
     /// Marks a request that changes nothing whatever its method, so that it can simply be repeated.
     pub fn harmless(self) -> Self {
-        Self { is_write: false, ..self }
+        Self {
+            is_write: false,
+            ..self
+        }
     }
 
     /// The query is left out: it may be signed.
@@ -87,20 +99,32 @@ impl Reply {
 
     /// The body as a JSON object. The parser refuses nesting deeper than 128.
     pub fn json(&self) -> Result<Json> {
-        match serde_json::from_slice(self.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.body)) {
+        match serde_json::from_slice(
+            self.body
+                .strip_prefix(b"\xef\xbb\xbf")
+                .unwrap_or(&self.body),
+        ) {
             Ok(object @ Json::Object(_)) => Ok(object),
             Ok(_) => Err(Error::Malformed("it is not a JSON object.".to_owned())),
-            Err(error) if error.to_string().starts_with("recursion limit") => {
-                Err(Error::Malformed("it is nested deeper than the limit of 128 levels.".to_owned()))
-            }
+            Err(error) if error.to_string().starts_with("recursion limit") => Err(
+                Error::Malformed("it is nested deeper than the limit of 128 levels.".to_owned()),
+            ),
             Err(error) => Err(Error::Malformed(format!("it is not valid JSON ({error})."))),
         }
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
         let text = self.header("retry-after")?.trim();
-        let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-        text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(until_date)
+        let until_date = || {
+            httpdate::parse_http_date(text)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .ok()
+        };
+        text.parse::<u32>()
+            .ok()
+            .map(|seconds| Duration::from_secs(seconds.into()))
+            .or_else(until_date)
     }
 
     fn is_passing_fault(&self) -> bool {
@@ -126,13 +150,23 @@ pub struct Http {
 
 impl Http {
     pub fn new(tls: rustls::ClientConfig) -> Self {
-        Self { tls, proxy: None, direct: OnceLock::new(), proxied: OnceLock::new(), has_answered: false.into() }
+        Self {
+            tls,
+            proxy: None,
+            direct: OnceLock::new(),
+            proxied: OnceLock::new(),
+            has_answered: false.into(),
+        }
     }
 
     /// Uses this proxy rather than the environment's.
     pub fn through(self, proxy: &str) -> Result<Self> {
-        let proxy = reqwest::Proxy::all(proxy).map_err(|_| Error::Blocked("The proxy's URL is not valid.".into()))?;
-        Ok(Self { proxy: Some(proxy), ..self })
+        let proxy = reqwest::Proxy::all(proxy)
+            .map_err(|_| Error::Blocked("The proxy's URL is not valid.".into()))?;
+        Ok(Self {
+            proxy: Some(proxy),
+            ..self
+        })
     }
 
     /// Sends a request. Reads are repeated through passing faults. A write is sent once and gives [`Error::Again`],
@@ -142,7 +176,12 @@ impl Http {
     }
 
     /// Like [`Self::send`], for a service that also uses a 5xx status for refusals that `is_final` recognises.
-    async fn send_unless(&self, op: &Op, request: &Request, is_final: fn(&Reply) -> bool) -> Result<Reply> {
+    async fn send_unless(
+        &self,
+        op: &Op,
+        request: &Request,
+        is_final: fn(&Reply) -> bool,
+    ) -> Result<Reply> {
         let (mut waiter, mut tries) = (op.waiter(), 0);
         let (summary, had_written) = (request.summary(), op.has_written());
         let awaited = format!("the reply to {summary}");
@@ -162,24 +201,36 @@ impl Http {
                     if !reply.is_passing_fault() || is_final(&reply) {
                         return Ok(reply);
                     }
-                    let said: String = String::from_utf8_lossy(&reply.body).chars().take(400).collect();
-                    (format!("HTTP {} {said}", reply.status), reply.retry_after(), !request.is_write)
+                    let said: String = String::from_utf8_lossy(&reply.body)
+                        .chars()
+                        .take(400)
+                        .collect();
+                    (
+                        format!("HTTP {} {said}", reply.status),
+                        reply.retry_after(),
+                        !request.is_write,
+                    )
                 }
                 Err(Fault::Permanent(error)) => return Err(error),
                 Err(Fault::Connecting(cause) | Fault::NoReply(cause))
-                    if tries >= TRIES_BEFORE_FIRST_ANSWER && !self.has_answered.load(Ordering::Relaxed) =>
+                    if tries >= TRIES_BEFORE_FIRST_ANSWER
+                        && !self.has_answered.load(Ordering::Relaxed) =>
                 {
                     op.set_written(had_written);
                     return Err(unreachable(&request.url, cause));
                 }
                 Err(Fault::BrokenOff(cause)) if tries >= TRIES_FOR_A_WHOLE_REPLY => {
-                    return Err(Error::Malformed(format!("it keeps breaking off ({cause}).")));
+                    return Err(Error::Malformed(format!(
+                        "it keeps breaking off ({cause})."
+                    )));
                 }
                 Err(Fault::Connecting(cause)) => {
                     op.set_written(had_written);
                     (cause, None, true)
                 }
-                Err(Fault::NoReply(cause) | Fault::BrokenOff(cause)) => (cause, None, !request.is_write),
+                Err(Fault::NoReply(cause) | Fault::BrokenOff(cause)) => {
+                    (cause, None, !request.is_write)
+                }
             };
             let reason = format!("{summary} to get through (last answer: {})", cause.trim());
             if !is_repeatable {
@@ -190,7 +241,9 @@ impl Http {
     }
 
     async fn exchange(&self, request: &Request) -> Result<Reply, Fault> {
-        let mut builder = self.client(&request.url)?.request(request.method.clone(), request.url.clone());
+        let mut builder = self
+            .client(&request.url)?
+            .request(request.method.clone(), request.url.clone());
         for (name, value) in &request.headers {
             builder = builder.header(name, value);
         }
@@ -203,14 +256,25 @@ impl Http {
         let mut response = builder.send().await.map_err(classify)?;
         let mut body = Vec::new();
         let announced = response.content_length().unwrap_or(0);
-        while let Some(chunk) = response.chunk().await.map_err(|error| Fault::BrokenOff(causes(error)))? {
+        while let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| Fault::BrokenOff(causes(error)))?
+        {
             body.extend_from_slice(&chunk);
             if body.len() > LARGEST_REPLY || announced > LARGEST_REPLY as u64 {
-                let limit = format!("it is larger than the limit of {} MiB.", LARGEST_REPLY >> 20);
+                let limit = format!(
+                    "it is larger than the limit of {} MiB.",
+                    LARGEST_REPLY >> 20
+                );
                 return Err(Fault::Permanent(Error::Malformed(limit)));
             }
         }
-        Ok(Reply { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        Ok(Reply {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 
     fn client(&self, url: &Url) -> Result<&reqwest::Client, Fault> {
@@ -218,7 +282,10 @@ impl Http {
         let build = || {
             let builder = reqwest::Client::builder()
                 .tls_backend_preconfigured(self.tls.clone())
-                .user_agent(concat!("terraform-provider-kubepool/", env!("CARGO_PKG_VERSION")))
+                .user_agent(concat!(
+                    "terraform-provider-kubepool/",
+                    env!("CARGO_PKG_VERSION")
+                ))
                 // A redirect could lead a token or a secret elsewhere.
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(Duration::from_secs(15))
@@ -229,8 +296,15 @@ impl Http {
                 None => builder.build(),
             }
         };
-        let client = if is_direct { &self.direct } else { &self.proxied }.get_or_init(build);
-        client.as_ref().map_err(|error| Fault::Permanent(unreachable(url, error.to_string())))
+        let client = if is_direct {
+            &self.direct
+        } else {
+            &self.proxied
+        }
+        .get_or_init(build);
+        client
+            .as_ref()
+            .map_err(|error| Fault::Permanent(unreachable(url, error.to_string())))
     }
 }
 
@@ -247,17 +321,25 @@ fn is_local(url: &Url) -> bool {
 pub fn secure_url(text: &str, setting: &str) -> Result<Url> {
     match Url::parse(text.trim()) {
         Ok(url) if url.scheme() == "https" || (url.scheme() == "http" && is_local(&url)) => Ok(url),
-        _ => Err(Error::Blocked(format!("{setting} must be an https:// URL."))),
+        _ => Err(Error::Blocked(format!(
+            "{setting} must be an https:// URL."
+        ))),
     }
 }
 
 fn unreachable(url: &Url, cause: String) -> Error {
-    Error::Unreachable { host: url.origin().ascii_serialization(), cause }
+    Error::Unreachable {
+        host: url.origin().ascii_serialization(),
+        cause,
+    }
 }
 
 fn classify(error: reqwest::Error) -> Fault {
     match (error.is_builder(), error.is_connect()) {
-        (true, _) => Fault::Permanent(Error::Blocked(format!("The request is not valid: {}.", causes(error)))),
+        (true, _) => Fault::Permanent(Error::Blocked(format!(
+            "The request is not valid: {}.",
+            causes(error)
+        ))),
         (_, true) => Fault::Connecting(causes(error)),
         _ => Fault::NoReply(causes(error)),
     }
@@ -265,6 +347,11 @@ fn classify(error: reqwest::Error) -> Fault {
 
 fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
 }

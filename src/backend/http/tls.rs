@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
 
 use crate::backend::{Error, Result};
 
@@ -29,25 +33,42 @@ pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
 impl Trust {
     /// The system's authorities, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, and `extra`.
     pub fn system(extra: Vec<CertificateDer<'static>>) -> Self {
-        Self::only(rustls_native_certs::load_native_certs().certs.into_iter().chain(extra).collect())
+        Self::only(
+            rustls_native_certs::load_native_certs()
+                .certs
+                .into_iter()
+                .chain(extra)
+                .collect(),
+        )
     }
 
     pub fn only(trusted: Vec<CertificateDer<'static>>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
-        Self { trusted, roots, name: None, algorithms: aws_lc_rs::default_provider().signature_verification_algorithms }
+        Self {
+            trusted,
+            roots,
+            name: None,
+            algorithms: aws_lc_rs::default_provider().signature_verification_algorithms,
+        }
     }
 
     /// Expects this name in the server's certificate, whatever the URL says.
     pub fn expecting(self, name: Option<&str>) -> Self {
-        Self { name: name.and_then(|name| name.to_owned().try_into().ok()), ..self }
+        Self {
+            name: name.and_then(|name| name.to_owned().try_into().ok()),
+            ..self
+        }
     }
 
     pub fn config(self) -> Result<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::Blocked(format!("TLS cannot be set up: {error}.")))?;
-        Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(self)).with_no_client_auth())
+        Ok(builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(self))
+            .with_no_client_auth())
     }
 }
 
@@ -61,10 +82,17 @@ impl ServerCertVerifier for Trust {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let parsed = ParsedCertificate::try_from(presented)?;
-        match verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all) {
+        match verify_server_cert_signed_by_trust_anchor(
+            &parsed,
+            &self.roots,
+            intermediates,
+            now,
+            self.algorithms.all,
+        ) {
             // Dates are checked before the CA mark, and have errors of their own.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_) | CertificateError::UnknownIssuer))
-                if self.trusted.iter().any(|trusted| trusted == presented) => {}
+            Err(rustls::Error::InvalidCertificate(
+                CertificateError::Other(_) | CertificateError::UnknownIssuer,
+            )) if self.trusted.iter().any(|trusted| trusted == presented) => {}
             chain => chain?,
         }
         verify_server_name(&parsed, self.name.as_ref().unwrap_or(name))?;

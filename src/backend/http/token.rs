@@ -37,13 +37,22 @@ pub async fn ask(http: &Http, op: &Op, request: Request, who: &str) -> Result<Js
         return reply.json();
     }
     let body = reply.json().unwrap_or_default();
-    let reason = ["error_description", "message", "error"].iter().find_map(|key| text_at(&body, key));
-    let reason = reason.and_then(|text| text.lines().next()).unwrap_or("no reason given");
-    Err(Error::SignIn(format!("{who} refused the sign-in (HTTP {}): {reason}", reply.status)))
+    let reason = ["error_description", "message", "error"]
+        .iter()
+        .find_map(|key| text_at(&body, key));
+    let reason = reason
+        .and_then(|text| text.lines().next())
+        .unwrap_or("no reason given");
+    Err(Error::SignIn(format!(
+        "{who} refused the sign-in (HTTP {}): {reason}",
+        reply.status
+    )))
 }
 
 pub fn field(reply: &Json, key: &str) -> Result<String> {
-    text_at(reply, key).map(str::to_owned).ok_or_else(|| Error::SignIn(format!("The sign-in's reply has no {key}.")))
+    text_at(reply, key)
+        .map(str::to_owned)
+        .ok_or_else(|| Error::SignIn(format!("The sign-in's reply has no {key}.")))
 }
 
 pub struct Renewing<S> {
@@ -60,7 +69,10 @@ enum Held {
 
 impl<S> Renewing<S> {
     pub fn new(source: S) -> Self {
-        Self { source, held: Mutex::new(Held::Nothing) }
+        Self {
+            source,
+            held: Mutex::new(Held::Nothing),
+        }
     }
 }
 
@@ -69,7 +81,9 @@ impl<S: SignIn> Authorize for Renewing<S> {
     async fn header(&self, op: &Op, rejected: Option<&str>) -> Result<Option<String>> {
         let mut held = op.run("sign-in", self.held.lock()).await?;
         match &*held {
-            Held::Header(header, renew_at) if Instant::now() < *renew_at && rejected != Some(header) => {
+            Held::Header(header, renew_at)
+                if Instant::now() < *renew_at && rejected != Some(header) =>
+            {
                 return Ok(Some(header.clone()));
             }
             Held::Refusal(error) => return Err(error.clone()),
@@ -82,7 +96,10 @@ impl<S: SignIn> Authorize for Renewing<S> {
         })?;
         let lifetime = token.lifetime.min(LONGEST_USE);
         let header = format!("Bearer {}", token.secret);
-        *held = Held::Header(header.clone(), Instant::now() + (lifetime - RENEW_BEFORE.min(lifetime / 2)));
+        *held = Held::Header(
+            header.clone(),
+            Instant::now() + (lifetime - RENEW_BEFORE.min(lifetime / 2)),
+        );
         Ok(Some(header))
     }
 }

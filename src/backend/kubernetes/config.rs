@@ -17,7 +17,11 @@ use crate::model::field::{Field, Format};
 pub fn settings() -> Vec<Setting> {
     let (text, secret) = (Setting::text, Setting::secret);
     let exec = vec![
-        Field::text("api_version", "The version of `client.authentication.k8s.io` that it speaks.").required(),
+        Field::text(
+            "api_version",
+            "The version of `client.authentication.k8s.io` that it speaks.",
+        )
+        .required(),
         Field::text("command", "The program.").required(),
         Field::list("args", Format::Any, "Its arguments."),
         Field::map("env", "Further environment variables for it."),
@@ -25,19 +29,51 @@ pub fn settings() -> Vec<Setting> {
     vec![
         text("config_path", &["KUBE_CONFIG_PATH"], "A kubeconfig file."),
         Setting::new(
-            Field::list("config_paths", Format::Any, "Kubeconfig files, of which the first wins."),
+            Field::list(
+                "config_paths",
+                Format::Any,
+                "Kubeconfig files, of which the first wins.",
+            ),
             &["KUBE_CONFIG_PATHS", "KUBECONFIG"],
         ),
-        text("config_context", &["KUBE_CTX"], "The context. Default: the current one."),
-        text("config_context_cluster", &["KUBE_CTX_CLUSTER"], "Another cluster than the context's."),
-        text("config_context_auth_info", &["KUBE_CTX_AUTH_INFO"], "Another user than the context's."),
+        text(
+            "config_context",
+            &["KUBE_CTX"],
+            "The context. Default: the current one.",
+        ),
+        text(
+            "config_context_cluster",
+            &["KUBE_CTX_CLUSTER"],
+            "Another cluster than the context's.",
+        ),
+        text(
+            "config_context_auth_info",
+            &["KUBE_CTX_AUTH_INFO"],
+            "Another user than the context's.",
+        ),
         text("host", &["KUBE_HOST"], "The management cluster's URL."),
-        text("cluster_ca_certificate", &["KUBE_CLUSTER_CA_CERT_DATA"], "Its certificate authority, in PEM."),
-        text("tls_server_name", &["KUBE_TLS_SERVER_NAME"], "The name to expect in its certificate."),
-        Setting::flag("insecure", &["KUBE_INSECURE"], "Does not check its certificate."),
+        text(
+            "cluster_ca_certificate",
+            &["KUBE_CLUSTER_CA_CERT_DATA"],
+            "Its certificate authority, in PEM.",
+        ),
+        text(
+            "tls_server_name",
+            &["KUBE_TLS_SERVER_NAME"],
+            "The name to expect in its certificate.",
+        ),
+        Setting::flag(
+            "insecure",
+            &["KUBE_INSECURE"],
+            "Does not check its certificate.",
+        ),
         text("proxy_url", &["KUBE_PROXY_URL"], "A proxy for it alone."),
         secret("token", &["KUBE_TOKEN"], "A bearer token."),
-        text("client_certificate", &["KUBE_CLIENT_CERT_DATA"], "A client certificate, in PEM."),
+        text(
+            "client_certificate",
+            &["KUBE_CLIENT_CERT_DATA"],
+            "A client certificate, in PEM.",
+        ),
         secret("client_key", &["KUBE_CLIENT_KEY_DATA"], "Its key, in PEM."),
         Setting::new(Field::block("exec", "A credential plugin.", exec), &[]),
     ]
@@ -48,12 +84,23 @@ fn read_files(settings: &Tree) -> Result<Option<Json>> {
     let (one, several) = (&settings["config_path"], &settings["config_paths"]);
     let paths: Vec<PathBuf> = match (one.str(), several.str()) {
         (Some(path), _) if several.items().is_empty() => vec![expand_home(path)],
-        (_, Some(joined)) => std::env::split_paths(joined).map(|path| expand_home(&path.to_string_lossy())).collect(),
-        _ => several.items().iter().map(|path| expand_home(path.text())).collect(),
+        (_, Some(joined)) => std::env::split_paths(joined)
+            .map(|path| expand_home(&path.to_string_lossy()))
+            .collect(),
+        _ => several
+            .items()
+            .iter()
+            .map(|path| expand_home(path.text()))
+            .collect(),
     };
-    let Some(first) = paths.first() else { return Ok(None) };
+    let Some(first) = paths.first() else {
+        return Ok(None);
+    };
     let mut merged = Kubeconfig::default();
-    for path in paths.iter().filter(|path| path.is_file() || (*path == first && !paths.iter().any(|it| it.is_file()))) {
+    for path in paths
+        .iter()
+        .filter(|path| path.is_file() || (*path == first && !paths.iter().any(|it| it.is_file())))
+    {
         let file = Kubeconfig::read_from(path).map_err(|error| match error {
             KubeconfigError::ReadConfig(cause, _) => sign_in_failed(format!(
                 "the kubeconfig {} cannot be read: {cause}. Check config_path and its variables.",
@@ -63,24 +110,59 @@ fn read_files(settings: &Tree) -> Result<Option<Json>> {
         })?;
         merged = merged.merge(file).map_err(sign_in_failed)?;
     }
-    serde_json::to_value(merged).map(Some).map_err(sign_in_failed)
+    serde_json::to_value(merged)
+        .map(Some)
+        .map_err(sign_in_failed)
 }
 
 /// The cluster and the user of the chosen context.
 fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
     let entry = |kind: &str, name: Option<&str>| {
         let all = items_at(kubeconfig, &format!("{kind}s"));
-        let Some(name) = name else { return Ok(json!({})) };
-        all.iter().find(|entry| entry["name"] == name).map(|entry| entry[kind].clone()).ok_or_else(|| {
-            let names: Vec<_> = all.iter().filter_map(|entry| text_at(entry, "name")).collect();
-            Error::SignIn(format!("The kubeconfig has no {kind} {name:?}. It has: {}.", names.join(", ")))
-        })
+        let Some(name) = name else {
+            return Ok(json!({}));
+        };
+        all.iter()
+            .find(|entry| entry["name"] == name)
+            .map(|entry| entry[kind].clone())
+            .ok_or_else(|| {
+                let names: Vec<_> = all
+                    .iter()
+                    .filter_map(|entry| text_at(entry, "name"))
+                    .collect();
+                Error::SignIn(format!(
+                    "The kubeconfig has no {kind} {name:?}. It has: {}.",
+                    names.join(", ")
+                ))
+            })
     };
-    let only = if let [only] = items_at(kubeconfig, "contexts") { text_at(only, "name") } else { None };
-    let context =
-        entry("context", settings["config_context"].str().or(text_at(kubeconfig, "current-context")).or(only))?;
-    let cluster = entry("cluster", settings["config_context_cluster"].str().or(text_at(&context, "cluster")))?;
-    Ok((cluster, entry("user", settings["config_context_auth_info"].str().or(text_at(&context, "user")))?))
+    let only = if let [only] = items_at(kubeconfig, "contexts") {
+        text_at(only, "name")
+    } else {
+        None
+    };
+    let context = entry(
+        "context",
+        settings["config_context"]
+            .str()
+            .or(text_at(kubeconfig, "current-context"))
+            .or(only),
+    )?;
+    let cluster = entry(
+        "cluster",
+        settings["config_context_cluster"]
+            .str()
+            .or(text_at(&context, "cluster")),
+    )?;
+    Ok((
+        cluster,
+        entry(
+            "user",
+            settings["config_context_auth_info"]
+                .str()
+                .or(text_at(&context, "user")),
+        )?,
+    ))
 }
 
 /// Arguments win over the kubeconfig. With neither, a pod's own service account is used.
@@ -98,11 +180,19 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         };
     }
     let (mut cluster, mut user) = select(&files.unwrap_or_default(), settings)?;
-    let pem = |name: &str| settings[name].str().map(|pem| Json::from(STANDARD.encode(pem)));
+    let pem = |name: &str| {
+        settings[name]
+            .str()
+            .map(|pem| Json::from(STANDARD.encode(pem)))
+    };
     let plain = |name: &str| settings[name].is_set().then(|| settings[name].to_json());
-    let host = settings["host"]
-        .str()
-        .map(|host| if host.contains("://") { host.into() } else { format!("https://{host}").into() });
+    let host = settings["host"].str().map(|host| {
+        if host.contains("://") {
+            host.into()
+        } else {
+            format!("https://{host}").into()
+        }
+    });
     for (key, value) in [
         ("server", host),
         ("certificate-authority-data", pem("cluster_ca_certificate")),
@@ -110,7 +200,9 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         ("insecure-skip-tls-verify", plain("insecure")),
         ("proxy-url", plain("proxy_url")),
     ] {
-        value.into_iter().for_each(|value| put(&mut cluster, key, value));
+        value
+            .into_iter()
+            .for_each(|value| put(&mut cluster, key, value));
     }
     let given = [
         ("token", plain("token")),
@@ -119,7 +211,10 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         ("exec", plugin(&settings["exec"])),
     ];
     if given.iter().any(|(_, value)| value.is_some()) {
-        user = given.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        user = given
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .collect();
     }
     if !user["as"].is_null() {
         return Err(Error::SignIn(
@@ -127,18 +222,25 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         ));
     }
     // A provider has no terminal, and its standard streams belong to the CLI.
-    user.get_mut("exec").into_iter().for_each(|exec| put(exec, "interactiveMode", "Never"));
+    user.get_mut("exec")
+        .into_iter()
+        .for_each(|exec| put(exec, "interactiveMode", "Never"));
     let single = json!({
         "current-context": "it", "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
         "clusters": [{ "name": "it", "cluster": cluster }], "users": [{ "name": "it", "user": user }],
     });
     let single = serde_json::from_value(single).map_err(sign_in_failed)?;
-    kube::Config::from_custom_kubeconfig(single, &KubeConfigOptions::default()).await.map_err(sign_in_failed)
+    kube::Config::from_custom_kubeconfig(single, &KubeConfigOptions::default())
+        .await
+        .map_err(sign_in_failed)
 }
 
 fn plugin(exec: &Tree) -> Option<Json> {
-    let env: Json =
-        exec["env"].string_map().iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+    let env: Json = exec["env"]
+        .string_map()
+        .iter()
+        .map(|(name, value)| json!({ "name": name, "value": value }))
+        .collect();
     exec.is_set().then(|| json!({ "apiVersion": exec["api_version"].text(), "command": exec["command"].text(), "args": exec["args"].to_json(), "env": env }))
 }
 
@@ -152,11 +254,11 @@ pub fn decoded(base64: &Json) -> Result<String> {
 /// The credentials written into a kubeconfig that a service sent. Any plugin or file that it names is ignored:
 /// a service does not get to run programs here.
 pub fn credentials_in(kubeconfig: &str) -> Result<Credentials> {
-    let parsed =
-        serde_saphyr::from_str(kubeconfig).map_err(|_| Error::Malformed("its kubeconfig is not YAML.".to_owned()))?;
+    let parsed = serde_saphyr::from_str(kubeconfig)
+        .map_err(|_| Error::Malformed("its kubeconfig is not YAML.".to_owned()))?;
     let (cluster, user) = select(&parsed, &Tree::Null)?;
-    let host =
-        text_at(&cluster, "server").ok_or_else(|| Error::Malformed("its kubeconfig names no server.".to_owned()))?;
+    let host = text_at(&cluster, "server")
+        .ok_or_else(|| Error::Malformed("its kubeconfig names no server.".to_owned()))?;
     Ok(Credentials {
         host: host.to_owned(),
         cluster_ca_certificate: decoded(&cluster["certificate-authority-data"]).ok(),

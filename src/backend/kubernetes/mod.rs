@@ -35,11 +35,17 @@ pub fn settings_for(credentials: Credentials) -> Tree {
 
 fn sign_in_failed(error: impl ToString) -> Error {
     // Later lines may quote a kubeconfig or a plugin's output.
-    Error::SignIn(format!("Signing in to Kubernetes failed: {}", error.to_string().lines().next().unwrap_or_default()))
+    Error::SignIn(format!(
+        "Signing in to Kubernetes failed: {}",
+        error.to_string().lines().next().unwrap_or_default()
+    ))
 }
 
 /// Runs something that may wait for a credential plugin.
-async fn blocking<T: Send + 'static>(op: &Op, work: impl FnOnce() -> kube::Result<T> + Send + 'static) -> Result<T> {
+async fn blocking<T: Send + 'static>(
+    op: &Op,
+    work: impl FnOnce() -> kube::Result<T> + Send + 'static,
+) -> Result<T> {
     op.run("the credential plugin", tokio::task::spawn_blocking(work))
         .await?
         .map_err(sign_in_failed)?
@@ -48,7 +54,10 @@ async fn blocking<T: Send + 'static>(op: &Op, work: impl FnOnce() -> kube::Resul
 
 pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
     let config = load(settings).await?;
-    let base = secure_url(&config.cluster_url.to_string(), "The Kubernetes API's address")?;
+    let base = secure_url(
+        &config.cluster_url.to_string(),
+        "The Kubernetes API's address",
+    )?;
     let for_tls = config.clone();
     let mut tls = blocking(op, move || for_tls.rustls_client_config()).await?;
     if !config.accept_invalid_certs {
@@ -57,11 +66,13 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
             .as_ref()
             .map(|path| read_file(&path.to_string_lossy(), "the cluster's authority"))
             .transpose()?;
-        let own = of_file
-            .map(|pem| certificates(&pem))
-            .or(config.root_cert.clone().map(|all| all.into_iter().map(Into::into).collect()));
+        let own = of_file.map(|pem| certificates(&pem)).or(config
+            .root_cert
+            .clone()
+            .map(|all| all.into_iter().map(Into::into).collect()));
         let trust = own.map_or_else(|| Trust::system(Vec::new()), Trust::only);
-        tls.dangerous().set_certificate_verifier(Arc::new(trust.expecting(config.tls_server_name.as_deref())));
+        tls.dangerous()
+            .set_certificate_verifier(Arc::new(trust.expecting(config.tls_server_name.as_deref())));
     }
     // `kube` copies the environment's proxy into the configuration, where NO_PROXY would no longer apply.
     let is_own = |proxy: &String| {
@@ -70,18 +81,28 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
             .filter_map(|name| std::env::var(name).ok())
             .any(|it| proxy.starts_with(&it))
     };
-    let proxy = config.proxy_url.as_ref().map(ToString::to_string).filter(is_own);
-    let http = proxy.iter().try_fold(Http::new(tls), |http, proxy| http.through(proxy))?;
+    let proxy = config
+        .proxy_url
+        .as_ref()
+        .map(ToString::to_string)
+        .filter(is_own);
+    let http = proxy
+        .iter()
+        .try_fold(Http::new(tls), |http, proxy| http.through(proxy))?;
     Ok(Api {
         http: Arc::new(http),
         base,
-        authorize: Arc::new(KubeAuth { config, layer: Mutex::default() }),
+        authorize: Arc::new(KubeAuth {
+            config,
+            layer: Mutex::default(),
+        }),
         explain,
         // A 404 that names no object means that the kind or its version is not served.
         is_not_found: |refusal| refusal.code == "NotFound" && refusal.details["name"].is_string(),
         // Server-side apply reports a field that the schema lacks as a 500.
         is_final: |reply| {
-            reply.status == 500 && String::from_utf8_lossy(&reply.body).contains("failed to create typed")
+            reply.status == 500
+                && String::from_utf8_lossy(&reply.body).contains("failed to create typed")
         },
     })
 }
@@ -111,13 +132,22 @@ impl Authorize for KubeAuth {
             let config = self.config.clone();
             *layer = Some(blocking(op, move || config.auth_layer()).await?);
         }
-        let Some(Some(layer)) = &*layer else { return Ok(None) };
+        let Some(Some(layer)) = &*layer else {
+            return Ok(None);
+        };
         let echo = tower::service_fn(|request: http::Request<String>| async move {
-            Ok::<_, tower::BoxError>(http::Response::new(request.headers().get("authorization").cloned()))
+            Ok::<_, tower::BoxError>(http::Response::new(
+                request.headers().get("authorization").cloned(),
+            ))
         });
-        let signed = layer.layer(echo).oneshot(http::Request::new(String::new())).boxed();
+        let signed = layer
+            .layer(echo)
+            .oneshot(http::Request::new(String::new()))
+            .boxed();
         let reply = op.run("sign-in", signed).await?.map_err(sign_in_failed)?;
-        Ok(reply.into_body().and_then(|header| header.to_str().ok().map(str::to_owned)))
+        Ok(reply
+            .into_body()
+            .and_then(|header| header.to_str().ok().map(str::to_owned)))
     }
 }
 
@@ -127,8 +157,12 @@ pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
     first.query_pairs_mut().append_pair("limit", PAGE);
     let next = |page: &mut Json| {
         let mut url = first.clone();
-        Ok(text_at(page, "metadata.continue")
-            .map(|token| url.query_pairs_mut().append_pair("continue", token).finish().clone()))
+        Ok(text_at(page, "metadata.continue").map(|token| {
+            url.query_pairs_mut()
+                .append_pair("continue", token)
+                .finish()
+                .clone()
+        }))
     };
     api.pages(op, first.clone(), "items", next).await
 }

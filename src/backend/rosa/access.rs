@@ -16,7 +16,11 @@ const LIFETIME: Duration = Duration::from_secs(4 * 3600);
 #[async_trait]
 impl Access for RosaService {
     async fn credentials(&self, op: &Op, live: &LiveCluster) -> Result<Credentials> {
-        let cluster = self.0.cluster(op, &live.id).await?.ok_or_else(|| Error::Gone(format!("Cluster {}", live.id)))?;
+        let cluster = self
+            .0
+            .cluster(op, &live.id)
+            .await?
+            .ok_or_else(|| Error::Gone(format!("Cluster {}", live.id)))?;
         if cluster.0["external_auth_config"]["enabled"] != true {
             return Err(Error::Blocked(format!(
                 "ROSA hands out credentials only for clusters with external authentication, and {} signs users in \
@@ -26,11 +30,18 @@ impl Access for RosaService {
         }
         let path = cluster.path("break_glass_credentials");
         let body = json!({ "expiration_timestamp": humantime::format_rfc3339_seconds(SystemTime::now() + LIFETIME).to_string() });
-        let created = persist!(op, self.0.send(op, Method::POST, &path, Some(&body)).await)?.json()?;
-        let (path, mut waiter) = (format!("{path}/{}", text_at(&created, "id").unwrap_or("unnamed")), op.waiter());
+        let created =
+            persist!(op, self.0.send(op, Method::POST, &path, Some(&body)).await)?.json()?;
+        let (path, mut waiter) = (
+            format!("{path}/{}", text_at(&created, "id").unwrap_or("unnamed")),
+            op.waiter(),
+        );
         loop {
             let credential = self.0.api.get(op, self.0.url(&path, &[])).await?;
-            match (text_at(&credential, "kubeconfig"), text_at(&credential, "status")) {
+            match (
+                text_at(&credential, "kubeconfig"),
+                text_at(&credential, "status"),
+            ) {
                 (Some(kubeconfig), _) => return kubernetes::credentials_in(kubeconfig),
                 (None, Some(status @ ("failed" | "expired" | "revoked"))) => {
                     return Err(Error::Failed {
@@ -45,15 +56,22 @@ impl Access for RosaService {
 
     /// The Machines are in Red Hat's management cluster, so all that shows is a Node whose whole pool has gone.
     async fn place(&self, _: &Op, cluster: &LiveCluster, nodes: &[Json]) -> Result<Vec<Placement>> {
-        let prefixes = [cluster.observed.settings["rosa.domain_prefix"].text(), cluster.id.name()];
+        let prefixes = [
+            cluster.observed.settings["rosa.domain_prefix"].text(),
+            cluster.id.name(),
+        ];
         let place = |node: &Json| {
             let label = node["metadata"]["labels"]["hypershift.openshift.io/nodePool"].as_str();
-            let names: Vec<_> =
-                prefixes.iter().filter_map(|prefix| label?.strip_prefix(prefix)?.strip_prefix('-')).collect();
+            let names: Vec<_> = prefixes
+                .iter()
+                .filter_map(|prefix| label?.strip_prefix(prefix)?.strip_prefix('-'))
+                .collect();
             let live = names.iter().find(|name| cluster.pool(name).is_some());
             Placement {
                 pool: live.or(names.first()).map(|name| (*name).to_owned()),
-                machine: node["metadata"]["annotations"]["cluster.x-k8s.io/machine"].as_str().map(str::to_owned),
+                machine: node["metadata"]["annotations"]["cluster.x-k8s.io/machine"]
+                    .as_str()
+                    .map(str::to_owned),
                 has_instance: (live.is_none() && !names.is_empty()).then_some(false),
             }
         };

@@ -12,7 +12,8 @@ use tokio::sync::Mutex;
 
 use super::decode;
 use crate::backend::http::{
-    Api, Http, Method, Renewing, Request, SignIn, Token, Trust, Url, ask, certificates, field, secure_url,
+    Api, Http, Method, Renewing, Request, SignIn, Token, Trust, Url, ask, certificates, field,
+    secure_url,
 };
 use crate::backend::settings::{Setting, read_text, variable};
 use crate::backend::wire::text_at;
@@ -20,34 +21,71 @@ use crate::backend::{Error, Op, Result};
 use crate::model::Tree;
 
 const GATEWAY: &str = "https://api.openshift.com";
-const TOKEN_URL: &str = "https://sso.redhat.com/auth/realms/redhat-external/protocol/openid-connect/token";
+const TOKEN_URL: &str =
+    "https://sso.redhat.com/auth/realms/redhat-external/protocol/openid-connect/token";
 
 pub fn settings() -> Vec<Setting> {
     vec![
         Setting::text("url", &["RHCS_URL"], "The API gateway. Default: Red Hat's."),
-        Setting::text("token_url", &["RHCS_TOKEN_URL"], "Where tokens come from. Default: Red Hat's single sign-on."),
-        Setting::secret("token", &["RHCS_TOKEN"], "An offline token, or an access token, which cannot be renewed."),
-        Setting::secret("refresh_token", &["RHCS_REFRESH_TOKEN"], "An offline or refresh token."),
-        Setting::text("client_id", &["RHCS_CLIENT_ID"], "The service account's client id."),
-        Setting::secret("client_secret", &["RHCS_CLIENT_SECRET"], "The service account's secret."),
-        Setting::text("trusted_cas", &["RHCS_TRUSTED_CAS"], "Further certificate authorities, in PEM."),
+        Setting::text(
+            "token_url",
+            &["RHCS_TOKEN_URL"],
+            "Where tokens come from. Default: Red Hat's single sign-on.",
+        ),
+        Setting::secret(
+            "token",
+            &["RHCS_TOKEN"],
+            "An offline token, or an access token, which cannot be renewed.",
+        ),
+        Setting::secret(
+            "refresh_token",
+            &["RHCS_REFRESH_TOKEN"],
+            "An offline or refresh token.",
+        ),
+        Setting::text(
+            "client_id",
+            &["RHCS_CLIENT_ID"],
+            "The service account's client id.",
+        ),
+        Setting::secret(
+            "client_secret",
+            &["RHCS_CLIENT_SECRET"],
+            "The service account's secret.",
+        ),
+        Setting::text(
+            "trusted_cas",
+            &["RHCS_TRUSTED_CAS"],
+            "Further certificate authorities, in PEM.",
+        ),
     ]
 }
 
 pub fn connect(settings: &Tree) -> Result<Api> {
-    let has_own = ["token", "refresh_token", "client_secret"].iter().any(|name| settings[name].is_set());
+    let has_own = ["token", "refresh_token", "client_secret"]
+        .iter()
+        .any(|name| settings[name].is_set());
     let login = if has_own { Tree::Null } else { login_file()? };
     let text = |name: &str| {
-        settings[name].or(&login[name]).str().map(|text| text.trim().to_owned()).filter(|it| !it.is_empty())
+        settings[name]
+            .or(&login[name])
+            .str()
+            .map(|text| text.trim().to_owned())
+            .filter(|it| !it.is_empty())
     };
-    let http = Arc::new(Http::new(Trust::system(certificates(settings["trusted_cas"].text().as_bytes())).config()?));
+    let http = Arc::new(Http::new(
+        Trust::system(certificates(settings["trusted_cas"].text().as_bytes())).config()?,
+    ));
     // One setting takes either kind of token, and its `typ` claim tells which.
     let (access, offline): (Vec<_>, Vec<_>) = text("token").into_iter().partition(|token| {
-        text_at(&claims(token), "typ").is_some_and(|kind| ["bearer", "access"].contains(&kind.to_lowercase().as_str()))
+        text_at(&claims(token), "typ")
+            .is_some_and(|kind| ["bearer", "access"].contains(&kind.to_lowercase().as_str()))
     });
     let sso = Sso {
         http: http.clone(),
-        url: secure_url(text("token_url").as_deref().unwrap_or(TOKEN_URL), "token_url")?,
+        url: secure_url(
+            text("token_url").as_deref().unwrap_or(TOKEN_URL),
+            "token_url",
+        )?,
         client: text("client_id").unwrap_or_else(|| "cloud-services".to_owned()),
         secret: text("client_secret"),
         tokens: Mutex::new(Held {
@@ -73,12 +111,22 @@ fn login_file() -> Result<Tree> {
         _ => variable("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from),
     };
     let in_home = Some(home.join(".ocm.json")).filter(|path| path.exists());
-    let path = variable("OCM_CONFIG").map(PathBuf::from).or(in_home).unwrap_or_else(|| config.join("ocm/ocm.json"));
+    let path = variable("OCM_CONFIG")
+        .map(PathBuf::from)
+        .or(in_home)
+        .unwrap_or_else(|| config.join("ocm/ocm.json"));
     let shown = path.display().to_string();
-    let login = if path.exists() { read_text(&shown, "the ocm login")? } else { "{}".to_owned() };
+    let login = if path.exists() {
+        read_text(&shown, "the ocm login")?
+    } else {
+        "{}".to_owned()
+    };
     let login: Tree = serde_json::from_str(&login)
         .map_err(|_| Error::SignIn(format!("{shown} is not JSON. Run `ocm login` again.")))?;
-    if ["access_token", "refresh_token", "client_secret"].iter().all(|name| login[name].text().is_empty()) {
+    if ["access_token", "refresh_token", "client_secret"]
+        .iter()
+        .all(|name| login[name].text().is_empty())
+    {
         return Err(Error::SignIn(format!(
             "No OCM credentials were found. These were tried in order:\n  - a service account: needs RHCS_CLIENT_ID \
              and RHCS_CLIENT_SECRET\n  - a token: needs RHCS_TOKEN or RHCS_REFRESH_TOKEN\n  - the login file {shown}: \
@@ -89,13 +137,21 @@ fn login_file() -> Result<Tree> {
 }
 
 fn claims(token: &str) -> Json {
-    let payload = token.split('.').nth(1).and_then(|part| URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
-    payload.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    let payload = token
+        .split('.')
+        .nth(1)
+        .and_then(|part| URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
+    payload
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default()
 }
 
 fn time_left(token: &str) -> Option<Duration> {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
-    Some(Duration::from_secs(claims(token)["exp"].as_u64().filter(|at| *at > 0)?).saturating_sub(now))
+    Some(
+        Duration::from_secs(claims(token)["exp"].as_u64().filter(|at| *at > 0)?)
+            .saturating_sub(now),
+    )
 }
 
 struct Sso {
@@ -117,7 +173,11 @@ impl SignIn for Sso {
     async fn token(&self, op: &Op) -> Result<Token> {
         let mut held = self.tokens.lock().await;
         let can_renew = self.secret.is_some() || held.refresh.is_some();
-        let given = if can_renew { held.access.take() } else { held.access.clone() };
+        let given = if can_renew {
+            held.access.take()
+        } else {
+            held.access.clone()
+        };
         if let Some(secret) = given {
             let lifetime = time_left(&secret).unwrap_or(Duration::from_secs(900));
             if lifetime > Duration::from_secs(if can_renew { 60 } else { 0 }) {
@@ -126,7 +186,10 @@ impl SignIn for Sso {
         }
         let form = match (&self.secret, &held.refresh) {
             (Some(_), _) => [("grant_type", "client_credentials"), ("scope", "openid")],
-            (None, Some(refresh)) => [("grant_type", "refresh_token"), ("refresh_token", refresh.as_str())],
+            (None, Some(refresh)) => [
+                ("grant_type", "refresh_token"),
+                ("refresh_token", refresh.as_str()),
+            ],
             (None, None) => {
                 return Err(Error::SignIn(
                     "The OCM access token has expired. Use an offline token or a service account, which renew."
@@ -138,14 +201,22 @@ impl SignIn for Sso {
             .extend_pairs(form)
             .append_pair("client_id", &self.client)
             .finish();
-        let mut request = Request::new(Method::POST, self.url.clone()).body("application/x-www-form-urlencoded", form);
+        let mut request = Request::new(Method::POST, self.url.clone())
+            .body("application/x-www-form-urlencoded", form);
         if let Some(secret) = &self.secret {
-            request = request
-                .header("authorization", &format!("Basic {}", STANDARD.encode(format!("{}:{secret}", self.client))));
+            request = request.header(
+                "authorization",
+                &format!(
+                    "Basic {}",
+                    STANDARD.encode(format!("{}:{secret}", self.client))
+                ),
+            );
         }
         let body = ask(&self.http, op, request, "Red Hat's single sign-on").await?;
         let secret = field(&body, "access_token")?;
-        held.refresh = text_at(&body, "refresh_token").map(str::to_owned).or(held.refresh.take());
+        held.refresh = text_at(&body, "refresh_token")
+            .map(str::to_owned)
+            .or(held.refresh.take());
         let lifetime = body["expires_in"]
             .as_u64()
             .map(Duration::from_secs)

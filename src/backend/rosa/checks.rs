@@ -34,7 +34,8 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
             "Spot machines cannot come from a capacity reservation. Remove spot or the preference.",
         ),
         (
-            pool["capacity_reservation_id"].is_set() && (*preference == "none" || *preference == "open"),
+            pool["capacity_reservation_id"].is_set()
+                && (*preference == "none" || *preference == "open"),
             "capacity_reservation_preference",
             "With capacity_reservation_id it can only be \"capacity-reservations-only\".",
         ),
@@ -55,15 +56,34 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
     let both = |one: &str, other: &str| rosa[one].str().zip(rosa[other].str());
     let is_empty = |name: &str| rosa[name] == Tree::List(Vec::new());
     let region = rosa["region"].str();
-    let mut zones = rosa["availability_zones"].items().iter().filter_map(Tree::str);
-    let in_region = format!("This must be in {}, as the cluster is.", rosa["region"].text());
+    let mut zones = rosa["availability_zones"]
+        .items()
+        .iter()
+        .filter_map(Tree::str);
+    let in_region = format!(
+        "This must be in {}, as the cluster is.",
+        rosa["region"].text()
+    );
     let conflicts = [
-        (rosa["sts"].is_null(), "sts", "A cluster needs an sts block with its IAM roles."),
-        (is_empty("subnet_ids"), "subnet_ids", "It needs at least one."),
-        (is_empty("availability_zones"), "availability_zones", "It needs at least one."),
+        (
+            rosa["sts"].is_null(),
+            "sts",
+            "A cluster needs an sts block with its IAM roles.",
+        ),
+        (
+            is_empty("subnet_ids"),
+            "subnet_ids",
+            "It needs at least one.",
+        ),
+        (
+            is_empty("availability_zones"),
+            "availability_zones",
+            "It needs at least one.",
+        ),
         // An import records both, so only a contradiction is refused.
         (
-            both("channel", "channel_group").is_some_and(|(channel, group)| !channel.starts_with(group)),
+            both("channel", "channel_group")
+                .is_some_and(|(channel, group)| !channel.starts_with(group)),
             "channel",
             "It belongs to another channel_group. Keep one of the two.",
         ),
@@ -73,7 +93,11 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             "aws_account_id",
             "It must be the account of sts.role_arn.",
         ),
-        (region.is_some_and(|region| zones.any(|zone| !zone.starts_with(region))), "availability_zones", &in_region),
+        (
+            region.is_some_and(|region| zones.any(|zone| !zone.starts_with(region))),
+            "availability_zones",
+            &in_region,
+        ),
         (
             both("spot_termination_queue_url", "region")
                 .is_some_and(|(url, region)| !url.contains(&format!(".{region}."))),

@@ -14,7 +14,9 @@ pub fn refusal(reply: &Reply) -> Refusal {
         status: reply.status,
         code: text_at(&body, "code").unwrap_or_default().to_owned(),
         message: text_at(&body, "reason").unwrap_or_default().to_owned(),
-        request_id: text_at(&body, "operation_id").or(reply.header("x-operation-id")).map(str::to_owned),
+        request_id: text_at(&body, "operation_id")
+            .or(reply.header("x-operation-id"))
+            .map(str::to_owned),
         details: body["details"].clone(),
     }
 }
@@ -34,16 +36,22 @@ pub fn version(link: &Json) -> Option<Version> {
 }
 
 pub fn cluster_health(cluster: &Json) -> Health {
-    match text_at(cluster, "state").or(text_at(cluster, "status.state")).unwrap_or("unknown") {
+    match text_at(cluster, "state")
+        .or(text_at(cluster, "status.state"))
+        .unwrap_or("unknown")
+    {
         "ready" => Health::Ready,
         "validating" | "waiting" | "pending" | "installing" => Health::Creating,
         "hibernating" | "powering_down" => Health::Stopped,
         "uninstalling" => Health::Deleting,
         "error" => {
             let part = |key| text_at(&cluster["status"], key);
-            let reason = part("provision_error_message").or(part("description")).unwrap_or("OCM gives no reason.");
+            let reason = part("provision_error_message")
+                .or(part("description"))
+                .unwrap_or("OCM gives no reason.");
             Health::Failed(
-                part("provision_error_code").map_or_else(|| reason.to_owned(), |code| format!("{code}: {reason}")),
+                part("provision_error_code")
+                    .map_or_else(|| reason.to_owned(), |code| format!("{code}: {reason}")),
             )
         }
         other => Health::Busy(other.to_owned()),
@@ -52,27 +60,50 @@ pub fn cluster_health(cluster: &Json) -> Health {
 
 /// The fewest nodes with which the pool is ready.
 fn least_nodes(pool: &Json) -> i64 {
-    pool["autoscaling"]["min_replica"].as_i64().or(pool["replicas"].as_i64()).unwrap_or(0)
+    pool["autoscaling"]["min_replica"]
+        .as_i64()
+        .or(pool["replicas"].as_i64())
+        .unwrap_or(0)
 }
 
 /// What the pool is still waiting for. A pool has no state, only a count and sometimes a message.
 pub fn shortfall(pool: &Json) -> Option<String> {
-    let (current, least) = (pool["status"]["current_replicas"].as_i64().unwrap_or(0), least_nodes(pool));
+    let (current, least) = (
+        pool["status"]["current_replicas"].as_i64().unwrap_or(0),
+        least_nodes(pool),
+    );
     let message = text_at(pool, "status.message").unwrap_or_default();
-    let is_short = current < least || pool["replicas"].as_i64().is_some_and(|fixed| current > fixed);
-    is_short.then(|| format!("{current} of {least} nodes. {message}").trim().to_owned())
+    let is_short = current < least
+        || pool["replicas"]
+            .as_i64()
+            .is_some_and(|fixed| current > fixed);
+    is_short.then(|| {
+        format!("{current} of {least} nodes. {message}")
+            .trim()
+            .to_owned()
+    })
 }
 
 pub fn pool(body: &Json, cluster: &Json) -> LivePool {
     let health = shortfall(body).map_or(Health::Ready, Health::Busy);
-    let mut observed = Observed::new(health, version(&body["version"]), wire::read(&fields::POOL, body));
-    let is_given =
-        |(key, value): &(&String, &Json)| rules::is_system_tag(key) || at(cluster, "aws.tags").get(key) == Some(value);
-    let tags = at(body, "aws_node_pool.tags").as_object().into_iter().flatten();
+    let mut observed = Observed::new(
+        health,
+        version(&body["version"]),
+        wire::read(&fields::POOL, body),
+    );
+    let is_given = |(key, value): &(&String, &Json)| {
+        rules::is_system_tag(key) || at(cluster, "aws.tags").get(key) == Some(value)
+    };
+    let tags = at(body, "aws_node_pool.tags")
+        .as_object()
+        .into_iter()
+        .flatten();
     observed.service_tags = tags.filter(is_given).map(|(key, _)| key.clone()).collect();
     LivePool {
         name: text_at(body, "id").unwrap_or_default().to_owned(),
-        node_count: body["replicas"].as_i64().or(body["status"]["current_replicas"].as_i64()),
+        node_count: body["replicas"]
+            .as_i64()
+            .or(body["status"]["current_replicas"].as_i64()),
         node_image: text_at(body, "version.id").map(str::to_owned),
         observed,
     }
@@ -80,17 +111,25 @@ pub fn pool(body: &Json, cluster: &Json) -> LivePool {
 
 pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
     let identity = text_at(body, "name").zip(text_at(body, "id"));
-    let (name, ocm_id) = identity.ok_or_else(|| Error::Malformed("a cluster has no name or no id.".to_owned()))?;
+    let (name, ocm_id) =
+        identity.ok_or_else(|| Error::Malformed("a cluster has no name or no id.".to_owned()))?;
     if body["hypershift"]["enabled"] == false {
         return Err(Error::Blocked(format!(
             "Cluster {name:?} is a classic cluster. kubepool needs a hosted control plane."
         )));
     }
-    let running = version(&body["version"]).or_else(|| text_at(body, "openshift_version")?.parse().ok());
-    let mut observed =
-        Observed::new(cluster_health(body), running, wire::read(&fields::CLUSTER, body).with("name", name));
-    observed.service_tags =
-        observed.settings["tags"].string_map().into_keys().filter(|key| rules::is_system_tag(key)).collect();
+    let running =
+        version(&body["version"]).or_else(|| text_at(body, "openshift_version")?.parse().ok());
+    let mut observed = Observed::new(
+        cluster_health(body),
+        running,
+        wire::read(&fields::CLUSTER, body).with("name", name),
+    );
+    observed.service_tags = observed.settings["tags"]
+        .string_map()
+        .into_keys()
+        .filter(|key| rules::is_system_tag(key))
+        .collect();
     Ok(LiveCluster {
         id: id::named(name),
         aliases: vec![id::bare(ocm_id)],
@@ -102,7 +141,10 @@ pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
 
 pub fn catalogue(versions: &[Json]) -> Catalogue {
     let release = |item: &Json| {
-        let upgrades = items_at(item, "available_upgrades").iter().filter_map(|it| it.as_str()?.parse().ok()).collect();
+        let upgrades = items_at(item, "available_upgrades")
+            .iter()
+            .filter_map(|it| it.as_str()?.parse().ok())
+            .collect();
         let release = Release::new(version(item)?, upgrades);
         Some(Release {
             is_preview: release.version.prerelease().is_some(),
@@ -110,7 +152,16 @@ pub fn catalogue(versions: &[Json]) -> Catalogue {
             ..release
         })
     };
-    let is_offered =
-        |item: &&Json| ["enabled", "rosa_enabled", "hosted_control_plane_enabled"].iter().all(|key| item[key] != false);
-    Catalogue::new(versions.iter().filter(is_offered).filter_map(release).collect())
+    let is_offered = |item: &&Json| {
+        ["enabled", "rosa_enabled", "hosted_control_plane_enabled"]
+            .iter()
+            .all(|key| item[key] != false)
+    };
+    Catalogue::new(
+        versions
+            .iter()
+            .filter(is_offered)
+            .filter_map(release)
+            .collect(),
+    )
 }

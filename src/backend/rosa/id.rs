@@ -17,7 +17,10 @@ pub fn is_bare(id: &ClusterId) -> bool {
 }
 
 pub fn pool(cluster: &ClusterId, name: &str) -> String {
-    format!("{cluster}{}{name}", if is_bare(cluster) { ',' } else { '/' })
+    format!(
+        "{cluster}{}{name}",
+        if is_bare(cluster) { ',' } else { '/' }
+    )
 }
 
 /// Nothing that passes this needs escaping in a search.
@@ -31,12 +34,17 @@ pub fn is_name(text: &str) -> bool {
 
 pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
     let text = text.to_lowercase();
-    let (rest, separator) = text.strip_prefix("rosa/").map_or((text.as_str(), ','), |rest| (rest, '/'));
-    let (cluster, pool) =
-        rest.split_once(separator).map_or((rest, None), |(cluster, pool)| (cluster, Some(pool.trim())));
+    let (rest, separator) = text
+        .strip_prefix("rosa/")
+        .map_or((text.as_str(), ','), |rest| (rest, '/'));
+    let (cluster, pool) = rest
+        .split_once(separator)
+        .map_or((rest, None), |(cluster, pool)| (cluster, Some(pool.trim())));
     let id = match separator {
         '/' => is_name(cluster).then(|| named(cluster)),
-        _ => (cluster.len() == 32 && cluster.chars().all(|c| c.is_ascii_alphanumeric())).then(|| bare(cluster)),
+        _ => (cluster.len() == 32 && cluster.chars().all(|c| c.is_ascii_alphanumeric()))
+            .then(|| bare(cluster)),
     };
-    pool.is_none_or(is_name).then_some((id?, pool.map(str::to_owned)))
+    pool.is_none_or(is_name)
+        .then_some((id?, pool.map(str::to_owned)))
 }

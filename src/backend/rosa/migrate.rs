@@ -39,15 +39,32 @@ fn is_in_use(value: &Json) -> bool {
 
 /// rhcs leaves the `workers` pools to resources of their own, so none is taken for the default pool.
 pub fn cluster(state: &Json) -> Migration {
-    let homeless = HOMELESS.iter().filter(|path| is_in_use(at(state, path))).map(ToString::to_string);
-    let properties =
-        state["properties"].as_object().into_iter().flatten().filter(|(key, _)| *key != "rosa_creator_arn");
-    let unmanaged = homeless.chain(properties.map(|(key, _)| format!("properties.{key}"))).collect();
-    Migration { id: text_at(state, "id").unwrap_or_default().to_owned(), default_pool: None, unmanaged }
+    let homeless = HOMELESS
+        .iter()
+        .filter(|path| is_in_use(at(state, path)))
+        .map(ToString::to_string);
+    let properties = state["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| *key != "rosa_creator_arn");
+    let unmanaged = homeless
+        .chain(properties.map(|(key, _)| format!("properties.{key}")))
+        .collect();
+    Migration {
+        id: text_at(state, "id").unwrap_or_default().to_owned(),
+        default_pool: None,
+        unmanaged,
+    }
 }
 
 /// Every setting of a pool has an argument here.
 pub fn pool(state: &Json) -> Migration {
-    let name = text_at(state, "id").or(text_at(state, "name")).unwrap_or_default();
-    Migration { id: format!("{},{name}", text_at(state, "cluster").unwrap_or_default()), ..Migration::default() }
+    let name = text_at(state, "id")
+        .or(text_at(state, "name"))
+        .unwrap_or_default();
+    Migration {
+        id: format!("{},{name}", text_at(state, "cluster").unwrap_or_default()),
+        ..Migration::default()
+    }
 }

@@ -29,7 +29,9 @@ pub struct Rosa;
 
 /// How many default pools a cluster gets: one for each zone.
 fn zone_count(cluster: &Tree) -> i64 {
-    i64::try_from(cluster["rosa.availability_zones"].items().len()).unwrap_or(1).max(1)
+    i64::try_from(cluster["rosa.availability_zones"].items().len())
+        .unwrap_or(1)
+        .max(1)
 }
 
 impl Backend for Rosa {
@@ -42,7 +44,11 @@ impl Backend for Rosa {
     }
 
     fn provider_block(&self) -> Field {
-        settings::block("rosa", "How to sign in to OCM, with rhcs's arguments and variables.", auth::settings())
+        settings::block(
+            "rosa",
+            "How to sign in to OCM, with rhcs's arguments and variables.",
+            auth::settings(),
+        )
     }
 
     fn cluster_fields(&self) -> &'static [Field] {
@@ -94,12 +100,19 @@ impl Backend for Rosa {
         if cluster.pool(name).is_some() {
             return vec![name.to_owned()];
         }
-        let numbered = (0..zone_count(&cluster.observed.settings)).map(|zone| format!("{name}-{zone}"));
-        numbered.filter(|member| cluster.pool(member).is_some()).collect()
+        let numbered =
+            (0..zone_count(&cluster.observed.settings)).map(|zone| format!("{name}-{zone}"));
+        numbered
+            .filter(|member| cluster.pool(member).is_some())
+            .collect()
     }
 
     fn starting_size(&self, cluster: &Tree, role: Role) -> i64 {
-        if role == Role::Default { zone_count(cluster).max(2) } else { 1 }
+        if role == Role::Default {
+            zone_count(cluster).max(2)
+        } else {
+            1
+        }
     }
 
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
@@ -110,7 +123,13 @@ impl Backend for Rosa {
         checks::pool(pool, role, findings);
     }
 
-    fn check_removal(&self, cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
+    fn check_removal(
+        &self,
+        cluster: &LiveCluster,
+        pool: &LivePool,
+        departure: Departure,
+        findings: &mut Findings,
+    ) {
         review::removal(cluster, pool, departure, findings);
     }
 
@@ -124,6 +143,8 @@ impl Backend for Rosa {
 
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
         let settings = settings::resolve(&auth::settings(), settings)?;
-        Ok(Arc::new(service::RosaService(ocm::Ocm::new(auth::connect(&settings)?))))
+        Ok(Arc::new(service::RosaService(ocm::Ocm::new(
+            auth::connect(&settings)?,
+        ))))
     }
 }

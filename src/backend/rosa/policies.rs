@@ -52,31 +52,43 @@ enum Progress {
 impl Upgrade<'_> {
     fn policies_path(&self) -> String {
         self.cluster.path(
-            &self.pool.map_or("control_plane/upgrade_policies".to_owned(), |pool| {
-                format!("node_pools/{pool}/upgrade_policies")
-            }),
+            &self
+                .pool
+                .map_or("control_plane/upgrade_policies".to_owned(), |pool| {
+                    format!("node_pools/{pool}/upgrade_policies")
+                }),
         )
     }
 
     fn policy(&self) -> Json {
         let next_run = humantime::format_rfc3339_seconds(SystemTime::now() + NOTICE).to_string();
-        let kind = if self.pool.is_some() { "NodePool" } else { "ControlPlane" };
+        let kind = if self.pool.is_some() {
+            "NodePool"
+        } else {
+            "ControlPlane"
+        };
         json!({ "schedule_type": "manual", "upgrade_type": kind, "version": self.to.to_string(), "next_run": next_run })
     }
 
     pub async fn standing(&self, op: &Op) -> Result<Standing> {
         let mut standing = Standing::Clear;
-        for policy in
-            self.ocm.list(op, &self.policies_path(), None).await?.iter().filter(|it| it["schedule_type"] != "automatic")
+        for policy in self
+            .ocm
+            .list(op, &self.policies_path(), None)
+            .await?
+            .iter()
+            .filter(|it| it["schedule_type"] != "automatic")
         {
             let text = |path| text_at(policy, path).unwrap_or_default();
             let is_same = text("version").parse().as_ref() == Ok(self.to);
-            let is_later =
-                humantime::parse_rfc3339_weak(text("next_run")).is_ok_and(|at| at > SystemTime::now() + DUE_SOON);
+            let is_later = humantime::parse_rfc3339_weak(text("next_run"))
+                .is_ok_and(|at| at > SystemTime::now() + DUE_SOON);
             match text("state.value") {
                 "failed" | "cancelled" if is_same => {
-                    standing =
-                        Standing::Failed { id: text("id").to_owned(), reason: text("state.description").to_owned() }
+                    standing = Standing::Failed {
+                        id: text("id").to_owned(),
+                        reason: text("state.description").to_owned(),
+                    }
                 }
                 "completed" if is_same => return Ok(Standing::Running("completed".to_owned())),
                 "failed" | "cancelled" | "completed" => {}
@@ -97,9 +109,19 @@ impl Upgrade<'_> {
 
     /// The gates that stand in the way, by a dry run. Any other refusal is an error.
     pub async fn unmet_gates(&self, op: &Op) -> Result<Vec<Json>> {
-        let request = Request::new(Method::POST, self.ocm.url(&self.policies_path(), &[("dryRun", "true")]));
-        match self.ocm.api.call(op, request.json(&self.policy()).harmless()).await {
-            Err(Error::Refused(refusal)) if !gates_in(&refusal).is_empty() => Ok(gates_in(&refusal)),
+        let request = Request::new(
+            Method::POST,
+            self.ocm.url(&self.policies_path(), &[("dryRun", "true")]),
+        );
+        match self
+            .ocm
+            .api
+            .call(op, request.json(&self.policy()).harmless())
+            .await
+        {
+            Err(Error::Refused(refusal)) if !gates_in(&refusal).is_empty() => {
+                Ok(gates_in(&refusal))
+            }
             other => other.map(|_| Vec::new()),
         }
     }
@@ -113,37 +135,71 @@ impl Upgrade<'_> {
     async fn step(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
         // The policies are read first: one that ends between the two reads must not look as if it had vanished.
         let standing = self.standing(op).await?;
-        let path = self.cluster.path(&self.pool.map(|pool| format!("node_pools/{pool}")).unwrap_or_default());
-        let body = self.ocm.find(op, &path).await?.ok_or_else(|| Error::Gone(path.clone()))?;
+        let path = self.cluster.path(
+            &self
+                .pool
+                .map(|pool| format!("node_pools/{pool}"))
+                .unwrap_or_default(),
+        );
+        let body = self
+            .ocm
+            .find(op, &path)
+            .await?
+            .ok_or_else(|| Error::Gone(path.clone()))?;
         let running = decode::version(&body["version"]);
-        let has_arrived = running.as_ref().is_some_and(|running| !self.to.is_newer_than(running));
+        let has_arrived = running
+            .as_ref()
+            .is_some_and(|running| !self.to.is_newer_than(running));
         let has_scheduled = *progress != Progress::Unscheduled;
-        let failed = |message: String| Error::Failed { code: format!("upgrade to {}", self.to), message };
+        let failed = |message: String| Error::Failed {
+            code: format!("upgrade to {}", self.to),
+            message,
+        };
         match standing {
-            Standing::Running(state) if state == "completed" && running.is_none() => Err(self.unreadable()),
+            Standing::Running(state) if state == "completed" && running.is_none() => {
+                Err(self.unreadable())
+            }
             Standing::Clear if running.is_none() => Err(self.unreadable()),
             // The version may flip before the nodes have, so the policy has to be over too.
             Standing::Running(state) if !has_arrived || state != "completed" => {
                 let is_waiting = ["pending", "scheduled"].contains(&state.as_str());
-                *progress = if is_waiting { Progress::Waiting } else { Progress::UnderWay };
-                Err(Error::again(format!("the upgrade to {} (its policy is {state})", self.to)))
+                *progress = if is_waiting {
+                    Progress::Waiting
+                } else {
+                    Progress::UnderWay
+                };
+                Err(Error::again(format!(
+                    "the upgrade to {} (its policy is {state})",
+                    self.to
+                )))
             }
             Standing::Failed { reason, .. } if has_scheduled => Err(failed(reason)),
             _ if has_arrived => Ok(()),
             Standing::Foreign(why) => Err(Error::Blocked(why)),
             Standing::Failed { id, .. } => {
                 self.ocm.api.unless_gone(
-                    self.ocm.send(op, Method::DELETE, &format!("{}/{id}", self.policies_path()), None).await,
+                    self.ocm
+                        .send(
+                            op,
+                            Method::DELETE,
+                            &format!("{}/{id}", self.policies_path()),
+                            None,
+                        )
+                        .await,
                 )?;
                 self.schedule(op, acknowledged, progress).await
             }
-            Standing::Clear if *progress == Progress::Waiting => {
-                Err(failed("Its policy was deleted before it started. The next apply schedules it again.".to_owned()))
+            Standing::Clear if *progress == Progress::Waiting => Err(failed(
+                "Its policy was deleted before it started. The next apply schedules it again."
+                    .to_owned(),
+            )),
+            Standing::Clear if has_scheduled => Err(Error::again(format!(
+                "{} to run, now that its policy has gone",
+                self.to
+            ))),
+            Standing::Clear | Standing::Running(_) => {
+                self.schedule(op, acknowledged, progress).await
             }
-            Standing::Clear if has_scheduled => {
-                Err(Error::again(format!("{} to run, now that its policy has gone", self.to)))
-            }
-            Standing::Clear | Standing::Running(_) => self.schedule(op, acknowledged, progress).await,
         }
     }
 
@@ -155,15 +211,33 @@ impl Upgrade<'_> {
     }
 
     async fn schedule(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
-        let gates = if self.pool.is_none() { self.unmet_gates(op).await? } else { Vec::new() };
+        let gates = if self.pool.is_none() {
+            self.unmet_gates(op).await?
+        } else {
+            Vec::new()
+        };
         if !gates.is_empty() && !is_acknowledged(acknowledged, self.to) {
             return Err(Error::Blocked(describe_gates(&gates, self.to)));
         }
         for gate in gates {
             let agreement = json!({ "version_gate": { "id": gate["id"] } });
-            self.ocm.send(op, Method::POST, &self.cluster.path("gate_agreements"), Some(&agreement)).await?;
+            self.ocm
+                .send(
+                    op,
+                    Method::POST,
+                    &self.cluster.path("gate_agreements"),
+                    Some(&agreement),
+                )
+                .await?;
         }
-        self.ocm.send(op, Method::POST, &self.policies_path(), Some(&self.policy())).await?;
+        self.ocm
+            .send(
+                op,
+                Method::POST,
+                &self.policies_path(),
+                Some(&self.policy()),
+            )
+            .await?;
         *progress = Progress::UnderWay;
         Err(Error::again(format!("the upgrade to {} to begin", self.to)))
     }
@@ -175,24 +249,41 @@ fn gates_in(refusal: &Refusal) -> Vec<Json> {
         text_at(detail, "id").is_some()
             && (detail["kind"] == "VersionGate" || detail["version_raw_id_prefix"].is_string())
     };
-    items_at(&refusal.details, "").iter().filter(is_gate).cloned().collect()
+    items_at(&refusal.details, "")
+        .iter()
+        .filter(is_gate)
+        .cloned()
+        .collect()
 }
 
 /// The gates of a minor that the cluster has not agreed to, by reads alone. A dry run cannot look past the next hop,
 /// and a read-only identity cannot make one.
 pub async fn listed_gates(ocm: &Ocm, op: &Op, cluster: &Found, to: &Version) -> Result<Vec<Json>> {
     let minor = to.minor().to_string();
-    let mut gates = ocm.list(op, "version_gates", Some(&format!("version_raw_id_prefix = '{minor}'"))).await?;
+    let mut gates = ocm
+        .list(
+            op,
+            "version_gates",
+            Some(&format!("version_raw_id_prefix = '{minor}'")),
+        )
+        .await?;
     let agreements = ocm.list(op, &cluster.path("gate_agreements"), None).await?;
     gates.retain(|gate| {
-        gate["version_raw_id_prefix"] == *minor && agreements.iter().all(|it| it["version_gate"]["id"] != gate["id"])
+        gate["version_raw_id_prefix"] == *minor
+            && agreements
+                .iter()
+                .all(|it| it["version_gate"]["id"] != gate["id"])
     });
     Ok(gates)
 }
 
 pub fn is_acknowledged(acknowledged: &Tree, version: &Version) -> bool {
     !acknowledged.is_wholly_known()
-        || acknowledged.items().iter().any(|minor| minor.parsed::<Version>().is_some_and(|it| it.matches(version)))
+        || acknowledged.items().iter().any(|minor| {
+            minor
+                .parsed::<Version>()
+                .is_some_and(|it| it.matches(version))
+        })
 }
 
 pub fn describe_gates(gates: &[Json], to: &Version) -> String {
@@ -206,7 +297,11 @@ pub fn describe_gates(gates: &[Json], to: &Version) -> String {
     format!(
         "OpenShift asks for agreement before an upgrade to {to}:\n  - {}\n\nkubepool never agrees for you. To agree, \
          write in the cluster's rosa block:\n\n  upgrade_acknowledgements_for = [\"{}\"]",
-        gates.iter().map(describe).collect::<Vec<_>>().join("\n  - "),
+        gates
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("\n  - "),
         to.minor()
     )
 }

@@ -10,12 +10,20 @@ use crate::model::{Edit, LivePool, Tree, Version};
 
 /// A channel names its group, and takes its place.
 pub fn channel_group(cluster: &Tree) -> &str {
-    let of_channel = cluster["rosa.channel"].str().and_then(|channel| channel.split('-').next());
-    of_channel.or(cluster["rosa.channel_group"].str()).unwrap_or("stable")
+    let of_channel = cluster["rosa.channel"]
+        .str()
+        .and_then(|channel| channel.split('-').next());
+    of_channel
+        .or(cluster["rosa.channel_group"].str())
+        .unwrap_or("stable")
 }
 
 fn version_id(version: &Version, group: &str) -> String {
-    if group == "stable" { format!("openshift-v{version}") } else { format!("openshift-v{version}-{group}") }
+    if group == "stable" {
+        format!("openshift-v{version}")
+    } else {
+        format!("openshift-v{version}-{group}")
+    }
 }
 
 pub fn new_cluster(cluster: &NewCluster) -> Json {
@@ -26,18 +34,48 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
         "aws": { "private_link": false, "billing_account_id": settings["rosa.aws_account_id"].text() },
         "nodes": { "compute": super::zone_count(settings).max(2) },
     });
-    put(&mut body, "version.id", cluster.version.as_ref().map(|version| version_id(version, group)));
-    put(&mut body, "version.channel_group", settings["rosa.channel"].is_null().then_some(group));
-    if let Some(NewPool { settings: pool, count, .. }) = &cluster.default_pool {
+    put(
+        &mut body,
+        "version.id",
+        cluster
+            .version
+            .as_ref()
+            .map(|version| version_id(version, group)),
+    );
+    put(
+        &mut body,
+        "version.channel_group",
+        settings["rosa.channel"].is_null().then_some(group),
+    );
+    if let Some(NewPool {
+        settings: pool,
+        count,
+        ..
+    }) = &cluster.default_pool
+    {
         let range = &pool["autoscaling"];
         let bounds = || json!({ "min_replicas": range["min_count"].int(), "max_replicas": range["max_count"].int() });
-        put(&mut body, "nodes.compute", range.is_null().then_some(*count));
-        put(&mut body, "nodes.autoscale_compute", range.is_set().then(bounds));
+        put(
+            &mut body,
+            "nodes.compute",
+            range.is_null().then_some(*count),
+        );
+        put(
+            &mut body,
+            "nodes.autoscale_compute",
+            range.is_set().then(bounds),
+        );
         for (wire, argument) in [
             ("nodes.compute_machine_type.id", "machine_type"),
             ("nodes.compute_root_volume.aws.size", "disk_size_gb"),
-            ("aws.additional_compute_security_group_ids", "rosa.additional_security_group_ids"),
-            ("aws.ec2_metadata_http_tokens", "rosa.ec2_metadata_http_tokens"),
+            (
+                "aws.additional_compute_security_group_ids",
+                "rosa.additional_security_group_ids",
+            ),
+            (
+                "aws.ec2_metadata_http_tokens",
+                "rosa.ec2_metadata_http_tokens",
+            ),
         ] {
             put(&mut body, wire, pool[argument].to_json());
         }
@@ -49,19 +87,32 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
 /// The PATCH that makes the edit, or `None` if it is made already.
 pub fn cluster_patch(read: &Json, edit: &Edit) -> Option<Json> {
     let (settings, mut changed) = edit.over(&fields::CLUSTER, &wire::read(&fields::CLUSTER, read));
-    changed.retain(|path| !(settings[path] == "" && wire::read(&fields::CLUSTER, read)[path].is_null()));
+    changed.retain(|path| {
+        !(settings[path] == "" && wire::read(&fields::CLUSTER, read)[path].is_null())
+    });
     let mut patch = json!({});
     wire::write(&fields::CLUSTER, &settings, &changed, &mut patch);
     // A PATCH replaces this map whole.
     for (key, value) in read["properties"].as_object().into_iter().flatten() {
-        patch.get_mut("properties").and_then(Json::as_object_mut).map(|it| it.entry(key).or_insert(value.clone()));
+        patch
+            .get_mut("properties")
+            .and_then(Json::as_object_mut)
+            .map(|it| it.entry(key).or_insert(value.clone()));
     }
     (patch != json!({})).then_some(patch)
 }
 
 /// The subnet of an existing pool, in the wanted zone if there is one. A cluster does not say which are private.
-pub fn subnet_for<'a>(pool: &'a Tree, others: impl IntoIterator<Item = &'a LivePool>) -> Option<&'a str> {
-    let is_in_zone = |other: &&Tree| pool["zones"].items().iter().all(|zone| other["zones"].items().contains(zone));
+pub fn subnet_for<'a>(
+    pool: &'a Tree,
+    others: impl IntoIterator<Item = &'a LivePool>,
+) -> Option<&'a str> {
+    let is_in_zone = |other: &&Tree| {
+        pool["zones"]
+            .items()
+            .iter()
+            .all(|zone| other["zones"].items().contains(zone))
+    };
     let of_others = || {
         others
             .into_iter()
@@ -74,12 +125,20 @@ pub fn subnet_for<'a>(pool: &'a Tree, others: impl IntoIterator<Item = &'a LiveP
 
 /// An autoscaled pool cannot be given a size, so one that must start above its minimum starts fixed.
 pub fn starts_fixed(pool: &NewPool) -> bool {
-    pool.settings["autoscaling.min_count"].int().is_none_or(|min| pool.count > min)
+    pool.settings["autoscaling.min_count"]
+        .int()
+        .is_none_or(|min| pool.count > min)
 }
 
 pub fn new_pool(pool: &NewPool, subnet: &str, group: &str) -> Json {
     let mut body = json!({ "id": pool.name, "subnet": subnet, "auto_repair": true, "aws_node_pool": { "instance_type": "m5.xlarge" } });
-    put(&mut body, "version.id", pool.version.as_ref().map(|version| version_id(version, group)));
+    put(
+        &mut body,
+        "version.id",
+        pool.version
+            .as_ref()
+            .map(|version| version_id(version, group)),
+    );
     wire::write_all(&fields::POOL, &pool.settings, &mut body);
     if starts_fixed(pool) {
         put(&mut body, "autoscaling", Json::Null);
@@ -96,13 +155,19 @@ pub fn pool_patch(read: &Json, edit: &Edit) -> Option<Json> {
     let mut patch = json!({});
     wire::write(&fields::POOL, &settings, &changed, &mut patch);
     // The mode is switched by sending only the other one.
-    if changed.iter().any(|path| path == "autoscaling") && patch["autoscaling"].is_null() && patch["replicas"].is_null()
+    if changed.iter().any(|path| path == "autoscaling")
+        && patch["autoscaling"].is_null()
+        && patch["replicas"].is_null()
     {
         put(&mut patch, "replicas", live.node_count.unwrap_or(0));
     }
     match_units(&edit.config, &settings, &mut patch);
     if patch["aws_node_pool"].is_object() {
-        put(&mut patch, "aws_node_pool.instance_type", text_at(read, "aws_node_pool.instance_type"));
+        put(
+            &mut patch,
+            "aws_node_pool.instance_type",
+            text_at(read, "aws_node_pool.instance_type"),
+        );
     }
     (patch != json!({})).then_some(patch)
 }
@@ -113,17 +178,36 @@ fn match_units(config: &Tree, settings: &Tree, body: &mut Json) {
         return;
     }
     let amount = |name: &str, default| {
-        Amount::of(&settings["upgrade_settings"][name]).unwrap_or(Amount { number: default, is_percent: false })
+        Amount::of(&settings["upgrade_settings"][name]).unwrap_or(Amount {
+            number: default,
+            is_percent: false,
+        })
     };
     let (mut surge, mut unavailable) = (amount("max_surge", 1), amount("max_unavailable", 0));
     if surge.is_percent != unavailable.is_percent {
-        let is_surge_free =
-            surge.number == 0 || (config["upgrade_settings.max_surge"].is_null() && unavailable.number > 0);
-        let (free, other) = if is_surge_free { (&mut surge, unavailable) } else { (&mut unavailable, surge) };
-        *free = Amount { number: 0, is_percent: other.is_percent };
+        let is_surge_free = surge.number == 0
+            || (config["upgrade_settings.max_surge"].is_null() && unavailable.number > 0);
+        let (free, other) = if is_surge_free {
+            (&mut surge, unavailable)
+        } else {
+            (&mut unavailable, surge)
+        };
+        *free = Amount {
+            number: 0,
+            is_percent: other.is_percent,
+        };
     }
     if surge.number == 0 && unavailable.number == 0 {
-        (surge, unavailable) = (Amount { number: 1, is_percent: false }, Amount { number: 0, is_percent: false });
+        (surge, unavailable) = (
+            Amount {
+                number: 1,
+                is_percent: false,
+            },
+            Amount {
+                number: 0,
+                is_percent: false,
+            },
+        );
     }
     put(
         body,

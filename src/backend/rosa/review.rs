@@ -11,55 +11,103 @@ use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Vers
 const MOST_NODES: i64 = 500;
 const VERSION: &str = "orchestrator_version";
 
-pub const NO_SUBNET: &str =
-    "No pool of the cluster is in that zone, so its private subnet is not known. Set subnet_id in the rosa block.";
+pub const NO_SUBNET: &str = "No pool of the cluster is in that zone, so its private subnet is not known. Set subnet_id in the rosa block.";
 
-pub async fn cluster(ocm: &Ocm, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+pub async fn cluster(
+    ocm: &Ocm,
+    op: &Op,
+    review: &ClusterReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
     let Some(live) = review.live else {
         check_creation(review.config, findings);
         return Ok(());
     };
     if let Health::Failed(reason) = &live.observed.health {
-        let detail = format!("{reason}\n\nOCM cannot retry an installation. Put the cause right, and use -replace.");
+        let detail = format!(
+            "{reason}\n\nOCM cannot retry an installation. Put the cause right, and use -replace."
+        );
         findings.warning("", "The cluster cannot be repaired in place", detail);
     }
-    let Some(cluster) = (if review.hops.is_empty() { None } else { ocm.cluster(op, review.id).await? }) else {
+    let Some(cluster) = (if review.hops.is_empty() {
+        None
+    } else {
+        ocm.cluster(op, review.id).await?
+    }) else {
         return Ok(());
     };
     let mut at = live.observed.version.as_ref();
     for (index, to) in review.hops.iter().enumerate() {
-        let upgrade = Upgrade { ocm, cluster: &cluster, pool: None, to };
+        let upgrade = Upgrade {
+            ocm,
+            cluster: &cluster,
+            pool: None,
+            to,
+        };
         // A dry run judges the cluster as it is now, so it says nothing of a later hop or another channel.
         let is_next = index == 0
             && check_policies(&upgrade, op, findings).await?
-            && !review.changed.iter().any(|it| it.starts_with("rosa.channel"));
-        let dry_run =
-            if is_next && live.observed.health == Health::Ready { Some(upgrade.unmet_gates(op).await) } else { None };
+            && !review
+                .changed
+                .iter()
+                .any(|it| it.starts_with("rosa.channel"));
+        let dry_run = if is_next && live.observed.health == Health::Ready {
+            Some(upgrade.unmet_gates(op).await)
+        } else {
+            None
+        };
         let is_judged = matches!(dry_run, Some(Ok(_)));
         let gates = match dry_run {
             Some(Err(Error::Refused(refusal))) if refusal.status == 400 => {
-                findings.error(VERSION, format!("ROSA refuses the upgrade to {to}"), refusal.to_string());
+                findings.error(
+                    VERSION,
+                    format!("ROSA refuses the upgrade to {to}"),
+                    refusal.to_string(),
+                );
                 Vec::new()
             }
-            None | Some(Err(Error::Refused(_))) if at.is_some_and(|at| at.minor() == to.minor()) => Vec::new(),
-            None | Some(Err(Error::Refused(_))) => policies::listed_gates(ocm, op, &cluster, to).await?,
+            None | Some(Err(Error::Refused(_)))
+                if at.is_some_and(|at| at.minor() == to.minor()) =>
+            {
+                Vec::new()
+            }
+            None | Some(Err(Error::Refused(_))) => {
+                policies::listed_gates(ocm, op, &cluster, to).await?
+            }
             Some(gates) => gates?,
         };
-        if !gates.is_empty() && !policies::is_acknowledged(&review.config["rosa.upgrade_acknowledgements_for"], to) {
+        if !gates.is_empty()
+            && !policies::is_acknowledged(&review.config["rosa.upgrade_acknowledgements_for"], to)
+        {
             // Only OCM can tell whether a gate's condition holds for this cluster.
-            let is_certain = is_judged || gates.iter().any(|gate| text_at(gate, "cluster_condition").is_none());
-            let summary =
-                format!("The upgrade to {} {} a version gate", to.minor(), if is_certain { "has" } else { "may have" });
-            findings.add(Severity::error_if(is_certain), VERSION, summary, policies::describe_gates(&gates, to));
+            let is_certain = is_judged
+                || gates
+                    .iter()
+                    .any(|gate| text_at(gate, "cluster_condition").is_none());
+            let summary = format!(
+                "The upgrade to {} {} a version gate",
+                to.minor(),
+                if is_certain { "has" } else { "may have" }
+            );
+            findings.add(
+                Severity::error_if(is_certain),
+                VERSION,
+                summary,
+                policies::describe_gates(&gates, to),
+            );
         }
         at = Some(to);
     }
     let channel = review.settings["rosa.channel"]
         .str()
         .and_then(|it| Some((it, it.rsplit('-').next()?.parse::<Version>().ok()?)));
-    if let Some(((channel, _), to)) = channel.zip(at).filter(|((_, minor), to)| to.is_newer_than(minor)) {
-        let detail =
-            format!("The channel {channel} may not list {to}. Raise channel in the same apply: it is moved first.");
+    if let Some(((channel, _), to)) = channel
+        .zip(at)
+        .filter(|((_, minor), to)| to.is_newer_than(minor))
+    {
+        let detail = format!(
+            "The channel {channel} may not list {to}. Raise channel in the same apply: it is moved first."
+        );
         findings.warning("rosa.channel", "The channel is behind the version", detail);
     }
     Ok(())
@@ -80,31 +128,52 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
         let detail = format!(
             "ROSA names the pools that a cluster comes with. Write name = \"{WORKERS}\"; it can be changed afterwards."
         );
-        findings.error("default_node_pool.name", "The default pool must start as workers", detail);
+        findings.error(
+            "default_node_pool.name",
+            "The default pool must start as workers",
+            detail,
+        );
     }
     let zones = zone_count(config);
-    for path in ["node_count", "autoscaling.min_count", "autoscaling.max_count"] {
+    for path in [
+        "node_count",
+        "autoscaling.min_count",
+        "autoscaling.max_count",
+    ] {
         if pool[path].int().is_some_and(|count| {
             count < 2 || (config["rosa.availability_zones"].is_wholly_known() && count % zones != 0)
         }) {
             let detail = format!(
                 "A new cluster needs at least 2 nodes, and the same number in each of its zones, of which it has {zones}."
             );
-            findings.error(&format!("default_node_pool.{path}"), "The default pool's size does not fit", detail);
+            findings.error(
+                &format!("default_node_pool.{path}"),
+                "The default pool's size does not fit",
+                detail,
+            );
         }
     }
     for path in ["zones", "rosa.subnet_id"]
         .into_iter()
         .filter(|path| zones > 1 && (pool[path].str().is_some() || !pool[path].items().is_empty()))
     {
-        let detail = "The default pool stands for one pool in each of the cluster's zones. Remove this.";
-        findings.error(&format!("default_node_pool.{path}"), "The default pool has every zone", detail);
+        let detail =
+            "The default pool stands for one pool in each of the cluster's zones. Remove this.";
+        findings.error(
+            &format!("default_node_pool.{path}"),
+            "The default pool has every zone",
+            detail,
+        );
     }
 }
 
 /// The nodes that count towards the two that a cluster must keep without taints.
 fn untainted(pool: &Tree) -> Option<i64> {
-    pool["taints"].items().is_empty().then(|| least_nodes(pool).unwrap_or(2)).filter(|count| *count > 0)
+    pool["taints"]
+        .items()
+        .is_empty()
+        .then(|| least_nodes(pool).unwrap_or(2))
+        .filter(|count| *count > 0)
 }
 
 const UNTAINTED: (&str, &str) = (
@@ -112,10 +181,15 @@ const UNTAINTED: (&str, &str) = (
     "ROSA refuses a change that leaves a cluster without 2 nodes that have no taints, counting autoscaled pools at their minimum. Add or grow an untainted pool first.",
 );
 
-pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
-    let is_shrinking = review
-        .current
-        .map_or(review.role == Role::Default, |it| untainted(review.settings) < untainted(&it.observed.settings));
+pub async fn pool(
+    ocm: &Ocm,
+    op: &Op,
+    review: &PoolReview<'_>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let is_shrinking = review.current.map_or(review.role == Role::Default, |it| {
+        untainted(review.settings) < untainted(&it.observed.settings)
+    });
     if is_shrinking && review.total(untainted) < 2 {
         findings.warning("", UNTAINTED.0, UNTAINTED.1);
     }
@@ -134,10 +208,29 @@ pub async fn pool(ocm: &Ocm, op: &Op, review: &PoolReview<'_>, findings: &mut Fi
         && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
     {
         // A default pool stands for several.
-        let is_meant =
-            |pool: &&LivePool| !review.others.iter().any(|other| std::ptr::eq(*other, &pool.observed.settings));
-        for pool in review.live.iter().flat_map(|live| &live.pools).filter(is_meant) {
-            check_policies(&Upgrade { ocm, cluster: &cluster, pool: Some(&pool.name), to }, op, findings).await?;
+        let is_meant = |pool: &&LivePool| {
+            !review
+                .others
+                .iter()
+                .any(|other| std::ptr::eq(*other, &pool.observed.settings))
+        };
+        for pool in review
+            .live
+            .iter()
+            .flat_map(|live| &live.pools)
+            .filter(is_meant)
+        {
+            check_policies(
+                &Upgrade {
+                    ocm,
+                    cluster: &cluster,
+                    pool: Some(&pool.name),
+                    to,
+                },
+                op,
+                findings,
+            )
+            .await?;
         }
     }
     Ok(())
@@ -147,16 +240,18 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
     let config = review.config;
     if config["spot"].is_set() {
         rules::check_spot_gate(review, findings);
-        if review.cluster["rosa.spot_termination_queue_url"].text().is_empty()
+        if review.cluster["rosa.spot_termination_queue_url"]
+            .text()
+            .is_empty()
             && !review.cluster["rosa.spot_termination_queue_url"].is_unknown()
         {
-            let detail =
-                "The cluster has no spot_termination_queue_url, so a node that AWS reclaims will not be drained first.";
+            let detail = "The cluster has no spot_termination_queue_url, so a node that AWS reclaims will not be drained first.";
             findings.warning("spot", "Spot nodes will not be drained", detail);
         }
     }
-    let Some(live) =
-        review.live.filter(|_| config["zones"].is_wholly_known() && !config["rosa.subnet_id"].is_unknown())
+    let Some(live) = review
+        .live
+        .filter(|_| config["zones"].is_wholly_known() && !config["rosa.subnet_id"].is_unknown())
     else {
         return;
     };
@@ -165,7 +260,11 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
             findings.error("zones", "The pool has no subnet", NO_SUBNET)
         }
         Some(subnet) => {
-            let neighbour = live.pools.iter().map(|it| &it.observed.settings).find(|it| it["rosa.subnet_id"] == subnet);
+            let neighbour = live
+                .pools
+                .iter()
+                .map(|it| &it.observed.settings)
+                .find(|it| it["rosa.subnet_id"] == subnet);
             if let Some(zone) = neighbour
                 .map(|it| &it["zones"])
                 .filter(|zone| !config["zones"].items().is_empty() && **zone != config["zones"])
@@ -181,8 +280,17 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
     }
 }
 
-pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, findings: &mut Findings) {
-    let others: Vec<_> = cluster.pools.iter().filter(|other| other.name != pool.name).collect();
+pub fn removal(
+    cluster: &LiveCluster,
+    pool: &LivePool,
+    departure: Departure,
+    findings: &mut Findings,
+) {
+    let others: Vec<_> = cluster
+        .pools
+        .iter()
+        .filter(|other| other.name != pool.name)
+        .collect();
     let outcome = match departure {
         Departure::Destroyed => {
             "If the cluster is deleted too, the pool goes with it. Otherwise it leaves state and keeps running."
@@ -190,7 +298,10 @@ pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, fin
         _ => "Replace it with name_prefix and create_before_destroy.",
     };
     if others.is_empty() {
-        let detail = format!("ROSA refuses to delete {:?}, the cluster's only pool. {outcome}", pool.name);
+        let detail = format!(
+            "ROSA refuses to delete {:?}, the cluster's only pool. {outcome}",
+            pool.name
+        );
         findings.add(
             Severity::error_if(departure == Departure::ReplacedInPlace),
             "",
@@ -198,7 +309,11 @@ pub fn removal(cluster: &LiveCluster, pool: &LivePool, departure: Departure, fin
             detail,
         );
     } else if untainted(&pool.observed.settings).is_some()
-        && total(others.iter().filter_map(|it| untainted(&it.observed.settings))) < 2
+        && total(
+            others
+                .iter()
+                .filter_map(|it| untainted(&it.observed.settings)),
+        ) < 2
     {
         findings.warning("", UNTAINTED.0, format!("{} {outcome}", UNTAINTED.1));
     }

@@ -32,21 +32,36 @@ impl RosaService {
             return Ok(());
         }
         match self.0.send(op, Method::POST, path, Some(body)).await {
-            Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => op.has_made(true).map(drop),
+            Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => {
+                op.has_made(true).map(drop)
+            }
             other => other.map(drop),
         }
     }
 
-    async fn patch_pool(&self, op: &Op, path: &str, edit: &Edit, is_resized: &mut bool) -> Result<()> {
-        let Some(patch) = requests::pool_patch(&self.pool(op, path).await?, edit) else { return Ok(()) };
+    async fn patch_pool(
+        &self,
+        op: &Op,
+        path: &str,
+        edit: &Edit,
+        is_resized: &mut bool,
+    ) -> Result<()> {
+        let Some(patch) = requests::pool_patch(&self.pool(op, path).await?, edit) else {
+            return Ok(());
+        };
         *is_resized |= !patch["replicas"].is_null() || !patch["autoscaling"].is_null();
-        self.0.send(op, Method::PATCH, path, Some(&patch)).await.map(drop)
+        self.0
+            .send(op, Method::PATCH, path, Some(&patch))
+            .await
+            .map(drop)
     }
 
     async fn await_nodes(&self, op: &Op, path: &str) -> Result<()> {
         let mut waiter = op.waiter();
         while let Some(shortfall) = decode::shortfall(&self.pool(op, path).await?) {
-            waiter.wait(&format!("the pool's nodes ({shortfall})")).await?;
+            waiter
+                .wait(&format!("the pool's nodes ({shortfall})"))
+                .await?;
         }
         Ok(())
     }
@@ -54,7 +69,9 @@ impl RosaService {
     async fn patch_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<Found> {
         let cluster = self.0.ready(op, id).await?;
         if let Some(patch) = requests::cluster_patch(&cluster.0, edit) {
-            self.0.send(op, Method::PATCH, &cluster.path(""), Some(&patch)).await?;
+            self.0
+                .send(op, Method::PATCH, &cluster.path(""), Some(&patch))
+                .await?;
         }
         Ok(cluster)
     }
@@ -62,7 +79,13 @@ impl RosaService {
     /// OCM has no way to skip budgets, but it evicts by force once the drain period is over.
     async fn shorten_drain(&self, op: &Op, path: &str) -> Result<()> {
         let patch = json!({ "node_drain_grace_period": { "value": 1, "unit": "minutes" } });
-        self.0.api.unless_gone(persist!(op, self.0.send(op, Method::PATCH, path, Some(&patch)).await)).map(drop)
+        self.0
+            .api
+            .unless_gone(persist!(
+                op,
+                self.0.send(op, Method::PATCH, path, Some(&patch)).await
+            ))
+            .map(drop)
     }
 }
 
@@ -73,62 +96,129 @@ impl Service for RosaService {
     }
 
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>> {
-        let Some(cluster) = self.0.cluster(op, id).await? else { return Ok(None) };
-        let pools = self.0.api.unless_gone(self.0.list(op, &cluster.path("node_pools"), None).await)?;
+        let Some(cluster) = self.0.cluster(op, id).await? else {
+            return Ok(None);
+        };
+        let pools = self
+            .0
+            .api
+            .unless_gone(self.0.list(op, &cluster.path("node_pools"), None).await)?;
         decode::cluster(&cluster.0, &pools.unwrap_or_default()).map(Some)
     }
 
-    async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str) -> Result<Option<LivePool>> {
-        let Some(cluster) = self.0.cluster(op, cluster).await? else { return Ok(None) };
-        Ok(self.0.find(op, &pool_path(&cluster, name)).await?.map(|pool| decode::pool(&pool, &cluster.0)))
+    async fn read_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+    ) -> Result<Option<LivePool>> {
+        let Some(cluster) = self.0.cluster(op, cluster).await? else {
+            return Ok(None);
+        };
+        Ok(self
+            .0
+            .find(op, &pool_path(&cluster, name))
+            .await?
+            .map(|pool| decode::pool(&pool, &cluster.0)))
     }
 
-    async fn catalogue(&self, op: &Op, cluster: &Tree, _: Option<&LiveCluster>) -> Result<Option<Catalogue>> {
+    async fn catalogue(
+        &self,
+        op: &Op,
+        cluster: &Tree,
+        _: Option<&LiveCluster>,
+    ) -> Result<Option<Catalogue>> {
         if cluster["rosa.channel"].is_unknown() || cluster["rosa.channel_group"].is_unknown() {
             return Ok(Some(Catalogue::default()));
         }
-        Ok(Some(Catalogue::clone(&*self.0.catalogue(op, requests::channel_group(cluster)).await?)))
+        Ok(Some(Catalogue::clone(
+            &*self
+                .0
+                .catalogue(op, requests::channel_group(cluster))
+                .await?,
+        )))
     }
 
-    async fn review_cluster(&self, op: &Op, review: &ClusterReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_cluster(
+        &self,
+        op: &Op,
+        review: &ClusterReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::cluster(&self.0, op, review, findings).await
     }
 
-    async fn review_pool(&self, op: &Op, review: &PoolReview<'_>, findings: &mut Findings) -> Result<()> {
+    async fn review_pool(
+        &self,
+        op: &Op,
+        review: &PoolReview<'_>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         review::pool(&self.0, op, review, findings).await
     }
 
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let body = requests::new_cluster(cluster);
-        persist!(op, self.post_once(op, self.0.cluster(op, id).await?.is_some(), "clusters", &body).await)?;
+        persist!(
+            op,
+            self.post_once(
+                op,
+                self.0.cluster(op, id).await?.is_some(),
+                "clusters",
+                &body
+            )
+            .await
+        )?;
         persist!(op, self.0.ready(op, id).await).map(drop)
     }
 
     async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
         let cluster = persist!(op, self.patch_cluster(op, id, edit).await)?;
-        let Some(to) = &edit.version else { return Ok(()) };
-        Upgrade { ocm: &self.0, cluster: &cluster, pool: None, to }
-            .run(op, &edit.config["rosa.upgrade_acknowledgements_for"])
-            .await
+        let Some(to) = &edit.version else {
+            return Ok(());
+        };
+        Upgrade {
+            ocm: &self.0,
+            cluster: &cluster,
+            pool: None,
+            to,
+        }
+        .run(op, &edit.config["rosa.upgrade_acknowledgements_for"])
+        .await
     }
 
     async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
         let mut waiter = op.waiter();
-        let Some(path) = self.0.cluster(op, id).await?.map(|cluster| cluster.path("")) else { return Ok(()) };
+        let Some(path) = self
+            .0
+            .cluster(op, id)
+            .await?
+            .map(|cluster| cluster.path(""))
+        else {
+            return Ok(());
+        };
         let mut is_accepted = false;
         while let Some(cluster) = self.0.find(op, &path).await? {
             match decode::cluster_health(&cluster) {
                 Health::Failed(message) if is_accepted => {
-                    return Err(Error::Failed { code: "uninstall".to_owned(), message });
+                    return Err(Error::Failed {
+                        code: "uninstall".to_owned(),
+                        message,
+                    });
                 }
                 Health::Deleting => is_accepted = true,
                 _ if is_accepted => {}
                 _ => {
-                    let sent = self.0.api.unless_gone(self.0.send(op, Method::DELETE, &path, None).await);
+                    let sent = self
+                        .0
+                        .api
+                        .unless_gone(self.0.send(op, Method::DELETE, &path, None).await);
                     is_accepted = waiter.unless_again(sent).await?.is_some();
                 }
             }
-            waiter.wait(&format!("cluster {} to be uninstalled", id.name())).await?;
+            waiter
+                .wait(&format!("cluster {} to be uninstalled", id.name()))
+                .await?;
         }
         Ok(())
     }
@@ -136,13 +226,24 @@ impl Service for RosaService {
     async fn create_pool(&self, op: &Op, id: &ClusterId, pool: &NewPool) -> Result<()> {
         let cluster = persist!(op, self.0.ready(op, id).await)?;
         let (pools, path) = (cluster.path("node_pools"), pool_path(&cluster, &pool.name));
-        let others =
-            if pool.settings["rosa.subnet_id"].is_set() { Vec::new() } else { self.0.list(op, &pools, None).await? };
+        let others = if pool.settings["rosa.subnet_id"].is_set() {
+            Vec::new()
+        } else {
+            self.0.list(op, &pools, None).await?
+        };
         let live = decode::cluster(&cluster.0, &others)?;
         let subnet = requests::subnet_for(&pool.settings, &live.pools)
             .ok_or_else(|| Error::Blocked(review::NO_SUBNET.to_owned()))?;
-        let body = requests::new_pool(pool, subnet, requests::channel_group(&live.observed.settings));
-        persist!(op, self.post_once(op, self.0.find(op, &path).await?.is_some(), &pools, &body).await)?;
+        let body = requests::new_pool(
+            pool,
+            subnet,
+            requests::channel_group(&live.observed.settings),
+        );
+        persist!(
+            op,
+            self.post_once(op, self.0.find(op, &path).await?.is_some(), &pools, &body)
+                .await
+        )?;
         self.await_nodes(op, &path).await?;
         if pool.settings["autoscaling"].is_null() || !requests::starts_fixed(pool) {
             return Ok(());
@@ -161,20 +262,49 @@ impl Service for RosaService {
         }
         persist!(op, self.patch_pool(op, &path, edit, &mut is_resized).await)?;
         if let Some(to) = &edit.version {
-            Upgrade { ocm: &self.0, cluster: &cluster, pool: Some(name), to }.run(op, &Tree::Null).await?;
+            Upgrade {
+                ocm: &self.0,
+                cluster: &cluster,
+                pool: Some(name),
+                to,
+            }
+            .run(op, &Tree::Null)
+            .await?;
         }
         // A pool that is short of spot machines must still be able to take a new label.
-        if is_resized || edit.finishes { self.await_nodes(op, &path).await } else { Ok(()) }
+        if is_resized || edit.finishes {
+            self.await_nodes(op, &path).await
+        } else {
+            Ok(())
+        }
     }
 
-    async fn delete_pool(&self, op: &Op, id: &ClusterId, name: &str, ignore_budgets: bool) -> Result<()> {
-        let Some(path) = self.0.cluster(op, id).await?.map(|cluster| pool_path(&cluster, name)) else { return Ok(()) };
+    async fn delete_pool(
+        &self,
+        op: &Op,
+        id: &ClusterId,
+        name: &str,
+        ignore_budgets: bool,
+    ) -> Result<()> {
+        let Some(path) = self
+            .0
+            .cluster(op, id)
+            .await?
+            .map(|cluster| pool_path(&cluster, name))
+        else {
+            return Ok(());
+        };
         if ignore_budgets {
             self.shorten_drain(op, &path).await?;
         }
-        match self.0.api.unless_gone(persist!(op, self.0.send(op, Method::DELETE, &path, None).await)) {
+        match self.0.api.unless_gone(persist!(
+            op,
+            self.0.send(op, Method::DELETE, &path, None).await
+        )) {
             Err(Error::Refused(refusal))
-                if ["last node pool", "replicas without taints"].iter().any(|it| refusal.message.contains(it)) =>
+                if ["last node pool", "replicas without taints"]
+                    .iter()
+                    .any(|it| refusal.message.contains(it)) =>
             {
                 return Err(Error::PoolNeeded(refusal));
             }
@@ -184,8 +314,11 @@ impl Service for RosaService {
         while let Some(pool) = self.0.find(op, &path).await? {
             waiter
                 .wait(
-                    format!("pool {name} to go. {}", text_at(&pool, "status.message").unwrap_or_default())
-                        .trim_end_matches([' ', '.']),
+                    format!(
+                        "pool {name} to go. {}",
+                        text_at(&pool, "status.message").unwrap_or_default()
+                    )
+                    .trim_end_matches([' ', '.']),
                 )
                 .await?;
         }

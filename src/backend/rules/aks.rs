@@ -25,7 +25,10 @@ pub fn marks(pool: &Tree) -> Marks {
     if !pool["spot"].is_set() {
         return Marks::default();
     }
-    Marks { labels: [(SPOT_KEY.to_owned(), "spot".to_owned())].into(), taints: vec![spot_taint()] }
+    Marks {
+        labels: [(SPOT_KEY.to_owned(), "spot".to_owned())].into(),
+        taints: vec![spot_taint()],
+    }
 }
 
 pub fn owns_key(key: &str) -> bool {
@@ -33,7 +36,11 @@ pub fn owns_key(key: &str) -> bool {
 }
 
 pub fn name_rule(is_windows: bool) -> NameRule {
-    NameRule { longest: if is_windows { 6 } else { 12 }, allows_hyphens: false, reserved: &["aksmanagedap"] }
+    NameRule {
+        longest: if is_windows { 6 } else { 12 },
+        allows_hyphens: false,
+        reserved: &["aksmanagedap"],
+    }
 }
 
 /// The rules for any pool.
@@ -46,17 +53,30 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
     check_taints(pool, findings);
     for name in ["max_surge", "max_unavailable"] {
         if pool["spot"].is_set() && pool["upgrade_settings"][name].is_set() {
-            let detail = format!("AKS upgrades spot pools without surge and refuses {name} on them. Remove it.");
-            findings.error(&format!("upgrade_settings.{name}"), format!("A spot pool cannot have {name}"), detail);
+            let detail = format!(
+                "AKS upgrades spot pools without surge and refuses {name} on them. Remove it."
+            );
+            findings.error(
+                &format!("upgrade_settings.{name}"),
+                format!("A spot pool cannot have {name}"),
+                detail,
+            );
         }
     }
 }
 
 /// Azure's rule for any spot machine.
 pub fn check_price(pool: &Tree, findings: &mut Findings) {
-    let is_valid = |price: &Decimal| *price == Decimal::NEGATIVE_ONE || (*price > Decimal::ZERO && price.scale() <= 5);
-    if let Some(price) = pool["spot.max_price"].decimal().filter(|price| !is_valid(price)) {
-        let detail = format!("Azure takes -1 (no cap) or a price above 0 with at most 5 decimals, and not {price}.");
+    let is_valid = |price: &Decimal| {
+        *price == Decimal::NEGATIVE_ONE || (*price > Decimal::ZERO && price.scale() <= 5)
+    };
+    if let Some(price) = pool["spot.max_price"]
+        .decimal()
+        .filter(|price| !is_valid(price))
+    {
+        let detail = format!(
+            "Azure takes -1 (no cap) or a price above 0 with at most 5 decimals, and not {price}."
+        );
         findings.error("spot.max_price", "Invalid max_price", detail);
     }
 }
@@ -67,7 +87,8 @@ fn check_labels(pool: &Tree, findings: &mut Findings) {
             continue;
         }
         if owns_key(key) {
-            let detail = format!("AKS keeps the prefix of {key:?} for its own labels. Use another prefix.");
+            let detail =
+                format!("AKS keeps the prefix of {key:?} for its own labels. Use another prefix.");
             findings.error("labels", "Reserved label", detail);
         } else if labels::is_under(key, "node-role.kubernetes.io") {
             // Refused in 2022, and since reported as allowed.
@@ -90,18 +111,31 @@ fn check_taints(pool: &Tree, findings: &mut Findings) {
     let taints = Taint::all_in(&pool["taints"]);
     for (index, taint) in taints.iter().enumerate() {
         if taint.key == SPOT_KEY && pool["spot"].is_set() && *taint != spot_taint() {
-            let detail = format!("AKS owns this key and sets {} on a spot pool. Remove {taint}.", spot_taint());
+            let detail = format!(
+                "AKS owns this key and sets {} on a spot pool. Remove {taint}.",
+                spot_taint()
+            );
             findings.error("taints", "Reserved taint", detail);
         } else if owns_key(&taint.key) && (pool["spot"].is_null() || taint.key != SPOT_KEY) {
-            let detail = format!("AKS uses the prefix of {taint} for its own taints and may refuse or keep it.");
+            let detail = format!(
+                "AKS uses the prefix of {taint} for its own taints and may refuse or keep it."
+            );
             findings.warning("taints", "Reserved taint", detail);
         }
         if taint.value.is_empty() {
-            let detail = format!("AKS may refuse {taint}, which has no value. Give it one, such as \"true\".");
+            let detail = format!(
+                "AKS may refuse {taint}, which has no value. Give it one, such as \"true\"."
+            );
             findings.warning("taints", "Taint without a value", detail);
         }
-        if taints[..index].iter().any(|other| other.key == taint.key && other.effect != taint.effect) {
-            let detail = format!("AKS may refuse two taints with the key {:?}. Keep one.", taint.key);
+        if taints[..index]
+            .iter()
+            .any(|other| other.key == taint.key && other.effect != taint.effect)
+        {
+            let detail = format!(
+                "AKS may refuse two taints with the key {:?}. Keep one.",
+                taint.key
+            );
             findings.warning("taints", "Repeated taint key", detail);
         }
     }
@@ -110,7 +144,11 @@ fn check_taints(pool: &Tree, findings: &mut Findings) {
 /// The further rules for a pool in System mode.
 pub fn check_system_pool(pool: &Tree, findings: &mut Findings) {
     let mut refuse = |path: &str, rule: &str| {
-        findings.error(path, "Not allowed on a System pool", format!("{rule} Change that, or use a User pool."));
+        findings.error(
+            path,
+            "Not allowed on a System pool",
+            format!("{rule} Change that, or use a User pool."),
+        );
     };
     if pool["spot"].is_set() {
         refuse("spot", "AKS runs System pools on regular machines only.");
@@ -120,15 +158,31 @@ pub fn check_system_pool(pool: &Tree, findings: &mut Findings) {
             refuse(path, "A System pool needs at least one node.");
         }
     }
-    if pool["machine_type"].text().to_lowercase().starts_with("standard_b") {
-        refuse("machine_type", "AKS does not run System pools on B-series machines.");
+    if pool["machine_type"]
+        .text()
+        .to_lowercase()
+        .starts_with("standard_b")
+    {
+        refuse(
+            "machine_type",
+            "AKS does not run System pools on B-series machines.",
+        );
     }
-    if Amount::of(&pool["upgrade_settings.max_unavailable"]).is_some_and(|amount| amount.number > 0) {
-        refuse("upgrade_settings.max_unavailable", "A System pool cannot have unavailable nodes during an upgrade.");
+    if Amount::of(&pool["upgrade_settings.max_unavailable"]).is_some_and(|amount| amount.number > 0)
+    {
+        refuse(
+            "upgrade_settings.max_unavailable",
+            "A System pool cannot have unavailable nodes during an upgrade.",
+        );
     }
     for taint in Taint::all_in(&pool["taints"]) {
-        if taint.key != "CriticalAddonsOnly" && taint.effect != "PreferNoSchedule" && !owns_key(&taint.key) {
-            let rule = format!("A System pool takes only CriticalAddonsOnly and PreferNoSchedule taints, not {taint}.");
+        if taint.key != "CriticalAddonsOnly"
+            && taint.effect != "PreferNoSchedule"
+            && !owns_key(&taint.key)
+        {
+            let rule = format!(
+                "A System pool takes only CriticalAddonsOnly and PreferNoSchedule taints, not {taint}."
+            );
             refuse("taints", &rule);
         }
     }

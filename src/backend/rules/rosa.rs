@@ -6,10 +6,19 @@ use crate::backend::{NameRule, PoolReview};
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, labels};
 
-pub const SKEW: SkewPolicy =
-    SkewPolicy { service: "ROSA", minors_allowed: 2, before: None, patch_counts: true, pool_steps: PoolSteps::Listed };
+pub const SKEW: SkewPolicy = SkewPolicy {
+    service: "ROSA",
+    minors_allowed: 2,
+    before: None,
+    patch_counts: true,
+    pool_steps: PoolSteps::Listed,
+};
 
-pub const NAMES: NameRule = NameRule { longest: 15, allows_hyphens: true, reserved: &[] };
+pub const NAMES: NameRule = NameRule {
+    longest: 15,
+    allows_hyphens: true,
+    reserved: &[],
+};
 
 const SPOT_SINCE: Minor = Minor::new(4, 22);
 
@@ -40,16 +49,23 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
         _ => {}
     }
     super::check_upgrade_can_proceed(pool, findings);
-    let amount = |name: &str| Amount::of(&pool["upgrade_settings"][name]).filter(|amount| amount.number > 0);
-    if amount("max_surge").zip(amount("max_unavailable")).is_some_and(|(one, other)| one.is_percent != other.is_percent)
+    let amount =
+        |name: &str| Amount::of(&pool["upgrade_settings"][name]).filter(|amount| amount.number > 0);
+    if amount("max_surge")
+        .zip(amount("max_unavailable"))
+        .is_some_and(|(one, other)| one.is_percent != other.is_percent)
     {
-        let detail = "ROSA wants max_surge and max_unavailable both as numbers or both as percentages.";
-        findings.error("upgrade_settings.max_unavailable", "The units differ", detail);
+        let detail =
+            "ROSA wants max_surge and max_unavailable both as numbers or both as percentages.";
+        findings.error(
+            "upgrade_settings.max_unavailable",
+            "The units differ",
+            detail,
+        );
     }
-    for (key, _) in pool["labels"]
-        .entries()
-        .filter(|(key, _)| labels::kubelet_refuses(key) && !labels::is_under(key, "node-role.kubernetes.io"))
-    {
+    for (key, _) in pool["labels"].entries().filter(|(key, _)| {
+        labels::kubelet_refuses(key) && !labels::is_under(key, "node-role.kubernetes.io")
+    }) {
         findings.warning(
             "labels",
             "Reserved label",
@@ -59,7 +75,10 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
 }
 
 pub fn check_tags(config: &Tree, findings: &mut Findings) {
-    for (key, _) in config["tags"].entries().filter(|(key, _)| is_system_tag(key) || key.starts_with("aws:")) {
+    for (key, _) in config["tags"]
+        .entries()
+        .filter(|(key, _)| is_system_tag(key) || key.starts_with("aws:"))
+    {
         findings.error(
             "tags",
             "Reserved tag",
@@ -71,7 +90,9 @@ pub fn check_tags(config: &Tree, findings: &mut Findings) {
 /// For a new spot pool. A version that is merely unknown is judged at apply.
 pub fn check_spot_gate(review: &PoolReview<'_>, findings: &mut Findings) {
     match review.control_plane {
-        None if review.live.is_none_or(|live| live.observed.version.is_some()) => {}
+        None if review
+            .live
+            .is_none_or(|live| live.observed.version.is_some()) => {}
         Some(version) if version.has_features_of(SPOT_SINCE) => {}
         Some(version) => {
             let detail = format!(

@@ -39,7 +39,10 @@ fn check_at(parent: &str, fields: &[Field], config: &Tree, findings: &mut Findin
 /// The paths that `config` sets although `supported` has no field for them.
 pub fn unsupported(all: &[Field], supported: &[Field], config: &Tree) -> Vec<String> {
     let mut paths = Vec::new();
-    for field in all.iter().filter(|field| !field.is_computed() && config[field.name].is_set()) {
+    for field in all
+        .iter()
+        .filter(|field| !field.is_computed() && config[field.name].is_set())
+    {
         match find(supported, field.name) {
             // An empty collection or a default asks for nothing, and modules pass them freely.
             None if config[field.name] == field.default => {}

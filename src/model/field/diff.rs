@@ -27,7 +27,11 @@ impl Change<'_> {
             (_, Effect::Local) => None,
             _ if !self.to.is_null() => Some(&self.to),
             // Dropping a line must not cost a pool its nodes, unless the line was the feature itself.
-            (Removal::Resets(value), _) if is_whole_block || !self.field.replaces(&self.from, value) => Some(value),
+            (Removal::Resets(value), _)
+                if is_whole_block || !self.field.replaces(&self.from, value) =>
+            {
+                Some(value)
+            }
             _ => None,
         }
     }
@@ -42,9 +46,15 @@ impl Change<'_> {
 
     /// Whether this takes a new object. An argument that was never set is judged by its value in `live`.
     pub fn replaces(&self, live: &Tree) -> bool {
-        let is_tracked = self.from.is_set() || matches!(self.field.kind, Kind::Block(Grouping::Unit, _));
-        let current = if is_tracked { &self.from } else { &live[&self.path] };
-        self.value().is_some_and(|value| self.field.replaces(current, value))
+        let is_tracked =
+            self.from.is_set() || matches!(self.field.kind, Kind::Block(Grouping::Unit, _));
+        let current = if is_tracked {
+            &self.from
+        } else {
+            &live[&self.path]
+        };
+        self.value()
+            .is_some_and(|value| self.field.replaces(current, value))
     }
 }
 
@@ -52,7 +62,10 @@ impl Change<'_> {
 ///
 /// A configured value that means the same as the prior one is planned as the prior one, so respelling is no diff.
 pub fn plan(fields: &[Field], prior: &Tree, config: &Tree, adopted: &Adopted) -> Tree {
-    let changed: Vec<String> = changes(fields, prior, config, adopted).into_iter().map(|change| change.path).collect();
+    let changed: Vec<String> = changes(fields, prior, config, adopted)
+        .into_iter()
+        .map(|change| change.path)
+        .collect();
     Planner { adopted, changed }.block("", fields, prior, config)
 }
 
@@ -66,7 +79,10 @@ impl Planner<'_> {
         let mut planned = config.clone();
         if config.is_set() {
             for field in fields {
-                planned.set(field.name, self.value(&join(parent, field.name), field, prior, &config[field.name]));
+                planned.set(
+                    field.name,
+                    self.value(&join(parent, field.name), field, prior, &config[field.name]),
+                );
             }
         }
         planned
@@ -74,7 +90,11 @@ impl Planner<'_> {
 
     fn value(&self, path: &str, field: &Field, prior_block: &Tree, config: &Tree) -> Tree {
         let prior = &prior_block[field.name];
-        let kept = if prior_block.is_null() { Tree::Unknown } else { prior.clone() };
+        let kept = if prior_block.is_null() {
+            Tree::Unknown
+        } else {
+            prior.clone()
+        };
         match (&field.kind, field.presence) {
             (Kind::Block(_, children), _) => self.block(path, children, prior, config),
             (_, Presence::Secret) => Tree::Null,
@@ -83,18 +103,27 @@ impl Planner<'_> {
             (_, Presence::Reported) if config.is_null() => kept,
             (_, Presence::Assumed) if config.is_null() => field.default.clone(),
             _ if config.is_null() && self.adopted.contains(path) => prior.clone(),
-            (kind, _) if config.is_set() && prior.is_set() && kind.same(config, prior) => prior.clone(),
+            (kind, _) if config.is_set() && prior.is_set() && kind.same(config, prior) => {
+                prior.clone()
+            }
             _ => config.clone(),
         }
     }
 
     fn touches(&self, sources: &[&str]) -> bool {
-        self.changed.iter().any(|path| sources.iter().any(|source| path.starts_with(source)))
+        self.changed
+            .iter()
+            .any(|path| sources.iter().any(|source| path.starts_with(source)))
     }
 }
 
 /// The arguments whose meaning differs between `prior` and `config`. An unknown value counts as a change.
-pub fn changes<'a>(fields: &'a [Field], prior: &Tree, config: &Tree, adopted: &Adopted) -> Vec<Change<'a>> {
+pub fn changes<'a>(
+    fields: &'a [Field],
+    prior: &Tree,
+    config: &Tree,
+    adopted: &Adopted,
+) -> Vec<Change<'a>> {
     let mut found = Vec::new();
     collect("", fields, prior, config, adopted, &mut found);
     found
@@ -108,7 +137,10 @@ fn collect<'a>(
     adopted: &Adopted,
     found: &mut Vec<Change<'a>>,
 ) {
-    for field in fields.iter().filter(|field| !field.is_computed() && field.presence != Presence::Secret) {
+    for field in fields
+        .iter()
+        .filter(|field| !field.is_computed() && field.presence != Presence::Secret)
+    {
         let path = join(parent, field.name);
         let (from, mut to) = (&prior[field.name], &config[field.name]);
         if field.presence == Presence::Assumed {
@@ -118,7 +150,14 @@ fn collect<'a>(
         if to.is_null() && (from.is_null() || is_left_to_service) {
             continue;
         }
-        let mut record = |to: Tree| found.push(Change { path: path.clone(), field, from: from.clone(), to });
+        let mut record = |to: Tree| {
+            found.push(Change {
+                path: path.clone(),
+                field,
+                from: from.clone(),
+                to,
+            })
+        };
         match &field.kind {
             Kind::Block(Grouping::Switch, children) if from.is_null() || !to.is_set() => {
                 record(super::clean(children, to));

@@ -6,21 +6,28 @@ use crate::model::Tree;
 
 pub fn parse(text: &str) -> Result<Json, String> {
     let text = text.trim_start_matches('\u{feff}');
-    let parsed = serde_json::from_str::<Json>(text).or_else(|_| serde_saphyr::from_str::<Json>(text));
+    let parsed =
+        serde_json::from_str::<Json>(text).or_else(|_| serde_saphyr::from_str::<Json>(text));
     match parsed {
         Ok(object @ Json::Object(_)) => Ok(object),
         Ok(_) => Err("The value is not an object. Write it with jsonencode({ ... }).".to_owned()),
         Err(error) => {
             // Later lines quote the document, which may hold something sensitive.
             let error = error.to_string();
-            Err(format!("The value is neither JSON nor YAML: {}", error.lines().next().unwrap_or_default()))
+            Err(format!(
+                "The value is neither JSON nor YAML: {}",
+                error.lines().next().unwrap_or_default()
+            ))
         }
     }
 }
 
 /// The document in an argument, or an empty one.
 pub fn of(value: &Tree) -> Json {
-    value.str().and_then(|text| parse(text).ok()).unwrap_or_else(|| Json::Object(Default::default()))
+    value
+        .str()
+        .and_then(|text| parse(text).ok())
+        .unwrap_or_else(|| Json::Object(Default::default()))
 }
 
 pub(super) fn is_within(given: &Tree, live: &Tree) -> bool {
@@ -36,13 +43,19 @@ pub(super) fn projected(given: &Tree, live: &Tree) -> Tree {
 /// reorder lists of named objects.
 pub fn covers(live: &Json, given: &Json) -> bool {
     match (given, live) {
-        (Json::Object(keys), Json::Object(_) | Json::Null) => keys.iter().all(|(key, value)| covers(&live[key], value)),
-        (Json::Array(items), Json::Null) => items.is_empty(),
-        (Json::Array(items), Json::Array(others)) if is_keyed(items) => {
-            items.iter().all(|item| others.iter().any(|other| covers(other, item)))
+        (Json::Object(keys), Json::Object(_) | Json::Null) => {
+            keys.iter().all(|(key, value)| covers(&live[key], value))
         }
+        (Json::Array(items), Json::Null) => items.is_empty(),
+        (Json::Array(items), Json::Array(others)) if is_keyed(items) => items
+            .iter()
+            .all(|item| others.iter().any(|other| covers(other, item))),
         (Json::Array(items), Json::Array(others)) => {
-            items.len() == others.len() && items.iter().zip(others).all(|(item, other)| covers(other, item))
+            items.len() == others.len()
+                && items
+                    .iter()
+                    .zip(others)
+                    .all(|(item, other)| covers(other, item))
         }
         (Json::Number(a), Json::Number(b)) => a.as_f64() == b.as_f64(),
         (Json::Bool(false), Json::Null) => true,
@@ -57,7 +70,10 @@ fn is_keyed(items: &[Json]) -> bool {
 fn project(live: &Json, given: &Json) -> Json {
     match given {
         _ if covers(live, given) => given.clone(),
-        Json::Object(keys) => keys.iter().map(|(key, value)| (key.clone(), project(&live[key], value))).collect(),
+        Json::Object(keys) => keys
+            .iter()
+            .map(|(key, value)| (key.clone(), project(&live[key], value)))
+            .collect(),
         _ => live.clone(),
     }
 }
@@ -70,22 +86,35 @@ mod tests {
 
     #[test]
     fn added_defaults_and_reordered_named_items_are_no_drift() {
-        let given = json!({"vars": [{"name": "a", "value": 1}, {"name": "b", "value": 2}], "gone": null});
+        let given =
+            json!({"vars": [{"name": "a", "value": 1}, {"name": "b", "value": 2}], "gone": null});
         let live = json!({"vars": [{"name": "c"}, {"name": "b", "value": 2.0}, {"name": "a", "value": 1}], "x": 1});
         assert!(covers(&live, &given));
-        assert!(!covers(&json!({"vars": [{"name": "a", "value": 1}]}), &given));
-        assert!(!covers(&json!({"cmd": ["b", "a"]}), &json!({"cmd": ["a", "b"]})));
+        assert!(!covers(
+            &json!({"vars": [{"name": "a", "value": 1}]}),
+            &given
+        ));
+        assert!(!covers(
+            &json!({"cmd": ["b", "a"]}),
+            &json!({"cmd": ["a", "b"]})
+        ));
     }
 
     #[test]
     fn drift_shows_only_the_keys_given() {
         let live = json!({"a": {"b": 2, "other": true}, "c": 3});
-        assert_eq!(project(&live, &json!({"a": {"b": 1}})), json!({"a": {"b": 2}}));
+        assert_eq!(
+            project(&live, &json!({"a": {"b": 1}})),
+            json!({"a": {"b": 2}})
+        );
     }
 
     #[test]
     fn yaml_and_json_mean_the_same() {
-        assert_eq!(parse("\u{feff}a:\r\n  b: 1\r\n"), Ok(json!({"a": {"b": 1}})));
+        assert_eq!(
+            parse("\u{feff}a:\r\n  b: 1\r\n"),
+            Ok(json!({"a": {"b": 1}}))
+        );
         assert!(parse("[1]").is_err());
         assert!(parse("{").is_err());
     }

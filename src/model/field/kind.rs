@@ -53,7 +53,10 @@ pub enum Format {
 /// Finds `text` among `values` whatever its case and separators, so `NO_SCHEDULE` is `NoSchedule`.
 pub fn choose(values: &[&'static str], text: &str) -> Option<&'static str> {
     let letters = |text: &str| text.replace(['_', '-', ' '], "").to_lowercase();
-    values.iter().copied().find(|value| letters(value) == letters(text))
+    values
+        .iter()
+        .copied()
+        .find(|value| letters(value) == letters(text))
 }
 
 impl Format {
@@ -61,7 +64,9 @@ impl Format {
         match self {
             Self::Any => Ok(text.to_owned()),
             Self::Version => text.parse::<Version>().map(|version| version.to_string()),
-            _ if text.trim().is_empty() => Err("The value is empty. Give one, or leave the argument out.".to_owned()),
+            _ if text.trim().is_empty() => {
+                Err("The value is empty. Give one, or leave the argument out.".to_owned())
+            }
             Self::Plain | Self::Caseless => Ok(text.trim().to_owned()),
             Self::OneOf(values) => choose(values, text)
                 .map(str::to_owned)
@@ -72,8 +77,9 @@ impl Format {
             },
             Self::Checked(check) | Self::CheckedCaseless(check) => check(text),
             Self::Duration => duration::parse(text).map(duration::format),
-            Self::Cidr => clean_cidr(text.trim())
-                .ok_or_else(|| format!("{text:?} is not an address range. Write it like \"10.0.0.0/16\".")),
+            Self::Cidr => clean_cidr(text.trim()).ok_or_else(|| {
+                format!("{text:?} is not an address range. Write it like \"10.0.0.0/16\".")
+            }),
             Self::Document => document::parse(text).map(|json| json.to_string()),
         }
     }
@@ -101,16 +107,32 @@ impl Kind {
             return Ok(value.clone());
         }
         match self {
-            Self::Bool => value.bool().map(Tree::from).ok_or_else(|| format!("{value} is not true or false.")),
-            Self::Int(range) => value.int().filter(|number| range.contains(number)).map(Tree::from).ok_or_else(|| {
-                let shown = value.str().map_or_else(|| value.to_string(), str::to_owned);
-                format!("{shown} is not a whole number from {} to {}.", range.start(), range.end())
-            }),
-            Self::Decimal => value.decimal().map(Tree::from).ok_or_else(|| format!("{value} is not a usable number.")),
+            Self::Bool => value
+                .bool()
+                .map(Tree::from)
+                .ok_or_else(|| format!("{value} is not true or false.")),
+            Self::Int(range) => value
+                .int()
+                .filter(|number| range.contains(number))
+                .map(Tree::from)
+                .ok_or_else(|| {
+                    let shown = value.str().map_or_else(|| value.to_string(), str::to_owned);
+                    format!(
+                        "{shown} is not a whole number from {} to {}.",
+                        range.start(),
+                        range.end()
+                    )
+                }),
+            Self::Decimal => value
+                .decimal()
+                .map(Tree::from)
+                .ok_or_else(|| format!("{value} is not a usable number.")),
             Self::Text(format) => format.clean(value.text()).map(Tree::from),
             Self::List(item) | Self::Set(item) => {
                 let items = value.items().iter().filter(|item| !item.is_null());
-                let mut items = items.map(|each| item.clean(each)).collect::<Result<Vec<_>, _>>()?;
+                let mut items = items
+                    .map(|each| item.clean(each))
+                    .collect::<Result<Vec<_>, _>>()?;
                 if matches!(self, Self::Set(_)) {
                     items.sort();
                     items.dedup_by(|a, b| a == b && a.is_wholly_known());
@@ -119,11 +141,20 @@ impl Kind {
             }
             Self::Map(item) => {
                 let entries = value.entries().filter(|(_, each)| !each.is_null());
-                entries.map(|(key, each)| Ok((key, item.clean(each)?))).collect()
+                entries
+                    .map(|(key, each)| Ok((key, item.clean(each)?)))
+                    .collect()
             }
             Self::Object(fields) | Self::Block(_, fields) => {
                 let inputs = fields.iter().filter(|field| !field.is_computed());
-                inputs.map(|field| Ok((field.name, field.kind.clean(value[field.name].or(&field.default))?))).collect()
+                inputs
+                    .map(|field| {
+                        Ok((
+                            field.name,
+                            field.kind.clean(value[field.name].or(&field.default))?,
+                        ))
+                    })
+                    .collect()
             }
         }
     }
@@ -140,14 +171,22 @@ impl Kind {
     /// Drops the differences that the clean spelling keeps for the wire but that carry no meaning.
     fn fold(&self, value: &Tree) -> Tree {
         match (self, value) {
-            (Self::Text(Format::Caseless | Format::CheckedCaseless(_)), Tree::Text(text)) => text.to_lowercase().into(),
-            (Self::List(item), Tree::List(items)) => Tree::list(items.iter().map(|each| item.fold(each))),
-            (Self::Set(item), Tree::List(items)) => {
-                Tree::list(items.iter().map(|each| item.fold(each)).collect::<std::collections::BTreeSet<_>>())
+            (Self::Text(Format::Caseless | Format::CheckedCaseless(_)), Tree::Text(text)) => {
+                text.to_lowercase().into()
             }
-            (Self::Object(fields) | Self::Block(_, fields), Tree::Map(_)) => {
-                fields.iter().map(|field| (field.name, field.kind.fold(&value[field.name]))).collect()
+            (Self::List(item), Tree::List(items)) => {
+                Tree::list(items.iter().map(|each| item.fold(each)))
             }
+            (Self::Set(item), Tree::List(items)) => Tree::list(
+                items
+                    .iter()
+                    .map(|each| item.fold(each))
+                    .collect::<std::collections::BTreeSet<_>>(),
+            ),
+            (Self::Object(fields) | Self::Block(_, fields), Tree::Map(_)) => fields
+                .iter()
+                .map(|field| (field.name, field.kind.fold(&value[field.name])))
+                .collect(),
             _ => value.clone(),
         }
     }

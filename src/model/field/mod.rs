@@ -130,7 +130,11 @@ impl Field {
         Self::new(name, Kind::Text(format), doc)
     }
 
-    pub fn choice(name: &'static str, values: &'static [&'static str], doc: impl Into<String>) -> Self {
+    pub fn choice(
+        name: &'static str,
+        values: &'static [&'static str],
+        doc: impl Into<String>,
+    ) -> Self {
         Self::formatted(name, Format::OneOf(values), doc)
     }
 
@@ -171,15 +175,24 @@ impl Field {
     }
 
     pub fn required(self) -> Self {
-        Self { presence: Presence::Required, ..self }
+        Self {
+            presence: Presence::Required,
+            ..self
+        }
     }
 
     pub fn assumed(self, value: impl Into<Tree>) -> Self {
-        Self { presence: Presence::Assumed, ..self.default(value) }
+        Self {
+            presence: Presence::Assumed,
+            ..self.default(value)
+        }
     }
 
     pub fn reported(self) -> Self {
-        Self { presence: Presence::Reported, ..self }
+        Self {
+            presence: Presence::Reported,
+            ..self
+        }
     }
 
     pub fn computed(self) -> Self {
@@ -187,21 +200,34 @@ impl Field {
     }
 
     pub fn computed_from(self, paths: &'static [&'static str]) -> Self {
-        Self { presence: Presence::Computed(paths), ..self }
+        Self {
+            presence: Presence::Computed(paths),
+            ..self
+        }
     }
 
     pub fn secret(self) -> Self {
-        Self { presence: Presence::Secret, ..self }
+        Self {
+            presence: Presence::Secret,
+            ..self
+        }
     }
 
     pub fn confidential(self) -> Self {
-        Self { presence: Presence::Confidential, ..self }
+        Self {
+            presence: Presence::Confidential,
+            ..self
+        }
     }
 
     /// The value that the service assumes, and that removing the argument goes back to.
     pub fn default(self, value: impl Into<Tree>) -> Self {
         let default = value.into();
-        Self { removal: Removal::Resets(default.clone()), default, ..self }
+        Self {
+            removal: Removal::Resets(default.clone()),
+            default,
+            ..self
+        }
     }
 
     pub fn on_removal(self, removal: Removal) -> Self {
@@ -213,7 +239,10 @@ impl Field {
     }
 
     pub fn carried(self) -> Self {
-        Self { is_carried: true, ..self }
+        Self {
+            is_carried: true,
+            ..self
+        }
     }
 
     pub fn local(self) -> Self {
@@ -241,19 +270,31 @@ impl Field {
     }
 
     pub fn at(self, path: &'static str) -> Self {
-        Self { wire: Wire::At(path), ..self }
+        Self {
+            wire: Wire::At(path),
+            ..self
+        }
     }
 
     pub fn coded(self, path: &'static str, codec: Codec) -> Self {
-        Self { wire: Wire::Coded(path, codec), ..self }
+        Self {
+            wire: Wire::Coded(path, codec),
+            ..self
+        }
     }
 
     pub fn flagged(self, path: &'static str, flag: &'static str) -> Self {
-        Self { wire: Wire::Flagged(path, flag), ..self }
+        Self {
+            wire: Wire::Flagged(path, flag),
+            ..self
+        }
     }
 
     pub fn mapped(self, read: fn(&Json) -> Tree, write: fn(&Tree, &mut Json)) -> Self {
-        Self { wire: Wire::Custom(read, write), ..self }
+        Self {
+            wire: Wire::Custom(read, write),
+            ..self
+        }
     }
 
     /// Narrows a shared argument to what one service accepts.
@@ -264,18 +305,29 @@ impl Field {
     /// Keeps only the named fields of a shared block, each passed through its function.
     pub fn keeping(mut self, kept: &[(&str, Adapt)]) -> Self {
         if let Kind::Block(_, fields) = &mut self.kind {
-            let adapt = |field: Field| kept.iter().find(|(name, _)| *name == field.name).map(|(_, to)| to(field));
+            let adapt = |field: Field| {
+                kept.iter()
+                    .find(|(name, _)| *name == field.name)
+                    .map(|(_, to)| to(field))
+            };
             *fields = fields.drain(..).filter_map(adapt).collect();
         }
         self
     }
 
     pub fn children(&self) -> &[Field] {
-        if let Kind::Block(_, fields) = &self.kind { fields } else { &[] }
+        if let Kind::Block(_, fields) = &self.kind {
+            fields
+        } else {
+            &[]
+        }
     }
 
     pub fn is_computed(&self) -> bool {
-        matches!(self.presence, Presence::Computed(_) | Presence::Confidential)
+        matches!(
+            self.presence,
+            Presence::Computed(_) | Presence::Confidential
+        )
     }
 
     /// Whether state shows the service's value even if the user set none.
@@ -322,7 +374,9 @@ impl Field {
 
 /// The field at a dotted path.
 pub fn find<'a>(fields: &'a [Field], path: &str) -> Option<&'a Field> {
-    let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    let (name, rest) = path
+        .split_once('.')
+        .map_or((path, None), |(name, rest)| (name, Some(rest)));
     let field = fields.iter().find(|field| field.name == name)?;
     rest.map_or(Some(field), |rest| find(field.children(), rest))
 }
@@ -330,8 +384,9 @@ pub fn find<'a>(fields: &'a [Field], path: &str) -> Option<&'a Field> {
 /// Every field with its dotted path, parents before their children.
 pub fn walk(fields: &[Field]) -> Vec<(String, &Field)> {
     fn under(field: &Field) -> impl Iterator<Item = (String, &Field)> {
-        let children =
-            walk(field.children()).into_iter().map(|(path, child)| (format!("{}.{path}", field.name), child));
+        let children = walk(field.children())
+            .into_iter()
+            .map(|(path, child)| (format!("{}.{path}", field.name), child));
         std::iter::once((field.name.to_owned(), field)).chain(children)
     }
     fields.iter().flat_map(under).collect()

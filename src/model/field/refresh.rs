@@ -7,8 +7,14 @@ use crate::model::findings::join;
 /// Brings `state` up to date. What the user never set stays null, and a value that still holds keeps its spelling.
 pub fn refresh(fields: &[Field], state: &Tree, live: &Tree) -> Tree {
     let mut refreshed = state.clone();
-    for field in fields.iter().filter(|field| !field.is_local() && field.presence != Presence::Secret) {
-        refreshed.set(field.name, refresh_value(field, &state[field.name], &live[field.name]));
+    for field in fields
+        .iter()
+        .filter(|field| !field.is_local() && field.presence != Presence::Secret)
+    {
+        refreshed.set(
+            field.name,
+            refresh_value(field, &state[field.name], &live[field.name]),
+        );
     }
     refreshed
 }
@@ -60,7 +66,10 @@ fn adopt_block(parent: &str, fields: &[Field], live: &Tree, adopted: &mut Adopte
             kind if kind.clean(value).is_err() => continue,
             kind => {
                 let spelled = value.str().map_or_else(|| value.to_string(), str::to_owned);
-                let is_usual = field.usual.iter().any(|usual| *usual == "*" || usual.eq_ignore_ascii_case(&spelled));
+                let is_usual = field
+                    .usual
+                    .iter()
+                    .any(|usual| *usual == "*" || usual.eq_ignore_ascii_case(&spelled));
                 was_chosen |= !is_usual && !kind.same(value, &field.default);
                 value.clone()
             }
@@ -79,7 +88,10 @@ pub fn shape(fields: &[Field], value: &Tree) -> Tree {
     if !value.is_set() {
         return value.clone();
     }
-    fields.iter().map(|field| (field.name, shape_value(&field.kind, &value[field.name]))).collect()
+    fields
+        .iter()
+        .map(|field| (field.name, shape_value(&field.kind, &value[field.name])))
+        .collect()
 }
 
 fn shape_value(kind: &Kind, value: &Tree) -> Tree {
@@ -88,7 +100,10 @@ fn shape_value(kind: &Kind, value: &Tree) -> Tree {
         (Kind::List(item) | Kind::Set(item), Tree::List(items)) => {
             Tree::list(items.iter().map(|each| shape_value(item, each)))
         }
-        (Kind::Map(item), Tree::Map(map)) => map.iter().map(|(key, each)| (key, shape_value(item, each))).collect(),
+        (Kind::Map(item), Tree::Map(map)) => map
+            .iter()
+            .map(|(key, each)| (key, shape_value(item, each)))
+            .collect(),
         _ => value.clone(),
     }
 }

@@ -27,7 +27,11 @@ impl ServedResource for Broken {
     async fn read(&self, _: &mut Diagnostics, _: &proto::ReadRequest) -> Option<Stored> {
         None
     }
-    async fn plan(&self, _: &mut Diagnostics, _: &proto::ChangeRequest) -> Option<(Stored, Vec<proto::Path>)> {
+    async fn plan(
+        &self,
+        _: &mut Diagnostics,
+        _: &proto::ChangeRequest,
+    ) -> Option<(Stored, Vec<proto::Path>)> {
         None
     }
     async fn apply(&self, _: &mut Diagnostics, request: &proto::ChangeRequest) -> Option<Stored> {
@@ -38,7 +42,10 @@ impl ServedResource for Broken {
 impl Provider for Broken {
     type Config = ();
     fn schema(&self) -> Schema {
-        Schema { version: 0, block: Block::default() }
+        Schema {
+            version: 0,
+            block: Block::default(),
+        }
     }
     fn validate(&self, _: &mut Diagnostics, (): ()) {}
     fn configure(&self, _: &mut Diagnostics, (): ()) {}
@@ -60,15 +67,30 @@ async fn a_panic_in_a_destroy_is_a_diagnostic_with_its_cause_and_state_is_kept()
         private: b"{}".into(),
         ..Default::default()
     };
-    let reply = Server::new(Broken).apply_resource_change(Request::new(request)).await.unwrap().into_inner();
+    let reply = Server::new(Broken)
+        .apply_resource_change(Request::new(request))
+        .await
+        .unwrap()
+        .into_inner();
     assert!(reply.diagnostics[0].detail.contains("broken fell over"));
     assert_eq!((reply.state, reply.private), (state(), b"{}".into()));
 }
 
 #[tokio::test]
 async fn a_handler_that_gives_up_in_silence_is_an_error_and_state_is_kept() {
-    let request = proto::ReadRequest { type_name: "broken".into(), state: state(), private: Vec::new() };
-    let reply = Server::new(Broken).read_resource(Request::new(request)).await.unwrap().into_inner();
-    assert_eq!(reply.diagnostics[0].severity(), proto::diagnostic::Severity::Error);
+    let request = proto::ReadRequest {
+        type_name: "broken".into(),
+        state: state(),
+        private: Vec::new(),
+    };
+    let reply = Server::new(Broken)
+        .read_resource(Request::new(request))
+        .await
+        .unwrap()
+        .into_inner();
+    assert_eq!(
+        reply.diagnostics[0].severity(),
+        proto::diagnostic::Severity::Error
+    );
     assert_eq!(reply.state, state());
 }

@@ -18,5 +18,8 @@ use crate::model::Tree;
 pub const DEFAULT_POOL: &str = "default_node_pool";
 
 fn subject(cluster: &Tree) -> String {
-    cluster["name"].str().map_or_else(|| "The cluster".to_owned(), |name| format!("Cluster {name:?}"))
+    cluster["name"].str().map_or_else(
+        || "The cluster".to_owned(),
+        |name| format!("Cluster {name:?}"),
+    )
 }

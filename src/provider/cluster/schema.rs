@@ -12,8 +12,14 @@ pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let doc = "The pool that the cluster starts with. No edit of it replaces the cluster: a fixed setting or a new \
                name rotates it, new pool first. Removing the block only stops managing the pool. AKS needs it at \
                creation. On ROSA it stands for the `workers` pools, and its size is their total.";
-    let blocks = backend::ALL.iter().filter_map(|it| field::find(it.cluster_fields(), it.name()).cloned());
-    OWN.iter().cloned().chain([arguments::tags(), Field::block(DEFAULT_POOL, doc, pool)]).chain(blocks).collect()
+    let blocks = backend::ALL
+        .iter()
+        .filter_map(|it| field::find(it.cluster_fields(), it.name()).cloned());
+    OWN.iter()
+        .cloned()
+        .chain([arguments::tags(), Field::block(DEFAULT_POOL, doc, pool)])
+        .chain(blocks)
+        .collect()
 });
 
 /// The attributes that no back end maps.
@@ -22,14 +28,25 @@ pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
                    is never changed; Cluster API needs it, with all three parts. Raising it upgrades in place. It is never lowered.";
     let own = [
         Field::text("id", "The cluster's id, for `cluster_id` and for import.").computed(),
-        Field::text("name", "The cluster's name. Changing it replaces the cluster.").required().fixed(),
+        Field::text(
+            "name",
+            "The cluster's name. Changing it replaces the cluster.",
+        )
+        .required()
+        .fixed(),
         Field::formatted("orchestrator_version", Format::Version, version),
-        Field::flag("allow_multi_minor_upgrade", "Lets one apply climb several minors, hop by hop.")
-            .assumed(false)
-            .local(),
-        Field::flag("deletion_protection", "Fails any plan that would delete or replace the cluster.")
-            .assumed(false)
-            .local(),
+        Field::flag(
+            "allow_multi_minor_upgrade",
+            "Lets one apply climb several minors, hop by hop.",
+        )
+        .assumed(false)
+        .local(),
+        Field::flag(
+            "deletion_protection",
+            "Fails any plan that would delete or replace the cluster.",
+        )
+        .assumed(false)
+        .local(),
         Field::text("endpoint", "The URL of the Kubernetes API.").computed(),
         tags::all_field(),
         timeouts::field(),
@@ -41,14 +58,23 @@ pub fn explain(path: &str) -> Option<String> {
     if let Some(inner) = path.strip_prefix("default_node_pool.") {
         return pool::schema::explain(inner, "rotates the pool");
     }
-    let tables: Vec<_> = backend::ALL.iter().map(|backend| (backend.title(), backend.cluster_fields())).collect();
+    let tables: Vec<_> = backend::ALL
+        .iter()
+        .map(|backend| (backend.title(), backend.cluster_fields()))
+        .collect();
     schema::effects(&tables, path, "replaces the cluster")
 }
 
 pub fn validate(config: &Tree, findings: &mut Findings) {
     let shared = field::check(&OWN, config, findings);
-    let present: Vec<_> = backend::ALL.iter().copied().filter(|backend| config[backend.name()].is_set()).collect();
-    let may_come = backend::ALL.iter().any(|backend| config[backend.name()].is_unknown());
+    let present: Vec<_> = backend::ALL
+        .iter()
+        .copied()
+        .filter(|backend| config[backend.name()].is_set())
+        .collect();
+    let may_come = backend::ALL
+        .iter()
+        .any(|backend| config[backend.name()].is_unknown());
     let backend = match present[..] {
         [backend] => Some(backend),
         [] if may_come => None,
@@ -77,5 +103,8 @@ pub fn validate(config: &Tree, findings: &mut Findings) {
             format!("A cluster on {title} has no {path}. Remove it."),
         );
     }
-    backend.check_cluster(&field::check(backend.cluster_fields(), &shared, findings), findings);
+    backend.check_cluster(
+        &field::check(backend.cluster_fields(), &shared, findings),
+        findings,
+    );
 }

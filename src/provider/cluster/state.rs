@@ -21,13 +21,24 @@ pub async fn refresh(
 ) -> Result<Stored> {
     let is_stub = stored.memory.origin == Origin::Stub;
     let mut settings = live.observed.settings.clone();
-    link.service.read_extras(op, &live.id, if is_stub { &Tree::Null } else { &stored.state }, &mut settings).await?;
+    link.service
+        .read_extras(
+            op,
+            &live.id,
+            if is_stub { &Tree::Null } else { &stored.state },
+            &mut settings,
+        )
+        .await?;
     if is_stub {
         stored = adopt(link, &stored.state, live, &settings);
     }
     let Stored { state, mut memory } = stored;
     let (tags, tags_all) = link.session.tags.split(&state, &live.observed);
-    let mut state = field::refresh(link.backend.cluster_fields(), &state, &settings.with("tags", tags));
+    let mut state = field::refresh(
+        link.backend.cluster_fields(),
+        &state,
+        &settings.with("tags", tags),
+    );
     if !state["id"].text().eq_ignore_ascii_case(live.id.as_str()) {
         state.set("id", live.id.as_str());
     }
@@ -35,11 +46,21 @@ pub async fn refresh(
     state.set(tags::ALL, tags_all);
     let subject = super::subject(&state);
     status::refresh(&mut state, &live.observed, &subject, findings);
-    memory.cluster_ids = live.ids().filter(|_| !live.aliases.is_empty()).map(ToString::to_string).collect();
+    memory.cluster_ids = live
+        .ids()
+        .filter(|_| !live.aliases.is_empty())
+        .map(ToString::to_string)
+        .collect();
     if state[DEFAULT_POOL].is_set() {
         let mut inner = Findings::default();
-        let block =
-            refresh_default_pool(link, &state[DEFAULT_POOL], &memory, live, state[VERSION].parsed(), &mut inner);
+        let block = refresh_default_pool(
+            link,
+            &state[DEFAULT_POOL],
+            &memory,
+            live,
+            state[VERSION].parsed(),
+            &mut inner,
+        );
         findings.nest(DEFAULT_POOL, inner);
         state.set(DEFAULT_POOL, block);
     }
@@ -61,18 +82,33 @@ fn refresh_default_pool(
     let members = default_pool::members(link.backend, live, block, memory);
     let mut wholes = default_pool::as_wholes(live, block["name"].text(), &members);
     wholes.sort_by(|a, b| a.observed.version.cmp(&b.observed.version));
-    let views: Vec<Tree> =
-        wholes.iter().map(|it| pool::state::refresh(link, block, it, control_plane.as_ref(), findings)).collect();
-    let is_rotating = members.iter().any(|member| default_pool::is_rotating(live, member));
+    let views: Vec<Tree> = wholes
+        .iter()
+        .map(|it| pool::state::refresh(link, block, it, control_plane.as_ref(), findings))
+        .collect();
+    let is_rotating = members
+        .iter()
+        .any(|member| default_pool::is_rotating(live, member));
     // Drift in any one member is drift of the group.
-    let shaped =
-        |view: &Tree| field::shape(field::find(&schema::FIELDS, DEFAULT_POOL).map_or(&[], |it| it.children()), view);
+    let shaped = |view: &Tree| {
+        field::shape(
+            field::find(&schema::FIELDS, DEFAULT_POOL).map_or(&[], |it| it.children()),
+            view,
+        )
+    };
     let view = views.iter().map(shaped).reduce(|group, view| {
-        let agreeing: Vec<_> = view.entries().filter(|(name, _)| group[*name] == block[*name]).collect();
-        agreeing.into_iter().fold(group, |group, (name, value)| group.with(name, value))
+        let agreeing: Vec<_> = view
+            .entries()
+            .filter(|(name, _)| group[*name] == block[*name])
+            .collect();
+        agreeing
+            .into_iter()
+            .fold(group, |group, (name, value)| group.with(name, value))
     });
     match view {
-        _ if is_rotating => view.unwrap_or_else(|| block.clone()).with("status", status::ROTATING),
+        _ if is_rotating => view
+            .unwrap_or_else(|| block.clone())
+            .with("status", status::ROTATING),
         None if live.observed.health == Health::Creating => block.clone(),
         _ => view.unwrap_or_default(),
     }
@@ -80,22 +116,34 @@ fn refresh_default_pool(
 
 /// The state of an imported cluster. Only a `moved` block says which pool is the default one.
 fn adopt(link: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings: &Tree) -> Stored {
-    let (tags, _) = link.session.tags.split(&tree! { "tags" => tree! {} }, &live.observed);
-    let (mut state, mut adopted) = field::adopt(link.backend.cluster_fields(), &settings.clone().with("tags", tags));
+    let (tags, _) = link
+        .session
+        .tags
+        .split(&tree! { "tags" => tree! {} }, &live.observed);
+    let (mut state, mut adopted) = field::adopt(
+        link.backend.cluster_fields(),
+        &settings.clone().with("tags", tags),
+    );
     let mut memory = Memory::default();
     memory.origin = Origin::Imported;
     state.set("name", live.id.name());
-    for flag in schema::OWN.iter().filter(|field| field.is_local() && field.default.is_set()) {
+    for flag in schema::OWN
+        .iter()
+        .filter(|field| field.is_local() && field.default.is_set())
+    {
         state.set(flag.name, &flag.default);
     }
     let running = live.observed.version.as_ref();
-    let as_requested =
-        settings[VERSION_ARGUMENT].parsed::<Version>().filter(|it| running.is_some_and(|running| it.matches(running)));
+    let as_requested = settings[VERSION_ARGUMENT]
+        .parsed::<Version>()
+        .filter(|it| running.is_some_and(|running| it.matches(running)));
     state.set(VERSION_ARGUMENT, as_requested.as_ref().or(running));
     adopted.insert(VERSION_ARGUMENT.to_owned());
     memory.adopted = adopted;
     let members = default_pool::members(link.backend, live, &stub[DEFAULT_POOL], &memory);
-    if let Some(whole) = default_pool::as_wholes(live, stub[DEFAULT_POOL]["name"].text(), &members).first() {
+    if let Some(whole) =
+        default_pool::as_wholes(live, stub[DEFAULT_POOL]["name"].text(), &members).first()
+    {
         let (block, adopted) = pool::state::adopt(link, whole, running);
         state.set(DEFAULT_POOL, block.with("name", whole.name.as_str()));
         (memory.default_pool_adopted, memory.default_pools) = (adopted, members);

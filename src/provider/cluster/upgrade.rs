@@ -35,7 +35,9 @@ impl Subject<'_> {
         (from, to): (&Version, &Version),
     ) -> Result<Vec<Step>, planner::Refusal> {
         let block = &self.config[DEFAULT_POOL];
-        let reach = block[VERSION_ARGUMENT].parsed().or((!block.is_null()).then(|| to.clone()));
+        let reach = block[VERSION_ARGUMENT]
+            .parsed()
+            .or((!block.is_null()).then(|| to.clone()));
         let allow = &self.config["allow_multi_minor_upgrade"];
         let upgrade = Upgrade {
             policy: self.backend.skew_policy(&Tree::Null),

@@ -18,9 +18,17 @@ impl Lookup for Credentials {
         vec![
             cluster_id_field("cluster_id"),
             Field::text("host", "The URL of the Kubernetes API.").computed(),
-            Field::text("cluster_ca_certificate", "Its certificate authority, in PEM.").computed(),
+            Field::text(
+                "cluster_ca_certificate",
+                "Its certificate authority, in PEM.",
+            )
+            .computed(),
             Field::text("token", "A bearer token, if the service gives one.").confidential(),
-            Field::text("client_certificate", "A client certificate in PEM, if the service gives one.").confidential(),
+            Field::text(
+                "client_certificate",
+                "A client certificate in PEM, if the service gives one.",
+            )
+            .confidential(),
             Field::text("client_key", "Its key, in PEM.").confidential(),
         ]
     }
@@ -28,10 +36,14 @@ impl Lookup for Credentials {
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
         let address = address(&config["cluster_id"])?;
         // A new cluster's id is known early, so this is opened before there is anything to ask.
-        if session.ledger.is_yet_to_be_created(&address.cluster) || session.try_connect(address.backend)?.is_none() {
+        if session.ledger.is_yet_to_be_created(&address.cluster)
+            || session.try_connect(address.backend)?.is_none()
+        {
             return Ok(Tree::Unknown);
         }
         let (link, live) = cluster(session, op, &config["cluster_id"]).await?;
-        Ok(kubernetes::settings_for(link.service.credentials(op, &live).await?))
+        Ok(kubernetes::settings_for(
+            link.service.credentials(op, &live).await?,
+        ))
     }
 }

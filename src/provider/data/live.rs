@@ -13,26 +13,35 @@ use crate::provider::status;
 
 /// A block of arguments as a read-only object, without what cannot be read back.
 fn as_output(field: &Field) -> Option<Field> {
-    let is_hidden =
-        field.is_local() || field.presence == crate::model::field::Presence::Secret || field.name.ends_with("_version");
+    let is_hidden = field.is_local()
+        || field.presence == crate::model::field::Presence::Secret
+        || field.name.ends_with("_version");
     match &field.kind {
         _ if is_hidden => None,
         Kind::Text(Format::Document) => None,
-        Kind::Block(_, children) => {
-            Some(Field::new(field.name, Kind::Object(children.iter().filter_map(as_output).collect()), &field.doc))
-        }
+        Kind::Block(_, children) => Some(Field::new(
+            field.name,
+            Kind::Object(children.iter().filter_map(as_output).collect()),
+            &field.doc,
+        )),
         Kind::Text(_) => Some(Field::text(field.name, &field.doc)),
         kind => Some(Field::new(field.name, kind.clone(), &field.doc)),
     }
 }
 
-fn own_blocks(table: impl Fn(&dyn backend::Backend) -> &'static [Field]) -> impl Iterator<Item = Field> {
-    backend::ALL.iter().filter_map(move |it| as_output(table(*it).iter().find(|field| field.name == it.name())?))
+fn own_blocks(
+    table: impl Fn(&dyn backend::Backend) -> &'static [Field],
+) -> impl Iterator<Item = Field> {
+    backend::ALL
+        .iter()
+        .filter_map(move |it| as_output(table(*it).iter().find(|field| field.name == it.name())?))
 }
 
 fn observed(observed: &Observed) -> Tree {
     let settings = observed.settings.resolved_from(&Tree::Null);
-    settings.with(status::VERSION, observed.version.as_ref()).with("status", status::word(&observed.health))
+    settings
+        .with(status::VERSION, observed.version.as_ref())
+        .with("status", status::word(&observed.health))
 }
 
 pub struct Cluster;
@@ -40,8 +49,7 @@ pub struct Cluster;
 #[async_trait]
 impl Lookup for Cluster {
     const NOUN: &str = "the cluster";
-    const DOC: &str =
-        "A cluster as it is now, whoever manages it. It holds no credentials, and a reader's role is enough.";
+    const DOC: &str = "A cluster as it is now, whoever manages it. It holds no credentials, and a reader's role is enough.";
 
     fn fields(&self) -> Vec<Field> {
         let own = [
@@ -54,14 +62,18 @@ impl Lookup for Cluster {
         let blocks = own_blocks(|backend| backend.cluster_fields());
         [cluster_id_field("id")]
             .into_iter()
-            .chain(outputs(own.into_iter().chain(status::fields()).chain(blocks)))
+            .chain(outputs(
+                own.into_iter().chain(status::fields()).chain(blocks),
+            ))
             .collect()
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
         let (link, live) = cluster(session, op, &config["id"]).await?;
         let mut found = live.observed.clone();
-        link.service.read_extras(op, &live.id, &Tree::Null, &mut found.settings).await?;
+        link.service
+            .read_extras(op, &live.id, &Tree::Null, &mut found.settings)
+            .await?;
         let mut names: Vec<_> = live.pools.iter().map(|pool| pool.name.as_str()).collect();
         names.sort_unstable();
         Ok(observed(&found)
@@ -81,17 +93,34 @@ impl Lookup for NodePool {
     fn fields(&self) -> Vec<Field> {
         let id = Format::Checked(|text| match backend::parse_id(text)?.pool {
             Some(_) => Ok(text.trim().to_owned()),
-            None => Err("This is a cluster's id. A pool's has the pool's name after it.".to_owned()),
+            None => {
+                Err("This is a cluster's id. A pool's has the pool's name after it.".to_owned())
+            }
         });
         let own = [
             Field::text("name", "The pool's name."),
             Field::text("cluster_id", "The cluster's id."),
-            Field::int("node_count", 0..=i64::MAX, "The number of nodes now, which the autoscaler may have chosen."),
-            Field::text("node_image", "The nodes' image, where the service names one."),
+            Field::int(
+                "node_count",
+                0..=i64::MAX,
+                "The number of nodes now, which the autoscaler may have chosen.",
+            ),
+            Field::text(
+                "node_image",
+                "The nodes' image, where the service names one.",
+            ),
             Field::map("labels", "Every label, the service's own included."),
-            Field::objects("taints", "Every taint, the service's own included.", arguments::taint_parts()),
+            Field::objects(
+                "taints",
+                "Every taint, the service's own included.",
+                arguments::taint_parts(),
+            ),
             Field::map("tags", "Every tag."),
-            Field::new("skew", Kind::Object(skew_fields()), "How far the pool is behind its control plane."),
+            Field::new(
+                "skew",
+                Kind::Object(skew_fields()),
+                "How far the pool is behind its control plane.",
+            ),
         ];
         let mut shared: Vec<_> = arguments::pool().iter().filter_map(as_output).collect();
         shared.retain(|field| own.iter().all(|it| it.name != field.name));
@@ -100,18 +129,31 @@ impl Lookup for NodePool {
             .chain(status::fields())
             .chain(shared)
             .chain(own_blocks(|backend| backend.pool_fields(&Tree::Null)));
-        [Field::formatted("id", id, "The pool's id.").required()].into_iter().chain(outputs(all)).collect()
+        [Field::formatted("id", id, "The pool's id.").required()]
+            .into_iter()
+            .chain(outputs(all))
+            .collect()
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
         let (link, live) = cluster(session, op, &config["id"]).await?;
         let name = address(&config["id"])?.pool.unwrap_or_default();
-        let pool =
-            link.pool(op, &live, &name).await?.ok_or_else(|| Error::Gone(format!("Pool {name:?} of {}", live.id)))?;
-        let skew =
-            skew(link.backend, &pool.observed.settings, live.observed.version.as_ref(), pool.observed.version.as_ref());
-        let found =
-            observed(&pool.observed).with("name", pool.name).with("cluster_id", live.id.as_str()).with("skew", skew);
-        Ok(found.with("node_count", pool.node_count).with("node_image", pool.node_image))
+        let pool = link
+            .pool(op, &live, &name)
+            .await?
+            .ok_or_else(|| Error::Gone(format!("Pool {name:?} of {}", live.id)))?;
+        let skew = skew(
+            link.backend,
+            &pool.observed.settings,
+            live.observed.version.as_ref(),
+            pool.observed.version.as_ref(),
+        );
+        let found = observed(&pool.observed)
+            .with("name", pool.name)
+            .with("cluster_id", live.id.as_str())
+            .with("skew", skew);
+        Ok(found
+            .with("node_count", pool.node_count)
+            .with("node_image", pool.node_image))
     }
 }

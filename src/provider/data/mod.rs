@@ -22,14 +22,20 @@ use crate::plugin::Offer;
 
 pub fn offer(provider: &Kubepool, offer: &mut Offer) {
     fn served<L>(provider: &Kubepool, lookup: L) -> Served<L> {
-        Served { provider: provider.clone(), lookup }
+        Served {
+            provider: provider.clone(),
+            lookup,
+        }
     }
     offer.data_source("kubepool_cluster", served(provider, live::Cluster));
     offer.data_source("kubepool_node_pool", served(provider, live::NodePool));
     offer.data_source("kubepool_nodes", served(provider, nodes::Nodes));
     offer.data_source("kubepool_skew", served(provider, skew::Skew));
     offer.data_source("kubepool_versions", served(provider, versions::Versions));
-    offer.ephemeral("kubepool_cluster_credentials", served(provider, credentials::Credentials));
+    offer.ephemeral(
+        "kubepool_cluster_credentials",
+        served(provider, credentials::Credentials),
+    );
 }
 
 #[async_trait]
@@ -67,10 +73,21 @@ impl<L: Lookup> DataSource for Served<L> {
 
     async fn read<'a>(&self, diags: &mut Diagnostics, config: Tree, (): ()) -> Option<Tree> {
         let (session, fields) = (self.provider.session(), self.lookup.fields());
-        match self.lookup.read(&session, &session.op(&config, Phase::Read), &field::clean(&fields, &config)).await {
+        match self
+            .lookup
+            .read(
+                &session,
+                &session.op(&config, Phase::Read),
+                &field::clean(&fields, &config),
+            )
+            .await
+        {
             Ok(found) => {
                 let pick = |field: &Field| {
-                    (field.name, if field.is_computed() { &found } else { &config }[field.name].clone())
+                    (
+                        field.name,
+                        if field.is_computed() { &found } else { &config }[field.name].clone(),
+                    )
                 };
                 Some(field::shape(&fields, &fields.iter().map(pick).collect()))
             }
@@ -86,7 +103,11 @@ impl<L: Lookup> DataSource for Served<L> {
 
 fn cluster_id_field(name: &'static str) -> Field {
     let format = field::Format::Checked(|text| match backend::parse_id(text)? {
-        Address { cluster, pool: Some(_), .. } => Err(format!("This is a pool's id. Its cluster's is {cluster}.")),
+        Address {
+            cluster,
+            pool: Some(_),
+            ..
+        } => Err(format!("This is a pool's id. Its cluster's is {cluster}.")),
         Address { cluster, .. } => Ok(cluster.to_string()),
     });
     Field::formatted(name, format, "The cluster's id.").required()
@@ -97,8 +118,16 @@ fn address(id: &Tree) -> Result<Address> {
 }
 
 /// The cluster that an id names or is part of.
-async fn cluster<'a>(session: &'a Session, op: &Op, id: &Tree) -> Result<(Connection<'a>, Arc<LiveCluster>)> {
-    let Address { backend, cluster: id, .. } = address(id)?;
+async fn cluster<'a>(
+    session: &'a Session,
+    op: &Op,
+    id: &Tree,
+) -> Result<(Connection<'a>, Arc<LiveCluster>)> {
+    let Address {
+        backend,
+        cluster: id,
+        ..
+    } = address(id)?;
     if session.ledger.is_yet_to_be_created(&id) {
         return Err(Error::Blocked(format!(
             "{id} is yet to be created by this plan. Its id is known early, so add depends_on = [kubepool_cluster.NAME] \
@@ -106,7 +135,10 @@ async fn cluster<'a>(session: &'a Session, op: &Op, id: &Tree) -> Result<(Connec
         )));
     }
     let link = session.connect(backend)?;
-    let cluster = link.cluster(op, &id).await?.ok_or_else(|| Error::Gone(format!("Cluster {id}")))?;
+    let cluster = link
+        .cluster(op, &id)
+        .await?
+        .ok_or_else(|| Error::Gone(format!("Cluster {id}")))?;
     Ok((link, cluster))
 }
 
@@ -115,5 +147,9 @@ fn outputs(fields: impl IntoIterator<Item = Field>) -> impl Iterator<Item = Fiel
 }
 
 fn objects(name: &'static str, doc: &str, fields: Vec<Field>) -> Field {
-    Field::new(name, field::Kind::List(Box::new(field::Kind::Object(fields))), doc)
+    Field::new(
+        name,
+        field::Kind::List(Box::new(field::Kind::Object(fields))),
+        doc,
+    )
 }

@@ -20,7 +20,10 @@ impl Lookup for Nodes {
     fn fields(&self) -> Vec<Field> {
         let node = vec![
             Field::text("name", "The Node's name."),
-            Field::text("node_pool", "Its pool. Null for a node outside any, such as a control plane's."),
+            Field::text(
+                "node_pool",
+                "Its pool. Null for a node outside any, such as a control plane's.",
+            ),
             Field::text("machine", "Its machine's name, where there is one."),
             Field::flag(
                 "has_instance",
@@ -28,8 +31,15 @@ impl Lookup for Nodes {
             ),
             Field::flag("ready", "Whether it is Ready."),
             Field::text("kubelet_version", "Its kubelet's version."),
-            Field::map("missing_labels", "The pool's labels that it lacks or has another value for."),
-            Field::list("missing_taints", Format::Any, "The pool's taints that it lacks, as `key=value:Effect`."),
+            Field::map(
+                "missing_labels",
+                "The pool's labels that it lacks or has another value for.",
+            ),
+            Field::list(
+                "missing_taints",
+                Format::Any,
+                "The pool's taints that it lacks, as `key=value:Effect`.",
+            ),
             Field::flag(
                 "drifted",
                 "Whether it lacks a label, a taint or its machine, or has an older kubelet than its pool.",
@@ -38,30 +48,51 @@ impl Lookup for Nodes {
         let inputs = [
             cluster_id_field("cluster_id"),
             Field::text("node_pool", "Keeps only this pool's nodes."),
-            Field::text("kubeconfig_path", "A kubeconfig for the cluster. Default: credentials from the service."),
-            Field::text("kubeconfig_context", "The context in it. Default: the current one."),
+            Field::text(
+                "kubeconfig_path",
+                "A kubeconfig for the cluster. Default: credentials from the service.",
+            ),
+            Field::text(
+                "kubeconfig_context",
+                "The context in it. Default: the current one.",
+            ),
         ];
-        let found =
-            [objects("nodes", "The Nodes, by name.", node), Field::flag("drifted", "Whether any of them has drifted.")];
+        let found = [
+            objects("nodes", "The Nodes, by name.", node),
+            Field::flag("drifted", "Whether any of them has drifted."),
+        ];
         inputs.into_iter().chain(outputs(found)).collect()
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
         let (link, live) = cluster(session, op, &config["cluster_id"]).await?;
-        let settings = match (config["kubeconfig_path"].str(), config["kubeconfig_context"].str()) {
-            (None, Some(_)) => return Err(Error::Blocked("kubeconfig_context needs kubeconfig_path.".to_owned())),
+        let settings = match (
+            config["kubeconfig_path"].str(),
+            config["kubeconfig_context"].str(),
+        ) {
+            (None, Some(_)) => {
+                return Err(Error::Blocked(
+                    "kubeconfig_context needs kubeconfig_path.".to_owned(),
+                ));
+            }
             (None, None) => kubernetes::settings_for(link.service.credentials(op, &live).await?),
             (path, context) => tree! { "config_path" => path, "config_context" => context },
         };
         let nodes = kubernetes::nodes(op, &settings).await?;
         let placements = link.service.place(op, &live, &nodes).await?;
         let wanted = config["node_pool"].str();
-        let kept = nodes
-            .iter()
-            .zip(placements)
-            .filter(|(_, placement)| wanted.is_none_or(|pool| placement.pool.as_deref() == Some(pool)));
+        let kept = nodes.iter().zip(placements).filter(|(_, placement)| {
+            wanted.is_none_or(|pool| placement.pool.as_deref() == Some(pool))
+        });
         let mut rows: Vec<Tree> = kept
-            .map(|(node, it)| row(link.backend, node, it.pool.as_ref().and_then(|name| live.pool(name)), it))
+            .map(|(node, it)| {
+                row(
+                    link.backend,
+                    node,
+                    it.pool.as_ref().and_then(|name| live.pool(name)),
+                    it,
+                )
+            })
             .collect();
         if let Some(name) = wanted.filter(|name| rows.is_empty() && live.pool(name).is_none()) {
             return Err(Error::Gone(format!("Pool {name:?} of {}", live.id)));
@@ -76,20 +107,33 @@ fn row(backend: &dyn Backend, node: &Json, pool: Option<&LivePool>, placement: P
     let marks = backend.node_marks(settings);
     let mut missing_labels = marks.labels;
     missing_labels.extend(settings["labels"].string_map());
-    missing_labels.retain(|key, value| key != labels::REPLACES && node["metadata"]["labels"][key] != **value);
+    missing_labels
+        .retain(|key, value| key != labels::REPLACES && node["metadata"]["labels"][key] != **value);
     let present = Taint::all_in(&(wire::TAINT_OBJECTS.decode)(&node["spec"]["taints"]));
-    let wanted: std::collections::BTreeSet<_> =
-        Taint::all_in(&settings["taints"]).into_iter().chain(marks.taints).collect();
-    let missing_taints: Vec<String> =
-        wanted.iter().filter(|taint| !present.contains(taint)).map(Taint::to_string).collect();
+    let wanted: std::collections::BTreeSet<_> = Taint::all_in(&settings["taints"])
+        .into_iter()
+        .chain(marks.taints)
+        .collect();
+    let missing_taints: Vec<String> = wanted
+        .iter()
+        .filter(|taint| !present.contains(taint))
+        .map(Taint::to_string)
+        .collect();
     let kubelet = text_at(node, "status.nodeInfo.kubeletVersion");
     let running = kubelet.and_then(kubernetes::kubelet);
-    let is_behind =
-        running.zip(pool.and_then(|pool| pool.observed.version.as_ref())).is_some_and(|(running, version)| {
+    let is_behind = running
+        .zip(pool.and_then(|pool| pool.observed.version.as_ref()))
+        .is_some_and(|(running, version)| {
             let minor = backend.kubelet_minor(settings, version);
-            if minor == version.minor() { version.is_newer_than(&running) } else { minor > running.minor() }
+            if minor == version.minor() {
+                version.is_newer_than(&running)
+            } else {
+                minor > running.minor()
+            }
         });
-    let is_ready = items_at(node, "status.conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
+    let is_ready = items_at(node, "status.conditions")
+        .iter()
+        .any(|it| it["type"] == "Ready" && it["status"] == "True");
     tree! {
         "drifted" => is_behind || placement.has_instance == Some(false) || !missing_labels.is_empty() || !missing_taints.is_empty(),
         "name" => text_at(node, "metadata.name"),

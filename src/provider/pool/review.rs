@@ -3,7 +3,9 @@
 use super::plan::{Planned, Pool};
 use crate::backend::{Op, PoolReview, Result, Role};
 use crate::model::field;
-use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, PoolSteps, Severity, Tree, Version};
+use crate::model::{
+    ClusterId, Findings, Health, LiveCluster, LivePool, PoolSteps, Severity, Tree, Version,
+};
 use crate::model::{arguments, counted, listed};
 use crate::planner::{self, Refusal, Violation};
 use crate::provider::session::Connection;
@@ -43,10 +45,16 @@ pub async fn review(
         }
         None => (config.clone(), Vec::new()),
     };
-    let subject = super::subject(if around.current.is_some() { &planned.state } else { pool.config });
+    let subject = super::subject(if around.current.is_some() {
+        &planned.state
+    } else {
+        pool.config
+    });
     let hops = check_version(pool, planned, around, &subject, findings).await?;
-    let is_written =
-        around.current.is_none() || planned.upgrades || !changed.is_empty() || status::needs_repair(pool.prior);
+    let is_written = around.current.is_none()
+        || planned.upgrades
+        || !changed.is_empty()
+        || status::needs_repair(pool.prior);
     if let Some(cluster) = around.live.filter(|_| is_written) {
         check_running(cluster, findings);
     }
@@ -67,7 +75,11 @@ pub async fn review(
         next: hops.first(),
         others: &around.others,
     };
-    around.link.service.review_pool(around.op, &review, findings).await
+    around
+        .link
+        .service
+        .review_pool(around.op, &review, findings)
+        .await
 }
 
 pub fn check_running(cluster: &LiveCluster, findings: &mut Findings) {
@@ -76,8 +88,10 @@ pub fn check_running(cluster: &LiveCluster, findings: &mut Findings) {
         Health::Deleting => ("being deleted", "Plan again once it has gone."),
         _ => return,
     };
-    let detail =
-        format!("Cluster {:?} is {state}, so it takes no changes, nor do its pools. {advice}", cluster.id.name());
+    let detail = format!(
+        "Cluster {:?} is {state}, so it takes no changes, nor do its pools. {advice}",
+        cluster.id.name()
+    );
     findings.error("", format!("The cluster is {state}"), detail);
 }
 
@@ -90,22 +104,38 @@ async fn check_version(
     findings: &mut Findings,
 ) -> Result<Vec<Version>> {
     let policy = pool.backend.skew_policy(pool.config);
-    let refusals = Refusals { subject, policy, own_pools: &[] };
-    let Some(control_plane) = &around.control_plane else { return Ok(Vec::new()) };
-    let running = pool.prior[VERSION].parsed::<Version>().or(around.current.and_then(|it| it.observed.version.clone()));
+    let refusals = Refusals {
+        subject,
+        policy,
+        own_pools: &[],
+    };
+    let Some(control_plane) = &around.control_plane else {
+        return Ok(Vec::new());
+    };
+    let running = pool.prior[VERSION]
+        .parsed::<Version>()
+        .or(around.current.and_then(|it| it.observed.version.clone()));
     let follows = pool.config[VERSION_ARGUMENT].is_null() && around.current.is_none();
     let wanted = planned.target.as_ref().or(follows.then_some(control_plane));
-    let Some(wanted) = wanted.filter(|wanted| running.as_ref().is_none_or(|running| wanted.is_newer_than(running)))
-    else {
+    let Some(wanted) = wanted.filter(|wanted| {
+        running
+            .as_ref()
+            .is_none_or(|running| wanted.is_newer_than(running))
+    }) else {
         let violated = running
             .filter(|_| !planned.upgrades)
             .and_then(|it| Some((planner::violation(&policy, control_plane, &it)?, it)));
         if let Some((violation, pool)) = violated {
             // An error here would also block resizing and `destroy`, so it takes a plan that makes things worse.
-            let severity = Severity::error_if(around.control_plane_moves && violation != Violation::Newer);
+            let severity =
+                Severity::error_if(around.control_plane_moves && violation != Violation::Newer);
             refusals.report(
                 severity,
-                &Refusal::Skew { control_plane: control_plane.clone(), pool, violation },
+                &Refusal::Skew {
+                    control_plane: control_plane.clone(),
+                    pool,
+                    violation,
+                },
                 findings,
             );
         }
@@ -114,7 +144,13 @@ async fn check_version(
     let is_plain = wanted.matches(control_plane) && !control_plane.is_alias() && running.is_none();
     let needs_catalogue = !is_plain && planner::violation(&policy, control_plane, wanted).is_none();
     let catalogue = match needs_catalogue {
-        true => around.link.service.catalogue(around.op, around.cluster, around.live).await?,
+        true => {
+            around
+                .link
+                .service
+                .catalogue(around.op, around.cluster, around.live)
+                .await?
+        }
         false => None,
     };
     let resolved = planner::resolve_pool(&policy, catalogue.as_ref(), wanted, control_plane);
@@ -123,7 +159,12 @@ async fn check_version(
         None => Ok(vec![target]),
     });
     match &resolved {
-        Err(refusal @ Refusal::Skew { violation: Violation::Newer, .. }) if around.may_be_raised_elsewhere => {
+        Err(
+            refusal @ Refusal::Skew {
+                violation: Violation::Newer,
+                ..
+            },
+        ) if around.may_be_raised_elsewhere => {
             let (summary, detail) = refusals.words(refusal);
             let hint = "If another provider raises the cluster in this plan, set cluster_version to its version, so \
                         that the pool is judged against that. Otherwise the apply will fail.";
@@ -133,8 +174,12 @@ async fn check_version(
         Err(Refusal::NeedsPatch { .. }) if wanted.matches(control_plane) => {}
         Err(refusal) => refusals.report(Severity::Error, refusal, findings),
         Ok(hops) => {
-            let skips = running.zip(hops.last()).filter(|(from, target)| target.minor().ahead_of(from.minor()) > 1);
-            if let Some((from, target)) = skips.filter(|_| policy.pool_steps == PoolSteps::DirectIfAccepted) {
+            let skips = running
+                .zip(hops.last())
+                .filter(|(from, target)| target.minor().ahead_of(from.minor()) > 1);
+            if let Some((from, target)) =
+                skips.filter(|_| policy.pool_steps == PoolSteps::DirectIfAccepted)
+            {
                 let detail = format!(
                     "{subject} goes from {from} to {target}. If {} does not let a pool skip a minor, kubepool takes it \
                      one minor at a time, and each step rolls the nodes.",
@@ -148,7 +193,8 @@ async fn check_version(
 }
 
 pub fn nodes(pool: &LivePool) -> String {
-    pool.node_count.map_or_else(|| "the nodes".to_owned(), |count| counted(count, "node"))
+    pool.node_count
+        .map_or_else(|| "the nodes".to_owned(), |count| counted(count, "node"))
 }
 
 fn warn_of_disruption(
@@ -158,21 +204,49 @@ fn warn_of_disruption(
     target: Option<&Version>,
     findings: &mut Findings,
 ) {
-    let Some(count) = current.node_count.filter(|count| *count > 0) else { return };
+    let Some(count) = current.node_count.filter(|count| *count > 0) else {
+        return;
+    };
     let name = &current.name;
     let rolls = |path: &&String| {
         field::find(pool.fields(), path)
             .is_some_and(|it| it.rolls_nodes(&current.observed.settings[path], &settings[path]))
     };
-    let causes = changed.iter().filter(rolls).map(|path| format!("the change of {path}"));
-    let causes: Vec<_> = target.map(|target| format!("the upgrade to {target}")).into_iter().chain(causes).collect();
+    let causes = changed
+        .iter()
+        .filter(rolls)
+        .map(|path| format!("the change of {path}"));
+    let causes: Vec<_> = target
+        .map(|target| format!("the upgrade to {target}"))
+        .into_iter()
+        .chain(causes)
+        .collect();
     if !causes.is_empty() {
-        let detail = format!("Each node is drained and replaced, because of {}.", listed(causes));
-        findings.warning("", format!("This plan rolls {} of pool {name:?}", nodes(current)), detail);
+        let detail = format!(
+            "Each node is drained and replaced, because of {}.",
+            listed(causes)
+        );
+        findings.warning(
+            "",
+            format!("This plan rolls {} of pool {name:?}", nodes(current)),
+            detail,
+        );
     }
     let size = arguments::within_range(settings, settings["node_count"].int().unwrap_or(count));
-    if size < count && changed.iter().any(|path| path == "node_count" || path == "autoscaling") {
-        let detail = format!("It shrinks from {count} to {size}, and the nodes that go are drained.");
-        findings.warning("", format!("This plan deletes {} of pool {name:?}", counted(count - size, "node")), detail);
+    if size < count
+        && changed
+            .iter()
+            .any(|path| path == "node_count" || path == "autoscaling")
+    {
+        let detail =
+            format!("It shrinks from {count} to {size}, and the nodes that go are drained.");
+        findings.warning(
+            "",
+            format!(
+                "This plan deletes {} of pool {name:?}",
+                counted(count - size, "node")
+            ),
+            detail,
+        );
     }
 }

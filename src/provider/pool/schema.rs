@@ -10,8 +10,11 @@ pub static RESOURCE: LazyLock<Vec<Field>> = LazyLock::new(|| {
                            pool is judged against it, and raising it rolls the nodes of a following pool.";
     let own = [
         Field::text("id", "The pool's id, which is also what an import takes.").computed(),
-        Field::text("cluster_id", "The cluster's id. Another cluster replaces the pool; another spelling does not.")
-            .required(),
+        Field::text(
+            "cluster_id",
+            "The cluster's id. Another cluster replaces the pool; another spelling does not.",
+        )
+        .required(),
         Field::formatted("cluster_version", Format::Version, cluster_version).local(),
         timeouts::field(),
     ];
@@ -27,34 +30,77 @@ pub fn common() -> Vec<Field> {
     let version = "The version, such as `1.33` or `1.33.5`. Left out, the pool follows the control plane. Raising it \
                    rolls the nodes. It is never lowered.";
     let own = [
-        Field::text("name", "The pool's name. Set this or `name_prefix`. Changing it makes a new pool.").reported(),
+        Field::text(
+            "name",
+            "The pool's name. Set this or `name_prefix`. Changing it makes a new pool.",
+        )
+        .reported(),
         Field::text("name_prefix", prefix).local(),
         Field::formatted("orchestrator_version", Format::Version, version).local(),
-        Field::map("effective_labels", "Every label on the pool, the service's own included.").computed(),
-        Field::objects("effective_taints", "Every taint, the service's own included.", arguments::taint_parts())
-            .computed(),
+        Field::map(
+            "effective_labels",
+            "Every label on the pool, the service's own included.",
+        )
+        .computed(),
+        Field::objects(
+            "effective_taints",
+            "Every taint, the service's own included.",
+            arguments::taint_parts(),
+        )
+        .computed(),
         tags::all_field(),
-        Field::new("skew", Kind::Object(skew_fields()), "How far the pool is behind its control plane.").computed(),
+        Field::new(
+            "skew",
+            Kind::Object(skew_fields()),
+            "How far the pool is behind its control plane.",
+        )
+        .computed(),
     ];
-    let blocks =
-        backend::ALL.iter().filter_map(|it| field::find(it.pool_fields(&Default::default()), it.name()).cloned());
-    own.into_iter().chain(status::fields()).chain(SHARED.clone()).chain(blocks).collect()
+    let blocks = backend::ALL
+        .iter()
+        .filter_map(|it| field::find(it.pool_fields(&Default::default()), it.name()).cloned());
+    own.into_iter()
+        .chain(status::fields())
+        .chain(SHARED.clone())
+        .chain(blocks)
+        .collect()
 }
 
 pub fn skew_fields() -> Vec<Field> {
     vec![
-        Field::text("control_plane", "The control plane's version, as `major.minor`."),
+        Field::text(
+            "control_plane",
+            "The control plane's version, as `major.minor`.",
+        ),
         Field::text("pool", "The pool's version, as `major.minor`."),
-        Field::int("minors_behind", i64::MIN..=i64::MAX, "How many minors the pool is behind."),
-        Field::int("minors_allowed", 0..=i64::MAX, "How many the service allows."),
+        Field::int(
+            "minors_behind",
+            i64::MIN..=i64::MAX,
+            "How many minors the pool is behind.",
+        ),
+        Field::int(
+            "minors_allowed",
+            0..=i64::MAX,
+            "How many the service allows.",
+        ),
         Field::text("status", "`current`, `behind`, `at_limit` or `violated`."),
     ]
 }
 
 pub fn explain(path: &str, replacing: &str) -> Option<String> {
-    let tables: Vec<_> = backend::ALL.iter().flat_map(|backend| backend.pool_variants()).collect();
+    let tables: Vec<_> = backend::ALL
+        .iter()
+        .flat_map(|backend| backend.pool_variants())
+        .collect();
     let effects = schema::effects(&tables, path, replacing)?;
-    let is_left_to_back_ends = field::find(&SHARED, path).is_some_and(|shared| shared.default.is_null());
+    let is_left_to_back_ends =
+        field::find(&SHARED, path).is_some_and(|shared| shared.default.is_null());
     let defaults = schema::defaults(&tables, path).filter(|_| is_left_to_back_ends);
-    Some(defaults.into_iter().chain([effects]).collect::<Vec<_>>().join(" "))
+    Some(
+        defaults
+            .into_iter()
+            .chain([effects])
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
 }

@@ -16,7 +16,10 @@ fn visible(link: &Connection<'_>, state: &Tree, live: &LivePool) -> (Tree, Tree)
     let (tags, tags_all) = link.session.tags.split(state, &live.observed);
     let mut settings = live.observed.settings.clone().with("tags", tags);
     for mark in Mark::BOTH {
-        settings.set(mark.argument(), mark.visible(link.backend, state, &live.observed.settings));
+        settings.set(
+            mark.argument(),
+            mark.visible(link.backend, state, &live.observed.settings),
+        );
     }
     (settings, tags_all)
 }
@@ -41,7 +44,12 @@ pub fn refresh(
     let subject = super::subject(&state);
     status::refresh(&mut state, &live.observed, &subject, findings);
     let control_plane = state["cluster_version"].parsed().or(control_plane.cloned());
-    let skew = skew(link.backend, &settings, control_plane.as_ref(), state[VERSION].parsed().as_ref());
+    let skew = skew(
+        link.backend,
+        &settings,
+        control_plane.as_ref(),
+        state[VERSION].parsed().as_ref(),
+    );
     state.with("skew", skew)
 }
 
@@ -51,12 +59,20 @@ pub fn skew(
     control_plane: Option<&Version>,
     version: Option<&Version>,
 ) -> Option<Skew> {
-    Some(Skew::between(&backend.skew_policy(pool), control_plane?, version?))
+    Some(Skew::between(
+        &backend.skew_policy(pool),
+        control_plane?,
+        version?,
+    ))
 }
 
 /// The state of an imported pool, ready for a refresh. One that lags is recorded as pinned, because other providers
 /// read a missing version as "stay" and we read it as "follow".
-pub fn adopt(link: &Connection<'_>, live: &LivePool, control_plane: Option<&Version>) -> (Tree, Adopted) {
+pub fn adopt(
+    link: &Connection<'_>,
+    live: &LivePool,
+    control_plane: Option<&Version>,
+) -> (Tree, Adopted) {
     let (settings, _) = visible(link, &tree! { "tags" => tree! {} }, live);
     let (mut state, mut adopted) = field::adopt(link.backend.pool_fields(&settings), &settings);
     // Spot is never left to the service: a configuration without it asks for regular machines.

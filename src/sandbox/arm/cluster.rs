@@ -21,8 +21,14 @@ const FIXED: &[&str] = &[
     "/properties/linuxProfile/adminUsername",
 ];
 
-const READ_ONLY: &[&str] =
-    &["provisioningState", "powerState", "currentKubernetesVersion", "fqdn", "maxAgentPools", "agentPoolProfiles"];
+const READ_ONLY: &[&str] = &[
+    "provisioningState",
+    "powerState",
+    "currentKubernetesVersion",
+    "fqdn",
+    "maxAgentPools",
+    "agentPoolProfiles",
+];
 
 impl Cluster {
     /// `id` is in the caller's spelling.
@@ -31,7 +37,10 @@ impl Cluster {
         let (subscription, group, name) = (parts[2], parts[4], parts[8]);
         let mut body = tidy(request);
         let (location, asked) = (body["location"].text().to_owned(), &request["properties"]);
-        let prefix = asked["dnsPrefix"].as_str().or(asked["fqdnSubdomain"].as_str()).unwrap_or_default();
+        let prefix = asked["dnsPrefix"]
+            .as_str()
+            .or(asked["fqdnSubdomain"].as_str())
+            .unwrap_or_default();
         let is_word = |text: &str, inner: &str, longest| {
             let is_edge = |c: char| c.is_ascii_alphanumeric();
             text.len() <= longest
@@ -48,7 +57,9 @@ impl Cluster {
                 return Err(invalid(target, "It is missing or breaks the naming rules."));
             }
         }
-        if body["identity"]["type"].is_null() && asked["servicePrincipalProfile"]["secret"].is_null() {
+        if body["identity"]["type"].is_null()
+            && asked["servicePrincipalProfile"]["secret"].is_null()
+        {
             return Err(invalid(
                 "servicePrincipalProfile",
                 "A cluster needs an identity or a service principal with its secret.",
@@ -58,11 +69,18 @@ impl Cluster {
         let own_id = format!(
             "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ContainerService/managedClusters/{name}"
         );
-        (body["id"], body["name"], body["type"]) =
-            (own_id.into(), name.into(), "Microsoft.ContainerService/ManagedClusters".into());
+        (body["id"], body["name"], body["type"]) = (
+            own_id.into(),
+            name.into(),
+            "Microsoft.ContainerService/ManagedClusters".into(),
+        );
         body.fill(json!({ "sku": { "name": "Base", "tier": "Free" }, "kind": "Base" }));
         let properties = &mut body["properties"];
-        let host = if asked["apiServerAccessProfile"]["enablePrivateCluster"] == true { "privateFQDN" } else { "fqdn" };
+        let host = if asked["apiServerAccessProfile"]["enablePrivateCluster"] == true {
+            "privateFQDN"
+        } else {
+            "fqdn"
+        };
         properties.fill(json!({
             "kubernetesVersion": versions.default_alias(), "powerState": { "code": "Running" }, "enableRBAC": true, "maxAgentPools": 100,
             host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"), "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
@@ -70,16 +88,27 @@ impl Cluster {
             "oidcIssuerProfile": { "enabled": false },
             "storageProfile": { "diskCSIDriver": { "enabled": true }, "fileCSIDriver": { "enabled": true }, "snapshotController": { "enabled": true } },
         }));
-        if properties["networkProfile"]["networkPlugin"].text().is_empty() {
+        if properties["networkProfile"]["networkPlugin"]
+            .text()
+            .is_empty()
+        {
             properties["networkProfile"].fill(json!({ "networkPluginMode": "overlay" }));
         }
         let has_lts = properties["supportPlan"] == "AKSLongTermSupport";
         if has_lts {
             properties["autoUpgradeProfile"].fill(json!({ "upgradeChannel": "patch" }));
         }
-        let running = versions.choose(properties["kubernetesVersion"].text(), has_lts, "K8sVersionNotSupported")?;
+        let running = versions.choose(
+            properties["kubernetesVersion"].text(),
+            has_lts,
+            "K8sVersionNotSupported",
+        )?;
         properties["currentKubernetesVersion"] = running.clone().into();
-        let mut cluster = Self { body, running, ..Self::default() };
+        let mut cluster = Self {
+            body,
+            running,
+            ..Self::default()
+        };
         cluster.complete()?;
         for profile in asked["agentPoolProfiles"].list() {
             let (pool, _) = cluster.pool_after(versions, profile["name"].text(), profile)?;
@@ -90,19 +119,34 @@ impl Cluster {
                     "Pools given at creation must have the control plane's version.",
                 ));
             }
-            cluster.pools.insert(profile["name"].text().to_owned(), pool);
+            cluster
+                .pools
+                .insert(profile["name"].text().to_owned(), pool);
         }
-        if !cluster.pools.values().any(|pool| pool.properties["mode"] == "System") {
-            return Err(flat(400, "MustDefineAtLeastOneSystemPool", "Must define at least one system pool."));
+        if !cluster
+            .pools
+            .values()
+            .any(|pool| pool.properties["mode"] == "System")
+        {
+            return Err(flat(
+                400,
+                "MustDefineAtLeastOneSystemPool",
+                "Must define at least one system pool.",
+            ));
         }
         Ok(cluster)
     }
 
     /// The cluster that the request makes of this one, and the provisioning state on the way there.
-    pub(super) fn changed(&self, versions: &Versions, request: &Json) -> Outcome<(Self, &'static str)> {
+    pub(super) fn changed(
+        &self,
+        versions: &Versions,
+        request: &Json,
+    ) -> Outcome<(Self, &'static str)> {
         let mut body = tidy(request);
         let is_changed = |pointer: &&&str| {
-            body.pointer(pointer).is_some_and(|new| *new != *self.body.pointer(pointer).unwrap_or(&json!(false)))
+            body.pointer(pointer)
+                .is_some_and(|new| *new != *self.body.pointer(pointer).unwrap_or(&json!(false)))
         };
         if let Some(pointer) = FIXED.iter().find(is_changed) {
             return Err(immutable(&pointer[1..].replace('/', ".")));
@@ -110,20 +154,32 @@ impl Cluster {
         if self.body["properties"]["oidcIssuerProfile"]["enabled"] == true
             && body["properties"]["oidcIssuerProfile"]["enabled"] == false
         {
-            return Err(flat(400, "OIDCIssuerFeatureCannotBeDisabled", "The OIDC issuer cannot be disabled."));
+            return Err(flat(
+                400,
+                "OIDCIssuerFeatureCannotBeDisabled",
+                "The OIDC issuer cannot be disabled.",
+            ));
         }
         for key in ["id", "name", "type"] {
             body.unset(key);
         }
         body["properties"].fill(self.body["properties"].clone());
-        body["properties"]["networkProfile"].fill(self.body["properties"]["networkProfile"].clone());
+        body["properties"]["networkProfile"]
+            .fill(self.body["properties"]["networkProfile"].clone());
         let mut kept = self.body.clone();
         kept.unset("tags");
         body.fill(kept);
-        let mut cluster = Self { body, ..self.clone() };
+        let mut cluster = Self {
+            body,
+            ..self.clone()
+        };
         cluster.complete()?;
-        let (asked, current) =
-            (cluster.body["properties"]["kubernetesVersion"].text().to_owned(), self.current_version());
+        let (asked, current) = (
+            cluster.body["properties"]["kubernetesVersion"]
+                .text()
+                .to_owned(),
+            self.current_version(),
+        );
         let is_upgrade = !versions::is_same(&asked, current);
         if is_upgrade {
             let target = versions.choose(&asked, cluster.has_lts(), "K8sVersionNotSupported")?;
@@ -140,23 +196,44 @@ impl Cluster {
         if is_upgrade {
             cluster.check_pools_follow()?;
         }
-        let state = if cluster.current_version() == cluster.running { "Updating" } else { "Upgrading" };
+        let state = if cluster.current_version() == cluster.running {
+            "Updating"
+        } else {
+            "Upgrading"
+        };
         Ok((cluster, state))
     }
 
     fn take_profiles(&mut self, versions: &Versions, profiles: &[Json]) -> Outcome<()> {
-        let given = profiles.iter().filter(|profile| !profile["orchestratorVersion"].text().is_empty()).count();
+        let given = profiles
+            .iter()
+            .filter(|profile| !profile["orchestratorVersion"].text().is_empty())
+            .count();
         for profile in profiles {
-            let (name, version) = (profile["name"].text(), profile["orchestratorVersion"].text());
+            let (name, version) = (
+                profile["name"].text(),
+                profile["orchestratorVersion"].text(),
+            );
             let old = self.pools.get(name).ok_or_else(|| {
-                flat(400, "BadRequest", "A new agent pool was introduced. Use the agent pool operations.")
+                flat(
+                    400,
+                    "BadRequest",
+                    "A new agent pool was introduced. Use the agent pool operations.",
+                )
             })?;
-            let is_allowed = [old.properties["currentOrchestratorVersion"].text(), self.current_version()]
-                .iter()
-                .any(|it| versions::is_same(version, it));
+            let is_allowed = [
+                old.properties["currentOrchestratorVersion"].text(),
+                self.current_version(),
+            ]
+            .iter()
+            .any(|it| versions::is_same(version, it));
             if given > 0 && (given < profiles.len() || !is_allowed) {
                 let message = "All agent pools' versions must be all specified or all unspecified, and unchanged or the control plane's.";
-                return Err(flat(400, "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged", message));
+                return Err(flat(
+                    400,
+                    "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged",
+                    message,
+                ));
             }
             let (pool, _) = self.pool_after(versions, name, profile)?;
             self.pools.insert(name.to_owned(), pool);
@@ -167,7 +244,11 @@ impl Cluster {
     fn check_pools_follow(&self) -> Outcome<()> {
         let has_channel = ["patch", "stable", "rapid"]
             .contains(&self.body["properties"]["autoUpgradeProfile"]["upgradeChannel"].text());
-        for version in self.pools.values().map(|pool| pool.properties["currentOrchestratorVersion"].text()) {
+        for version in self
+            .pools
+            .values()
+            .map(|pool| pool.properties["currentOrchestratorVersion"].text())
+        {
             versions::check_skew(version, self.current_version())?;
             if has_channel && version != self.current_version() {
                 return Err(flat(
@@ -184,9 +265,15 @@ impl Cluster {
     fn complete(&mut self) -> Outcome<()> {
         let (id, has_lts) = (self.body["id"].text().to_owned(), self.has_lts());
         if has_lts && self.body["sku"]["tier"] != "Premium" {
-            return Err(invalid("supportPlan", "Long-term support needs the Premium tier."));
+            return Err(invalid(
+                "supportPlan",
+                "Long-term support needs the Premium tier.",
+            ));
         }
-        let (subscription, cluster) = (id.split('/').nth(2).unwrap_or_default(), self.body["name"].text().to_owned());
+        let (subscription, cluster) = (
+            id.split('/').nth(2).unwrap_or_default(),
+            self.body["name"].text().to_owned(),
+        );
         let group = self.body["properties"]["nodeResourceGroup"].text();
         let identities = format!(
             "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
@@ -202,12 +289,19 @@ impl Cluster {
             properties
                 .fill(json!({ "identityProfile": { "kubeletidentity": identity(format!("{cluster}-agentpool")) } }));
         }
-        for (profile, secret) in [("servicePrincipalProfile", "secret"), ("windowsProfile", "adminPassword")] {
-            properties.get_mut(profile).into_iter().for_each(|it| it.unset(secret));
+        for (profile, secret) in [
+            ("servicePrincipalProfile", "secret"),
+            ("windowsProfile", "adminPassword"),
+        ] {
+            properties
+                .get_mut(profile)
+                .into_iter()
+                .for_each(|it| it.unset(secret));
         }
         properties["autoUpgradeProfile"].fill(json!({ "nodeOSUpgradeChannel": "NodeImage" }));
         let network = &mut properties["networkProfile"];
-        let has_pod_cidr = network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
+        let has_pod_cidr =
+            network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
         network.fill(json!({
             "networkPlugin": "azure", "networkPolicy": "none", "networkDataplane": "azure", "loadBalancerSku": "standard",
             "podCidr": has_pod_cidr.then_some("10.244.0.0/16"), "serviceCidr": "10.0.0.0/16", "dnsServiceIP": "10.0.0.10",
@@ -218,14 +312,28 @@ impl Cluster {
             network.fill(json!({ all: ranges }));
         }
         if properties["oidcIssuerProfile"]["enabled"] == true {
-            properties["oidcIssuerProfile"]["issuerURL"] = format!("https://oic.prod-aks.invalid/{TENANT}/").into();
+            properties["oidcIssuerProfile"]["issuerURL"] =
+                format!("https://oic.prod-aks.invalid/{TENANT}/").into();
         } else if properties["securityProfile"]["workloadIdentity"]["enabled"] == true {
-            return Err(flat(400, "BadRequest", "Workload identity needs the OIDC issuer."));
+            return Err(flat(
+                400,
+                "BadRequest",
+                "Workload identity needs the OIDC issuer.",
+            ));
         }
-        if properties["disableLocalAccounts"] == true && properties["aadProfile"]["managed"] != true {
-            return Err(flat(400, "BadRequest", "Local accounts can be disabled only with Entra integration."));
+        if properties["disableLocalAccounts"] == true && properties["aadProfile"]["managed"] != true
+        {
+            return Err(flat(
+                400,
+                "BadRequest",
+                "Local accounts can be disabled only with Entra integration.",
+            ));
         }
-        let addons = properties.get_mut("addonProfiles").and_then(Json::as_object_mut).into_iter().flatten();
+        let addons = properties
+            .get_mut("addonProfiles")
+            .and_then(Json::as_object_mut)
+            .into_iter()
+            .flatten();
         for (name, addon) in addons.filter(|(_, addon)| addon["enabled"] == true && has_identity) {
             addon["identity"] = identity(format!("{}-{cluster}", name.to_lowercase()));
         }
@@ -247,8 +355,10 @@ impl Cluster {
     }
 
     pub(super) fn render_pool(&self, name: &str) -> Option<Json> {
-        let (id, properties) =
-            (format!("{}/agentPools/{name}", self.body["id"].text()), &self.pools.get(name)?.properties);
+        let (id, properties) = (
+            format!("{}/agentPools/{name}", self.body["id"].text()),
+            &self.pools.get(name)?.properties,
+        );
         Some(
             json!({ "id": id, "name": name, "type": "Microsoft.ContainerService/managedClusters/agentPools", "properties": properties }),
         )
@@ -258,10 +368,16 @@ impl Cluster {
 /// The request without what a client cannot set, or has left blank.
 fn tidy(request: &Json) -> Json {
     let mut body = request.clone();
-    body["location"] = body["location"].text().replace(' ', "").to_lowercase().into();
+    body["location"] = body["location"]
+        .text()
+        .replace(' ', "")
+        .to_lowercase()
+        .into();
     body["properties"].fill(json!({}));
     if let Some(properties) = body["properties"].as_object_mut() {
-        properties.retain(|key, value| !value.is_null() && *value != "" && !READ_ONLY.contains(&key.as_str()));
+        properties.retain(|key, value| {
+            !value.is_null() && *value != "" && !READ_ONLY.contains(&key.as_str())
+        });
     }
     body
 }

@@ -6,45 +6,68 @@ use crate::sandbox::conditions::FaultKind;
 use crate::sandbox::exchange::Answer;
 
 pub fn flat(status: u16, code: &str, message: impl Into<String>) -> Answer {
-    Answer::new(status, json!({ "code": code, "details": null, "message": message.into(), "subcode": "" }))
+    Answer::new(
+        status,
+        json!({ "code": code, "details": null, "message": message.into(), "subcode": "" }),
+    )
 }
 
 pub fn wrapped(status: u16, code: &str, message: impl Into<String>) -> Answer {
-    Answer::new(status, json!({ "error": { "code": code, "message": message.into() } }))
-        .with("x-ms-failure-cause", "gateway")
+    Answer::new(
+        status,
+        json!({ "error": { "code": code, "message": message.into() } }),
+    )
+    .with("x-ms-failure-cause", "gateway")
 }
 
 pub fn invalid(target: &str, why: impl Into<String>) -> Answer {
     let mut answer = flat(
         400,
         "InvalidParameter",
-        format!("The value of parameter {target} is invalid. Error details: {}", why.into()),
+        format!(
+            "The value of parameter {target} is invalid. Error details: {}",
+            why.into()
+        ),
     );
     answer.body["target"] = target.into();
     answer
 }
 
 pub fn immutable(property: &str) -> Answer {
-    flat(400, "PropertyChangeNotAllowed", format!("Changing property '{property}' is not allowed."))
+    flat(
+        400,
+        "PropertyChangeNotAllowed",
+        format!("Changing property '{property}' is not allowed."),
+    )
 }
 
 pub fn busy(what: &str) -> Answer {
     flat(
         409,
         "OperationNotAllowed",
-        format!("Operation is not allowed: Another operation ({what}) is in progress, please wait for it to finish."),
+        format!(
+            "Operation is not allowed: Another operation ({what}) is in progress, please wait for it to finish."
+        ),
     )
 }
 
 pub fn throttled(seconds: u64) -> Answer {
-    flat(429, "Throttled", format!("The request limit has been exceeded, please retry again in {seconds} seconds."))
-        .with("retry-after", seconds)
+    flat(
+        429,
+        "Throttled",
+        format!("The request limit has been exceeded, please retry again in {seconds} seconds."),
+    )
+    .with("retry-after", seconds)
 }
 
 pub fn fault(kind: FaultKind) -> Answer {
     match kind {
         FaultKind::Busy => busy("Updating"),
         FaultKind::Throttled => throttled(1),
-        _ => wrapped(502, "BadGatewayConnection", "A network issue was met for 'Microsoft.ContainerService'."),
+        _ => wrapped(
+            502,
+            "BadGatewayConnection",
+            "A network issue was met for 'Microsoft.ContainerService'.",
+        ),
     }
 }

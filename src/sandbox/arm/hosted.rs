@@ -18,7 +18,10 @@ impl Cluster {
     }
 
     pub(super) fn machines(&self, pool: &str) -> Vec<Json> {
-        let count = self.pools.get(pool).map_or(0, |pool| pool.properties["count"].number());
+        let count = self
+            .pools
+            .get(pool)
+            .map_or(0, |pool| pool.properties["count"].number());
         let machine = |index| {
             let properties = json!({ "resourceId": format!("{}/virtualMachines/{index}", self.scale_set(pool)) });
             json!({ "name": node_name(pool, index), "type": "Microsoft.ContainerService/managedClusters/agentPools/machines", "properties": properties })
@@ -45,7 +48,8 @@ impl Hosted for Cluster {
     }
 
     fn show(&self, pool: Option<&str>) -> Json {
-        pool.and_then(|pool| self.render_pool(pool)).unwrap_or_else(|| self.render())
+        pool.and_then(|pool| self.render_pool(pool))
+            .unwrap_or_else(|| self.render())
     }
 
     fn pools(&self) -> Vec<PoolFacts> {
@@ -82,26 +86,36 @@ impl Hosted for Cluster {
     }
 
     fn scale(&mut self, pool: &str, count: i64) {
-        self.body(Some(pool)).into_iter().for_each(|properties| properties["count"] = count.into());
+        self.body(Some(pool))
+            .into_iter()
+            .for_each(|properties| properties["count"] = count.into());
     }
 
     /// As after an automatic upgrade: the control plane's requested version is rewritten, and a pool's goes stale.
     fn set_version(&mut self, pool: Option<&str>, version: &str) {
         if let Some(pool) = pool.and_then(|pool| self.pools.get_mut(pool)) {
-            (pool.properties["currentOrchestratorVersion"], pool.running) = (version.into(), version.to_owned());
+            (pool.properties["currentOrchestratorVersion"], pool.running) =
+                (version.into(), version.to_owned());
         } else {
             self.body["properties"]["kubernetesVersion"] = version.into();
-            (self.body["properties"]["currentKubernetesVersion"], self.running) = (version.into(), version.to_owned());
+            (
+                self.body["properties"]["currentKubernetesVersion"],
+                self.running,
+            ) = (version.into(), version.to_owned());
         }
     }
 
     fn block_drain(&mut self, pool: &str) {
-        self.pools.get_mut(pool).into_iter().for_each(|pool| pool.blocks_drain = true);
+        self.pools
+            .get_mut(pool)
+            .into_iter()
+            .for_each(|pool| pool.blocks_drain = true);
     }
 
     fn set_power(&mut self, pool: Option<&str>, is_running: bool) -> bool {
         if pool.is_none() {
-            self.body["properties"]["powerState"] = json!({ "code": if is_running { "Running" } else { "Stopped" } });
+            self.body["properties"]["powerState"] =
+                json!({ "code": if is_running { "Running" } else { "Stopped" } });
         }
         self.pools
             .iter_mut()

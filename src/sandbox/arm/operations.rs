@@ -26,12 +26,19 @@ pub struct Operation {
 
 impl Arm {
     fn running(&mut self, cluster: &str) -> impl Iterator<Item = &mut Operation> {
-        self.operations.values_mut().filter(move |it| it.cluster == cluster && it.result.is_none())
+        self.operations
+            .values_mut()
+            .filter(move |it| it.cluster == cluster && it.result.is_none())
     }
 
     pub(super) fn check_idle(&mut self, cluster: &str, pool: Option<&str>) -> Outcome<()> {
-        match self.running(cluster).find(|it| it.pool.is_none() || pool.is_none() || it.pool.as_deref() == pool) {
-            Some(other) if other.state == "Deleting" && other.pool.as_deref() == pool => Err(doomed()),
+        match self
+            .running(cluster)
+            .find(|it| it.pool.is_none() || pool.is_none() || it.pool.as_deref() == pool)
+        {
+            Some(other) if other.state == "Deleting" && other.pool.as_deref() == pool => {
+                Err(doomed())
+            }
             Some(other) => Err(busy(&other.state)),
             None => Ok(()),
         }
@@ -39,18 +46,33 @@ impl Arm {
 
     /// A delete pre-empts what is running on its target, but a pool's delete waits for the cluster.
     pub(super) fn preempt(&mut self, cluster: &str, pool: Option<&str>) -> Outcome<()> {
-        if let Some(other) = self.running(cluster).find(|it| it.pool.is_none() && pool.is_some()) {
+        if let Some(other) = self
+            .running(cluster)
+            .find(|it| it.pool.is_none() && pool.is_some())
+        {
             return Err(busy(&other.state));
         }
-        for other in self.running(cluster).filter(|it| pool.is_none() || it.pool.as_deref() == pool) {
-            (other.result, other.course.failure) =
-                (Some("Canceled".to_owned()), Some("AKSOperationPreemptedByDelete".to_owned()));
+        for other in self
+            .running(cluster)
+            .filter(|it| pool.is_none() || it.pool.as_deref() == pool)
+        {
+            (other.result, other.course.failure) = (
+                Some("Canceled".to_owned()),
+                Some("AKSOperationPreemptedByDelete".to_owned()),
+            );
         }
         Ok(())
     }
 
     /// Starts an operation, and gives the URL to poll.
-    pub(super) fn begin(&mut self, call: &Call, key: &str, pool: Option<&str>, state: &str, course: Course) -> String {
+    pub(super) fn begin(
+        &mut self,
+        call: &Call,
+        key: &str,
+        pool: Option<&str>,
+        state: &str,
+        course: Course,
+    ) -> String {
         let id = uuid::Uuid::new_v4().to_string();
         let pool = pool.map(str::to_owned);
         let operation = Operation {
@@ -64,51 +86,89 @@ impl Arm {
         self.set_state(&operation, state);
         self.operations.insert(id.clone(), operation);
         let subscription = key.split('/').nth(2).unwrap_or_default();
-        let location = self.clusters.get(key).map_or("", |cluster| cluster.body["location"].text());
-        let provider = format!("{}/subscriptions/{subscription}/providers/Microsoft.ContainerService", call.origin);
-        format!("{provider}/locations/{location}/operations/{id}?api-version=2016-03-30&t={}&h=c2ln-_%2B", now())
+        let location = self
+            .clusters
+            .get(key)
+            .map_or("", |cluster| cluster.body["location"].text());
+        let provider = format!(
+            "{}/subscriptions/{subscription}/providers/Microsoft.ContainerService",
+            call.origin
+        );
+        format!(
+            "{provider}/locations/{location}/operations/{id}?api-version=2016-03-30&t={}&h=c2ln-_%2B",
+            now()
+        )
     }
 
     fn set_state(&mut self, operation: &Operation, state: &str) {
-        let Some(cluster) = self.clusters.get_mut(&operation.cluster) else { return };
+        let Some(cluster) = self.clusters.get_mut(&operation.cluster) else {
+            return;
+        };
         let has_ended = ["Succeeded", "Failed"].contains(&state);
         let is_touched = |name: &String, pool: &Pool| match &operation.pool {
             Some(target) => target == name,
             // A cluster's operation passes through its pools, and neither mends nor breaks them.
-            None => pool.properties["provisioningState"] != "Failed" || operation.state == "Creating",
+            None => {
+                pool.properties["provisioningState"] != "Failed" || operation.state == "Creating"
+            }
         };
-        for (_, pool) in cluster.pools.iter_mut().filter(|(name, pool)| is_touched(name, pool)) {
-            let is_bystander = operation.pool.is_none() && has_ended && operation.state != "Creating";
-            pool.properties["provisioningState"] = if is_bystander { "Succeeded" } else { state }.into();
+        for (_, pool) in cluster
+            .pools
+            .iter_mut()
+            .filter(|(name, pool)| is_touched(name, pool))
+        {
+            let is_bystander =
+                operation.pool.is_none() && has_ended && operation.state != "Creating";
+            pool.properties["provisioningState"] =
+                if is_bystander { "Succeeded" } else { state }.into();
             pool.properties["eTag"] = uuid::Uuid::new_v4().to_string().into();
             if pool.properties["provisioningState"] == "Succeeded" {
-                pool.running = pool.properties["currentOrchestratorVersion"].text().to_owned();
+                pool.running = pool.properties["currentOrchestratorVersion"]
+                    .text()
+                    .to_owned();
             }
         }
         if operation.pool.is_none() {
             cluster.body["properties"]["provisioningState"] = state.into();
             cluster.body["eTag"] = uuid::Uuid::new_v4().to_string().into();
             if state == "Succeeded" {
-                cluster.running = cluster.body["properties"]["currentKubernetesVersion"].text().to_owned();
+                cluster.running = cluster.body["properties"]["currentKubernetesVersion"]
+                    .text()
+                    .to_owned();
             }
         }
     }
 
     pub fn advance(&mut self, all: bool) {
-        self.operations.retain(|_, it| it.result.is_none() || now() < it.course.ends_at.saturating_add(KEPT_MS));
-        let due = self.operations.iter().filter(|(_, it)| it.result.is_none() && (all || it.course.is_over()));
+        self.operations.retain(|_, it| {
+            it.result.is_none() || now() < it.course.ends_at.saturating_add(KEPT_MS)
+        });
+        let due = self
+            .operations
+            .iter()
+            .filter(|(_, it)| it.result.is_none() && (all || it.course.is_over()));
         for id in due.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.finish(&id);
         }
     }
 
     pub fn finish(&mut self, id: &str) {
-        let Some(operation) = self.operations.get_mut(id).filter(|it| it.result.is_none()) else { return };
-        let result = if operation.course.failure.is_some() { "Failed" } else { "Succeeded" };
+        let Some(operation) = self.operations.get_mut(id).filter(|it| it.result.is_none()) else {
+            return;
+        };
+        let result = if operation.course.failure.is_some() {
+            "Failed"
+        } else {
+            "Succeeded"
+        };
         (operation.result, operation.course.ends_at) = (Some(result.to_owned()), now());
         let operation = operation.clone();
         self.set_state(&operation, result);
-        match (operation.state.as_str(), &operation.pool, self.clusters.get_mut(&operation.cluster)) {
+        match (
+            operation.state.as_str(),
+            &operation.pool,
+            self.clusters.get_mut(&operation.cluster),
+        ) {
             _ if result == "Failed" => {}
             ("Deleting", None, _) => drop(self.clusters.remove(&operation.cluster)),
             ("Deleting", Some(pool), Some(cluster)) => drop(cluster.pools.remove(pool)),
@@ -117,25 +177,34 @@ impl Arm {
     }
 
     pub(super) fn poll(&self, id: &str, is_location: bool) -> Outcome {
-        let operation =
-            self.operations.get(id).ok_or_else(|| wrapped(404, "NotFound", "The operation was not found."))?;
+        let operation = self
+            .operations
+            .get(id)
+            .ok_or_else(|| wrapped(404, "NotFound", "The operation was not found."))?;
         if is_location {
-            return Ok(Answer::new(if operation.result.is_some() { 204 } else { 202 }, Json::Null));
+            return Ok(Answer::new(
+                if operation.result.is_some() { 204 } else { 202 },
+                Json::Null,
+            ));
         }
         let status = match (&operation.result, &operation.pool) {
             (Some(result), _) => result.clone(),
-            (None, Some(_)) if operation.state == "Creating" => "CreatingAgentPool: 0/3 nodes completed".to_owned(),
+            (None, Some(_)) if operation.state == "Creating" => {
+                "CreatingAgentPool: 0/3 nodes completed".to_owned()
+            }
             (None, None) if operation.state == "Creating" => "ProvisioningControlPlane".to_owned(),
             _ => "InProgress".to_owned(),
         };
-        let mut body = json!({ "name": id, "status": status, "startTime": timestamp(operation.started_at) });
+        let mut body =
+            json!({ "name": id, "status": status, "startTime": timestamp(operation.started_at) });
         match (&operation.result, operation.course.failure.as_deref()) {
             (Some(_), Some("UpgradeFailed")) => {
                 let message = "Drain node failed when evicting pod default/guarded-0. This is often caused by a restrictive Pod Disruption Budget.";
                 body["error"] = json!({ "code": "UpgradeFailed", "message": message });
             }
             (Some(_), Some(code)) => {
-                body["error"] = json!({ "code": code, "message": "Not all nodes reached Ready state." })
+                body["error"] =
+                    json!({ "code": code, "message": "Not all nodes reached Ready state." })
             }
             // An internal retry leaves its error behind, even on success.
             _ if operation.pool.is_none() => {
@@ -161,7 +230,11 @@ pub fn doomed() -> Answer {
 pub fn check_preconditions(call: &Call, etag: Option<&Json>) -> Outcome<()> {
     let failed = || flat(412, "PreConditionFailed", "The ETag does not match.");
     match (call.header("if-match"), call.header("if-none-match")) {
-        (Some(_), Some(_)) => Err(flat(400, "BadRequest", "If-Match and If-None-Match cannot both be set.")),
+        (Some(_), Some(_)) => Err(flat(
+            400,
+            "BadRequest",
+            "If-Match and If-None-Match cannot both be set.",
+        )),
         (_, Some(tag)) if tag != "*" => Err(flat(400, "BadRequest", "If-None-Match takes only *.")),
         (_, Some(_)) if etag.is_some() => Err(failed()),
         (Some(tag), _) if !etag.is_some_and(|etag| *etag == tag || tag == "*") => Err(failed()),

@@ -37,10 +37,23 @@ const FIXED: &[&str] = &[
 ];
 
 /// Whether AKS keeps these when a PUT leaves them out is unconfirmed, so the sandbox takes the harsher view.
-const LOST_IF_OMITTED: &[&str] = &["nodeLabels", "nodeTaints", "tags", "enableAutoScaling", "minCount", "maxCount"];
+const LOST_IF_OMITTED: &[&str] = &[
+    "nodeLabels",
+    "nodeTaints",
+    "tags",
+    "enableAutoScaling",
+    "minCount",
+    "maxCount",
+];
 
-const READ_ONLY: &[&str] =
-    &["name", "provisioningState", "currentOrchestratorVersion", "nodeImageVersion", "eTag", "status"];
+const READ_ONLY: &[&str] = &[
+    "name",
+    "provisioningState",
+    "currentOrchestratorVersion",
+    "nodeImageVersion",
+    "eTag",
+    "status",
+];
 
 impl Cluster {
     pub(super) fn has_lts(&self) -> bool {
@@ -52,12 +65,18 @@ impl Cluster {
     }
 
     /// The pool that the request makes, and the provisioning state on the way there.
-    pub(super) fn pool_after(&self, versions: &Versions, name: &str, request: &Json) -> Outcome<(Pool, &'static str)> {
+    pub(super) fn pool_after(
+        &self,
+        versions: &Versions,
+        name: &str,
+        request: &Json,
+    ) -> Outcome<(Pool, &'static str)> {
         let mut asked = request.clone();
         asked.fill(json!({}));
         if let Some(object) = asked.as_object_mut() {
-            let is_unset =
-                |key: &str, value: &Json| value.is_null() || *value == "" || (key == "osDiskSizeGB" && *value == 0);
+            let is_unset = |key: &str, value: &Json| {
+                value.is_null() || *value == "" || (key == "osDiskSizeGB" && *value == 0)
+            };
             object.retain(|key, value| !is_unset(key, value) && !READ_ONLY.contains(&key.as_str()));
         }
         // azurerm sends 0 for a default pool that has no drain timeout.
@@ -74,16 +93,44 @@ impl Cluster {
                 pool.properties.unset(key);
             }
         }
-        let others = || self.pools.iter().filter(|(other, _)| *other != name).map(|(_, pool)| &pool.properties);
+        let others = || {
+            self.pools
+                .iter()
+                .filter(|(other, _)| *other != name)
+                .map(|(_, pool)| &pool.properties)
+        };
         if others().count() >= 100 {
-            return Err(flat(400, "MaxAgentPoolCountReached", "The cluster has reached its limit of 100 agent pools."));
+            return Err(flat(
+                400,
+                "MaxAgentPoolCountReached",
+                "The cluster has reached its limit of 100 agent pools.",
+            ));
         }
-        let most = if self.body["sku"]["tier"] == "Free" { 1000 } else { 5000 };
-        if others().chain([&pool.properties]).map(|it| it["count"].number()).sum::<i64>() > most {
-            return Err(invalid("agentPoolProfile.count", format!("The cluster may have {most} nodes.")));
+        let most = if self.body["sku"]["tier"] == "Free" {
+            1000
+        } else {
+            5000
+        };
+        if others()
+            .chain([&pool.properties])
+            .map(|it| it["count"].number())
+            .sum::<i64>()
+            > most
+        {
+            return Err(invalid(
+                "agentPoolProfile.count",
+                format!("The cluster may have {most} nodes."),
+            ));
         }
-        let was_system = self.pools.get(name).is_some_and(|old| old.properties["mode"] == "System");
-        if was_system && !others().chain([&pool.properties]).any(|it| it["mode"] == "System") {
+        let was_system = self
+            .pools
+            .get(name)
+            .is_some_and(|old| old.properties["mode"] == "System");
+        if was_system
+            && !others()
+                .chain([&pool.properties])
+                .any(|it| it["mode"] == "System")
+        {
             return Err(last_system_pool());
         }
         Ok((pool, state))
@@ -91,16 +138,26 @@ impl Cluster {
 
     fn new_pool(&self, versions: &Versions, mut pool: Json) -> Outcome<Pool> {
         if pool["count"].is_null() {
-            return Err(invalid("properties.count", "Required parameter properties.count is missing (null)."));
+            return Err(invalid(
+                "properties.count",
+                "Required parameter properties.count is missing (null).",
+            ));
         }
         let is_spot = pool["scaleSetPriority"] == "Spot";
         let network = &self.body["properties"]["networkProfile"];
-        let max_pods = match (network["networkPlugin"].text(), network["networkPluginMode"].text()) {
+        let max_pods = match (
+            network["networkPlugin"].text(),
+            network["networkPluginMode"].text(),
+        ) {
             ("azure", "overlay") | ("none", _) => 250,
             ("azure", _) => 30,
             _ => 110,
         };
-        let os_sku = if pool["osType"] == "Windows" { "Windows2022" } else { "Ubuntu" };
+        let os_sku = if pool["osType"] == "Windows" {
+            "Windows2022"
+        } else {
+            "Ubuntu"
+        };
         pool.fill(json!({
             "vmSize": "Standard_D4d_v5", "osDiskSizeGB": 128, "osDiskType": "Managed", "kubeletDiskType": "OS", "maxPods": max_pods,
             "type": "VirtualMachineScaleSets", "enableAutoScaling": false, "scaleDownMode": "Delete", "enableNodePublicIP": false,
@@ -114,20 +171,32 @@ impl Cluster {
             );
             pool["nodeLabels"][SPOT_KEY] = "spot".into();
             let taint = Json::from(format!("{SPOT_KEY}=spot:NoSchedule"));
-            if let Some(taints) = pool["nodeTaints"].as_array_mut().filter(|taints| !taints.contains(&taint)) {
+            if let Some(taints) = pool["nodeTaints"]
+                .as_array_mut()
+                .filter(|taints| !taints.contains(&taint))
+            {
                 taints.push(taint);
             }
         } else {
-            ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"].iter().for_each(|key| pool.unset(key));
+            ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"]
+                .iter()
+                .for_each(|key| pool.unset(key));
             pool["upgradeSettings"].fill(json!({ "maxSurge": "10%", "maxUnavailable": "0" }));
         }
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
         if range.is_some_and(|(min, max)| !(min..=max).contains(&pool["count"].number())) {
-            return Err(invalid("agentPoolProfile.count", "It must lie between minCount and maxCount."));
+            return Err(invalid(
+                "agentPoolProfile.count",
+                "It must lie between minCount and maxCount.",
+            ));
         }
         let running = self.pool_version(versions, pool["orchestratorVersion"].text())?;
         pool["currentOrchestratorVersion"] = running.clone().into();
-        Ok(Pool { properties: pool, running, ..Pool::default() })
+        Ok(Pool {
+            properties: pool,
+            running,
+            ..Pool::default()
+        })
     }
 
     /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not, unless it is the
@@ -141,12 +210,19 @@ impl Cluster {
         versions::check_skew(&version, control_plane).map(|()| version)
     }
 
-    fn changed_pool(&self, versions: &Versions, old: &Pool, asked: Json) -> Outcome<(Pool, &'static str)> {
+    fn changed_pool(
+        &self,
+        versions: &Versions,
+        old: &Pool,
+        asked: Json,
+    ) -> Outcome<(Pool, &'static str)> {
         if old.is_doomed {
             return Err(super::operations::doomed());
         }
         let before = &old.properties;
-        if !asked["scaleSetPriority"].is_null() && asked["scaleSetPriority"] != before["scaleSetPriority"] {
+        if !asked["scaleSetPriority"].is_null()
+            && asked["scaleSetPriority"] != before["scaleSetPriority"]
+        {
             let message = format!(
                 "ScaleSetPriority is immutable. Please use current value {}.",
                 before["scaleSetPriority"].text()
@@ -155,21 +231,36 @@ impl Cluster {
         }
         let is_changed = |key: &&&str| {
             let (new, old) = (&asked[**key], &before[**key]);
-            let is_blank = old.is_null() && (*new == false || *new == json!([]) || *new == json!({}));
-            !new.is_null() && !is_blank && new != old && new.as_f64().is_none_or(|number| Some(number) != old.as_f64())
+            let is_blank =
+                old.is_null() && (*new == false || *new == json!([]) || *new == json!({}));
+            !new.is_null()
+                && !is_blank
+                && new != old
+                && new
+                    .as_f64()
+                    .is_none_or(|number| Some(number) != old.as_f64())
         };
         if let Some(key) = FIXED.iter().find(is_changed) {
             return Err(immutable(&format!("properties.{key}")));
         }
         let mut kept = before.clone();
         LOST_IF_OMITTED.iter().for_each(|key| kept.unset(key));
-        let mut pool = Pool { properties: asked, ..old.clone() };
+        let mut pool = Pool {
+            properties: asked,
+            ..old.clone()
+        };
         pool.properties.fill(kept);
         pool.properties.fill(json!({ "enableAutoScaling": false }));
         pool.properties["upgradeSettings"].fill(before["upgradeSettings"].clone());
-        let (version, current) =
-            (pool.properties["orchestratorVersion"].text(), before["currentOrchestratorVersion"].text());
-        let mut state = if pool.properties["count"] == before["count"] { "Updating" } else { "Scaling" };
+        let (version, current) = (
+            pool.properties["orchestratorVersion"].text(),
+            before["currentOrchestratorVersion"].text(),
+        );
+        let mut state = if pool.properties["count"] == before["count"] {
+            "Updating"
+        } else {
+            "Scaling"
+        };
         if !versions::is_same(version, current) {
             let target = self.pool_version(versions, version)?;
             // Whether a pool may skip a minor is unconfirmed. The one error on record says that it may not.
@@ -196,13 +287,21 @@ impl Cluster {
 
 impl Pool {
     pub(super) fn set_power(&mut self, is_running: bool) {
-        self.properties["powerState"] = json!({ "code": if is_running { "Running" } else { "Stopped" } });
-        let count = self.parked.take().unwrap_or(self.properties["count"].number());
+        self.properties["powerState"] =
+            json!({ "code": if is_running { "Running" } else { "Stopped" } });
+        let count = self
+            .parked
+            .take()
+            .unwrap_or(self.properties["count"].number());
         self.parked = (!is_running).then_some(count);
         self.properties["count"] = if is_running { count } else { 0 }.into();
     }
 }
 
 pub fn last_system_pool() -> crate::sandbox::exchange::Answer {
-    flat(400, "OperationNotAllowed", "There has to be at least one system agent pool.")
+    flat(
+        400,
+        "OperationNotAllowed",
+        "There has to be at least one system agent pool.",
+    )
 }

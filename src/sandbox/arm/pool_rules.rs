@@ -8,17 +8,29 @@ use crate::sandbox::exchange::{Loose, Outcome};
 pub const SPOT_KEY: &str = "kubernetes.azure.com/scalesetpriority";
 
 fn require(holds: bool, target: &str, why: &str) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(invalid(&format!("agentPoolProfile.{target}"), why)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(invalid(&format!("agentPoolProfile.{target}"), why))
+    }
 }
 
 pub fn check(name: &str, pool: &Json) -> Outcome<()> {
     let longest = if pool["osType"] == "Windows" { 6 } else { 12 };
     let is_name = name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
-    require(is_name && name.len() <= longest && name != "aksmanagedap", "name", "The name breaks the naming rules.")?;
-    for (key, is_right) in
-        [("nodeTaints", Json::is_array as fn(&Json) -> bool), ("nodeLabels", Json::is_object), ("count", Json::is_i64)]
-    {
+        && name
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    require(
+        is_name && name.len() <= longest && name != "aksmanagedap",
+        "name",
+        "The name breaks the naming rules.",
+    )?;
+    for (key, is_right) in [
+        ("nodeTaints", Json::is_array as fn(&Json) -> bool),
+        ("nodeLabels", Json::is_object),
+        ("count", Json::is_i64),
+    ] {
         if !pool[key].is_null() && !is_right(&pool[key]) {
             return Err(flat(
                 400,
@@ -27,8 +39,16 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
             ));
         }
     }
-    require(["System", "User", "Gateway"].contains(&pool["mode"].text()), "mode", "The mode must be System or User.")?;
-    require((0..=1000).contains(&pool["count"].number()), "count", "It must be from 0 to 1000.")?;
+    require(
+        ["System", "User", "Gateway"].contains(&pool["mode"].text()),
+        "mode",
+        "The mode must be System or User.",
+    )?;
+    require(
+        (0..=1000).contains(&pool["count"].number()),
+        "count",
+        "It must be from 0 to 1000.",
+    )?;
     if pool["enableAutoScaling"] == true {
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
         require(
@@ -37,7 +57,11 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
             "The range is missing or reversed.",
         )?;
     } else {
-        require(pool["minCount"].is_null() && pool["maxCount"].is_null(), "minCount", "A range needs the autoscaler.")?;
+        require(
+            pool["minCount"].is_null() && pool["maxCount"].is_null(),
+            "minCount",
+            "A range needs the autoscaler.",
+        )?;
     }
     check_labels(pool)?;
     check_taints(pool)?;
@@ -50,7 +74,11 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
             "spotMaxPrice",
             "It must be -1, or above 0 with up to 5 decimals.",
         )?;
-        require(pool["mode"] == "User", "scaleSetPriority", "A System pool cannot be a spot pool.")?;
+        require(
+            pool["mode"] == "User",
+            "scaleSetPriority",
+            "A System pool cannot be a spot pool.",
+        )?;
         require(
             pool["capacityReservationGroupID"].is_null(),
             "capacityReservationGroupID",
@@ -58,32 +86,66 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
         )?;
     }
     if pool["mode"] == "System" {
-        require(pool["osType"] == "Linux", "osType", "A System pool must be Linux.")?;
+        require(
+            pool["osType"] == "Linux",
+            "osType",
+            "A System pool must be Linux.",
+        )?;
         require(
             pool["count"].number() >= 1 && pool["minCount"] != 0,
             "count",
             "It must be greater or equal to minCount:1.",
         )?;
-        require(pool["maxPods"].number() >= 30, "maxPods", "A System pool needs at least 30 pods.")?;
-        require(!pool["vmSize"].text().starts_with("Standard_B"), "vmSize", "A System pool cannot use the B series.")?;
-        require(pool["powerState"]["code"] != "Stopped", "powerState", "A System pool cannot be stopped.")?;
+        require(
+            pool["maxPods"].number() >= 30,
+            "maxPods",
+            "A System pool needs at least 30 pods.",
+        )?;
+        require(
+            !pool["vmSize"].text().starts_with("Standard_B"),
+            "vmSize",
+            "A System pool cannot use the B series.",
+        )?;
+        require(
+            pool["powerState"]["code"] != "Stopped",
+            "powerState",
+            "A System pool cannot be stopped.",
+        )?;
     }
     Ok(())
 }
 
 fn check_labels(pool: &Json) -> Outcome<()> {
-    for key in pool["nodeLabels"].as_object().into_iter().flat_map(|labels| labels.keys()) {
+    for key in pool["nodeLabels"]
+        .as_object()
+        .into_iter()
+        .flat_map(|labels| labels.keys())
+    {
         let prefix = format!(".{}", key.split_once('/').map_or("", |(prefix, _)| prefix));
-        let is_under = |domains: &[&str]| domains.iter().any(|domain| prefix.ends_with(&format!(".{domain}")));
-        if is_under(&["kubernetes.azure.com"]) && !(key == SPOT_KEY && pool["scaleSetPriority"] == "Spot") {
+        let is_under = |domains: &[&str]| {
+            domains
+                .iter()
+                .any(|domain| prefix.ends_with(&format!(".{domain}")))
+        };
+        if is_under(&["kubernetes.azure.com"])
+            && !(key == SPOT_KEY && pool["scaleSetPriority"] == "Spot")
+        {
             return Err(flat(
                 400,
                 "BadRequest",
-                format!("Invalid node label key {key}. The prefix is preserved by aks system labels"),
+                format!(
+                    "Invalid node label key {key}. The prefix is preserved by aks system labels"
+                ),
             ));
         }
-        if is_under(&["kubernetes.io", "k8s.io"]) && !is_under(&["kubelet.kubernetes.io", "node.kubernetes.io"]) {
-            return Err(flat(400, "BadRequest", format!("Node label key {key} must begin with an allowed prefix.")));
+        if is_under(&["kubernetes.io", "k8s.io"])
+            && !is_under(&["kubelet.kubernetes.io", "node.kubernetes.io"])
+        {
+            return Err(flat(
+                400,
+                "BadRequest",
+                format!("Node label key {key} must begin with an allowed prefix."),
+            ));
         }
     }
     Ok(())
@@ -99,10 +161,17 @@ pub fn taint_parts(taint: &str) -> Option<(&str, &str, &str)> {
 
 fn check_taints(pool: &Json) -> Outcome<()> {
     // The az CLI clears these with one empty text.
-    let initial = pool["nodeInitializationTaints"].list().iter().filter(|taint| *taint != "");
+    let initial = pool["nodeInitializationTaints"]
+        .list()
+        .iter()
+        .filter(|taint| *taint != "");
     for taint in pool["nodeTaints"].list().iter().chain(initial) {
-        let (key, _, effect) = taint_parts(taint.text())
-            .ok_or_else(|| invalid("agentPoolProfile.nodeTaints", format!("invalid taint spec: {taint}")))?;
+        let (key, _, effect) = taint_parts(taint.text()).ok_or_else(|| {
+            invalid(
+                "agentPoolProfile.nodeTaints",
+                format!("invalid taint spec: {taint}"),
+            )
+        })?;
         if pool["mode"] == "System" && key != "CriticalAddonsOnly" && effect != "PreferNoSchedule" {
             return Err(flat(
                 400,
@@ -119,18 +188,33 @@ fn check_upgrade_settings(pool: &Json) -> Outcome<()> {
     let is_zero = |key: &str| ["0", "0%"].contains(&settings[key].text());
     let is_given = |key: &str| !settings[key].text().is_empty();
     if pool["scaleSetPriority"] == "Spot" {
-        require(!is_given("maxSurge"), "upgrade.maxSurge", "Spot pools can't set max surge.")?;
-        require(!is_given("maxUnavailable"), "upgradeSettings.maxUnavailable", "Spot pools can't set maxUnavailable.")?;
+        require(
+            !is_given("maxSurge"),
+            "upgrade.maxSurge",
+            "Spot pools can't set max surge.",
+        )?;
+        require(
+            !is_given("maxUnavailable"),
+            "upgradeSettings.maxUnavailable",
+            "Spot pools can't set maxUnavailable.",
+        )?;
     }
-    require(!(is_zero("maxSurge") && is_zero("maxUnavailable")), "upgradeSettings.maxSurge", "Both cannot be 0.")?;
+    require(
+        !(is_zero("maxSurge") && is_zero("maxUnavailable")),
+        "upgradeSettings.maxSurge",
+        "Both cannot be 0.",
+    )?;
     let is_unavailable = is_given("maxUnavailable") && !is_zero("maxUnavailable");
     require(
         pool["mode"] != "System" || !is_unavailable,
         "upgradeSettings.maxUnavailable",
         "System pools can't set it.",
     )?;
-    let is_within =
-        |key: &str, least, most| settings[key].as_i64().is_none_or(|minutes| (least..=most).contains(&minutes));
+    let is_within = |key: &str, least, most| {
+        settings[key]
+            .as_i64()
+            .is_none_or(|minutes| (least..=most).contains(&minutes))
+    };
     require(
         is_within("drainTimeoutInMinutes", 1, 1440),
         "upgradeSettings.drainTimeoutInMinutes",

@@ -23,7 +23,11 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
         ));
     }
     if call.parameter("api-version").is_none() {
-        return Err(wrapped(400, "MissingApiVersionParameter", "The api-version query parameter is required."));
+        return Err(wrapped(
+            400,
+            "MissingApiVersionParameter",
+            "The api-version query parameter is required.",
+        ));
     }
     if state.weather.conditions.read_only && call.method != "GET" {
         return Err(wrapped(
@@ -33,22 +37,60 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
         ));
     }
     let lower = call.path.to_lowercase();
-    let segments: Vec<&str> = lower.split('/').filter(|segment| !segment.is_empty()).collect();
+    let segments: Vec<&str> = lower
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect();
     throttle(&mut state.weather, &call.method, &segments)?;
     let arm = &mut state.world.arm;
     let answer = match segments[..] {
-        ["subscriptions", _, "providers", PROVIDER, "locations", _, "kubernetesversions"] => {
-            Answer::new(200, arm.versions.list())
-        }
-        ["subscriptions", _, "providers", PROVIDER, "locations", _, kind, id] => {
-            arm.poll(id, kind == "operationresults")?
-        }
-        ["subscriptions", _, "resourcegroups", _, "providers", PROVIDER, "managedclusters", _, ref rest @ ..] => {
+        [
+            "subscriptions",
+            _,
+            "providers",
+            PROVIDER,
+            "locations",
+            _,
+            "kubernetesversions",
+        ] => Answer::new(200, arm.versions.list()),
+        [
+            "subscriptions",
+            _,
+            "providers",
+            PROVIDER,
+            "locations",
+            _,
+            kind,
+            id,
+        ] => arm.poll(id, kind == "operationresults")?,
+        [
+            "subscriptions",
+            _,
+            "resourcegroups",
+            _,
+            "providers",
+            PROVIDER,
+            "managedclusters",
+            _,
+            ref rest @ ..,
+        ] => {
             let id = format!("/{}", call.segments()[..8].join("/"));
-            let mut route = Route { arm, call, key: id.to_lowercase(), id, course };
+            let mut route = Route {
+                arm,
+                call,
+                key: id.to_lowercase(),
+                id,
+                course,
+            };
             match (call.method.as_str(), rest) {
-                ("POST", [action @ ("listclusterusercredential" | "listclusteradmincredential")]) => {
-                    let (properties, is_admin) = (&route.cluster()?.body["properties"], action.contains("admin"));
+                (
+                    "POST",
+                    [action @ ("listclusterusercredential" | "listclusteradmincredential")],
+                ) => {
+                    let (properties, is_admin) = (
+                        &route.cluster()?.body["properties"],
+                        action.contains("admin"),
+                    );
                     if is_admin && properties["disableLocalAccounts"] == true {
                         return Err(flat(
                             400,
@@ -57,12 +99,9 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                         ));
                     }
                     let uses_entra = properties["aadProfile"]["managed"] == true && !is_admin;
-                    let value = base64::engine::general_purpose::STANDARD.encode(nodes::kubeconfig(
-                        shared,
-                        &mut state.tokens,
-                        &route.key,
-                        uses_entra,
-                    ));
+                    let value = base64::engine::general_purpose::STANDARD.encode(
+                        nodes::kubeconfig(shared, &mut state.tokens, &route.key, uses_entra),
+                    );
                     Answer::new(
                         200,
                         json!({ "kubeconfigs": [{ "name": if is_admin { "clusterAdmin" } else { "clusterUser" }, "value": value }] }),
@@ -72,15 +111,27 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
             }
         }
         // azurerm waits for a pool's subnet and its network to be ready. Any that is asked for is.
-        ["subscriptions", _, "resourcegroups", _, "providers", "microsoft.network", "virtualnetworks", _, ..]
-            if call.method == "GET" =>
-        {
-            Answer::new(200, json!({ "id": call.path, "properties": { "provisioningState": "Succeeded" } }))
-        }
+        [
+            "subscriptions",
+            _,
+            "resourcegroups",
+            _,
+            "providers",
+            "microsoft.network",
+            "virtualnetworks",
+            _,
+            ..,
+        ] if call.method == "GET" => Answer::new(
+            200,
+            json!({ "id": call.path, "properties": { "provisioningState": "Succeeded" } }),
+        ),
         _ => return Err(unknown_path()),
     };
-    let is_operation =
-        answer.headers.iter().any(|(name, _)| *name == "azure-asyncoperation") || answer.body["startTime"].is_string();
+    let is_operation = answer
+        .headers
+        .iter()
+        .any(|(name, _)| *name == "azure-asyncoperation")
+        || answer.body["startTime"].is_string();
     Ok(state
         .weather
         .conditions
@@ -91,7 +142,11 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
 }
 
 fn unknown_path() -> Answer {
-    wrapped(400, "InvalidResourceType", "The sandbox serves only AKS clusters, their pools and their versions.")
+    wrapped(
+        400,
+        "InvalidResourceType",
+        "The sandbox serves only AKS clusters, their pools and their versions.",
+    )
 }
 
 fn throttle(weather: &mut Weather, method: &str, segments: &[&str]) -> Outcome<()> {
@@ -130,22 +185,33 @@ struct Route<'a> {
 
 impl Route<'_> {
     fn cluster(&mut self) -> Outcome<&mut Cluster> {
-        self.arm
-            .clusters
-            .get_mut(&self.key)
-            .ok_or_else(|| wrapped(404, "ResourceNotFound", format!("The Resource '{}' was not found.", self.id)))
+        self.arm.clusters.get_mut(&self.key).ok_or_else(|| {
+            wrapped(
+                404,
+                "ResourceNotFound",
+                format!("The Resource '{}' was not found.", self.id),
+            )
+        })
     }
 
     fn body(&self) -> Outcome<Json> {
-        self.call
-            .object()
-            .ok_or_else(|| wrapped(400, "InvalidRequestContent", "The request content is not a JSON object."))
+        self.call.object().ok_or_else(|| {
+            wrapped(
+                400,
+                "InvalidRequestContent",
+                "The request content is not a JSON object.",
+            )
+        })
     }
 
     fn pool(&mut self, name: &str) -> Outcome<Json> {
-        self.cluster()?
-            .render_pool(name)
-            .ok_or_else(|| flat(404, "NotFound", format!("Could not find the agentpool: {name}.")))
+        self.cluster()?.render_pool(name).ok_or_else(|| {
+            flat(
+                404,
+                "NotFound",
+                format!("Could not find the agentpool: {name}."),
+            )
+        })
     }
 
     fn follow(&mut self, method: &str, rest: &[&str]) -> Outcome {
@@ -159,12 +225,24 @@ impl Route<'_> {
                 let url = self.begin(None, "Updating");
                 ok(self.cluster()?.render()).map(|answer| answer.with("azure-asyncoperation", url))
             }
-            ("DELETE", []) if !self.arm.clusters.contains_key(&self.key) => Ok(Answer::new(204, Json::Null)),
-            ("DELETE", []) => self.arm.preempt(&self.key, None).map(|()| self.accept(None, "Deleting")),
+            ("DELETE", []) if !self.arm.clusters.contains_key(&self.key) => {
+                Ok(Answer::new(204, Json::Null))
+            }
+            ("DELETE", []) => self
+                .arm
+                .preempt(&self.key, None)
+                .map(|()| self.accept(None, "Deleting")),
             ("POST", [action @ ("start" | "stop")]) => {
                 self.arm.check_idle(&self.key, None)?;
                 self.cluster()?.set_power(None, *action == "start");
-                Ok(self.accept(None, if *action == "start" { "Starting" } else { "Stopping" }))
+                Ok(self.accept(
+                    None,
+                    if *action == "start" {
+                        "Starting"
+                    } else {
+                        "Stopping"
+                    },
+                ))
             }
             ("POST", ["resetserviceprincipalprofile"]) => {
                 self.check_writable(None)?;
@@ -172,25 +250,40 @@ impl Route<'_> {
                     json!({ "clientId": self.body()?["clientId"] });
                 Ok(self.accept(None, "Updating"))
             }
-            ("GET", ["agentpools"]) => {
-                self.cluster().map(|it| page(call, it.pools.keys().filter_map(|name| it.render_pool(name)).collect()))
-            }
+            ("GET", ["agentpools"]) => self.cluster().map(|it| {
+                page(
+                    call,
+                    it.pools
+                        .keys()
+                        .filter_map(|name| it.render_pool(name))
+                        .collect(),
+                )
+            }),
             ("GET", ["agentpools", name]) => ok(self.pool(name)?),
             ("PUT", ["agentpools", _]) => self.put_pool(call.segments()[9]),
             ("DELETE", ["agentpools", name]) => self.delete_pool(name),
-            ("GET", ["agentpools", name, "machines"]) => {
-                self.pool(name).and_then(|_| Ok(page(call, self.cluster()?.machines(name))))
-            }
+            ("GET", ["agentpools", name, "machines"]) => self
+                .pool(name)
+                .and_then(|_| Ok(page(call, self.cluster()?.machines(name)))),
             ("GET", ["availableagentpoolversions"]) => {
                 let version = self.cluster()?.current_version().to_owned();
-                let versions: Json =
-                    self.arm.versions.up_to(&version).map(|it| json!({ "kubernetesVersion": it })).collect();
+                let versions: Json = self
+                    .arm
+                    .versions
+                    .up_to(&version)
+                    .map(|it| json!({ "kubernetesVersion": it }))
+                    .collect();
                 ok(json!({ "name": "default", "properties": { "agentPoolVersions": versions } }))
             }
             ("GET", ["upgradeprofiles", "default"]) => {
                 let version = self.cluster()?.current_version().to_owned();
-                let upgrades: Json =
-                    self.arm.versions.upgrades(&version).iter().map(|it| json!({ "kubernetesVersion": it })).collect();
+                let upgrades: Json = self
+                    .arm
+                    .versions
+                    .upgrades(&version)
+                    .iter()
+                    .map(|it| json!({ "kubernetesVersion": it }))
+                    .collect();
                 let profile = json!({ "kubernetesVersion": version, "osType": "Linux", "upgrades": upgrades });
                 ok(
                     json!({ "name": "default", "properties": { "controlPlaneProfile": profile, "agentPoolProfiles": null } }),
@@ -214,13 +307,17 @@ impl Route<'_> {
     }
 
     fn begin(&mut self, pool: Option<&str>, state: &str) -> String {
-        self.arm.begin(self.call, &self.key, pool, state, self.course.clone())
+        self.arm
+            .begin(self.call, &self.key, pool, state, self.course.clone())
     }
 
     fn accept(&mut self, pool: Option<&str>, state: &str) -> Answer {
         let url = self.begin(pool, state);
         Answer::new(202, Json::Null)
-            .with("location", url.replace("/operations/", "/operationresults/"))
+            .with(
+                "location",
+                url.replace("/operations/", "/operationresults/"),
+            )
             .with("azure-asyncoperation", url)
     }
 
@@ -228,12 +325,19 @@ impl Route<'_> {
         let (request, old) = (self.body()?, self.arm.clusters.get(&self.key).cloned());
         check_preconditions(self.call, old.as_ref().map(|old| &old.body["eTag"]))?;
         let (cluster, state, status) = match old {
-            None => (Cluster::new(&self.arm.versions, &self.id, &request)?, "Creating", 201),
+            None => (
+                Cluster::new(&self.arm.versions, &self.id, &request)?,
+                "Creating",
+                201,
+            ),
             Some(old) => {
                 self.check_writable(None)?;
                 let (cluster, state) = old.changed(&self.arm.versions, &request)?;
                 // A failed create is mended by the same PUT again, pools included.
-                let is_retry = old.pools.values().all(|pool| pool.properties["provisioningState"] == "Failed")
+                let is_retry = old
+                    .pools
+                    .values()
+                    .all(|pool| pool.properties["provisioningState"] == "Failed")
                     && old.body["properties"]["provisioningState"] == "Failed";
                 (cluster, if is_retry { "Creating" } else { state }, 200)
             }
@@ -245,27 +349,54 @@ impl Route<'_> {
 
     fn put_pool(&mut self, name: &str) -> Outcome {
         let (call, request) = (self.call, self.body()?);
-        check_preconditions(call, self.cluster()?.pools.get(name).map(|pool| &pool.properties["eTag"]))?;
+        check_preconditions(
+            call,
+            self.cluster()?
+                .pools
+                .get(name)
+                .map(|pool| &pool.properties["eTag"]),
+        )?;
         self.check_writable(Some(name))?;
-        let (pool, state) =
-            self.arm.clusters[&self.key].pool_after(&self.arm.versions, name, &request["properties"])?;
+        let (pool, state) = self.arm.clusters[&self.key].pool_after(
+            &self.arm.versions,
+            name,
+            &request["properties"],
+        )?;
         if state == "Upgrading" && pool.blocks_drain {
             self.course.failure = Some("UpgradeFailed".to_owned());
         }
-        let status = if self.cluster()?.pools.insert(name.to_owned(), pool).is_some() { 200 } else { 201 };
+        let status = if self
+            .cluster()?
+            .pools
+            .insert(name.to_owned(), pool)
+            .is_some()
+        {
+            200
+        } else {
+            201
+        };
         let url = self.begin(Some(name), state);
         Ok(Answer::new(status, self.pool(name)?).with("azure-asyncoperation", url))
     }
 
     fn delete_pool(&mut self, name: &str) -> Outcome {
         let cluster = self.cluster()?;
-        let Some(pool) = cluster.pools.get(name) else { return Ok(Answer::new(204, Json::Null)) };
-        let mut others = cluster.pools.iter().filter(|(other, pool)| *other != name && !pool.is_doomed);
-        if pool.properties["mode"] == "System" && !others.any(|(_, other)| other.properties["mode"] == "System") {
+        let Some(pool) = cluster.pools.get(name) else {
+            return Ok(Answer::new(204, Json::Null));
+        };
+        let mut others = cluster
+            .pools
+            .iter()
+            .filter(|(other, pool)| *other != name && !pool.is_doomed);
+        if pool.properties["mode"] == "System"
+            && !others.any(|(_, other)| other.properties["mode"] == "System")
+        {
             return Err(pool::last_system_pool());
         }
-        let (blocks_drain, is_stopped) =
-            (pool.blocks_drain, cluster.body["properties"]["powerState"]["code"].text() == "Stopped");
+        let (blocks_drain, is_stopped) = (
+            pool.blocks_drain,
+            cluster.body["properties"]["powerState"]["code"].text() == "Stopped",
+        );
         if is_stopped {
             self.check_writable(Some(name))?;
         }
@@ -275,7 +406,11 @@ impl Route<'_> {
         }
         // Whether a pool whose deletion failed can be written again is unconfirmed, so only a successful one dooms it.
         let is_doomed = self.course.failure.is_none();
-        self.cluster()?.pools.get_mut(name).into_iter().for_each(|pool| pool.is_doomed = is_doomed);
+        self.cluster()?
+            .pools
+            .get_mut(name)
+            .into_iter()
+            .for_each(|pool| pool.is_doomed = is_doomed);
         Ok(self.accept(Some(name), "Deleting"))
     }
 
@@ -288,16 +423,33 @@ impl Route<'_> {
                 properties
                     .get_mut("maintenanceWindow")
                     .into_iter()
-                    .for_each(|it| it.fill(json!({ "startDate": "2026-01-01", "utcOffset": "+00:00" })));
+                    .for_each(|it| {
+                        it.fill(json!({ "startDate": "2026-01-01", "utcOffset": "+00:00" }))
+                    });
                 windows.insert(name.to_owned(), properties);
             }
             ("DELETE", _) => {
-                return Ok(Answer::new(if windows.remove(name).is_some() { 200 } else { 204 }, Json::Null));
+                return Ok(Answer::new(
+                    if windows.remove(name).is_some() {
+                        200
+                    } else {
+                        204
+                    },
+                    Json::Null,
+                ));
             }
             _ => {}
         }
-        let properties =
-            windows.get(name).ok_or_else(|| flat(404, "NotFound", "The maintenance configuration was not found."))?;
-        Ok(Answer::new(200, json!({ "id": id, "name": name, "properties": properties })))
+        let properties = windows.get(name).ok_or_else(|| {
+            flat(
+                404,
+                "NotFound",
+                "The maintenance configuration was not found.",
+            )
+        })?;
+        Ok(Answer::new(
+            200,
+            json!({ "id": id, "name": name, "properties": properties }),
+        ))
     }
 }

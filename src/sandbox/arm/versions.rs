@@ -19,9 +19,15 @@ pub struct Versions {
 
 impl Default for Versions {
     fn default() -> Self {
-        let long_term = (27..30).flat_map(|minor| [format!("1.{minor}.15"), format!("1.{minor}.100")]);
-        let community = (30..=37).flat_map(|minor| (0..=7).map(move |patch| format!("1.{minor}.{patch}")));
-        Self { offered: long_term.chain(community).collect(), oldest_supported: 30, default_minor: 33 }
+        let long_term =
+            (27..30).flat_map(|minor| [format!("1.{minor}.15"), format!("1.{minor}.100")]);
+        let community =
+            (30..=37).flat_map(|minor| (0..=7).map(move |patch| format!("1.{minor}.{patch}")));
+        Self {
+            offered: long_term.chain(community).collect(),
+            oldest_supported: 30,
+            default_minor: 33,
+        }
     }
 }
 
@@ -30,7 +36,11 @@ impl Versions {
     pub fn only(versions: &[String]) -> Self {
         let mut offered = versions.to_vec();
         offered.sort_by_key(|version| numbers(version));
-        Self { offered, oldest_supported: 0, default_minor: versions.first().map_or(0, |version| minor(version)) }
+        Self {
+            offered,
+            oldest_supported: 0,
+            default_minor: versions.first().map_or(0, |version| minor(version)),
+        }
     }
 
     pub fn default_alias(&self) -> String {
@@ -43,7 +53,9 @@ impl Versions {
             .iter()
             .rfind(|it| {
                 *it == version
-                    || it.strip_prefix(version).is_some_and(|rest| rest.starts_with('.') && version.contains('.'))
+                    || it
+                        .strip_prefix(version)
+                        .is_some_and(|rest| rest.starts_with('.') && version.contains('.'))
             })
             .cloned()
     }
@@ -55,31 +67,43 @@ impl Versions {
                 "K8sVersionNotSupported",
                 format!("Version {full} is only available for Long-Term Support (LTS)."),
             )),
-            found => {
-                found.ok_or_else(|| flat(400, code, format!("Version {version} is not supported in this region.")))
-            }
+            found => found.ok_or_else(|| {
+                flat(
+                    400,
+                    code,
+                    format!("Version {version} is not supported in this region."),
+                )
+            }),
         }
     }
 
     pub fn upgrades(&self, from: &str) -> Vec<&String> {
-        let reach = if minor(from) < self.oldest_supported { 3 } else { 1 };
+        let reach = if minor(from) < self.oldest_supported {
+            3
+        } else {
+            1
+        };
         // The real list is in no order.
-        self.offered.iter().rev().filter(|to| numbers(to) > numbers(from) && minor(to) <= minor(from) + reach).collect()
+        self.offered
+            .iter()
+            .rev()
+            .filter(|to| numbers(to) > numbers(from) && minor(to) <= minor(from) + reach)
+            .collect()
     }
 
     pub fn up_to(&self, control_plane: &str) -> impl Iterator<Item = &String> {
-        self.offered
-            .iter()
-            .filter(move |it| numbers(it) <= numbers(control_plane) && minor(it) + 3 >= minor(control_plane))
+        self.offered.iter().filter(move |it| {
+            numbers(it) <= numbers(control_plane) && minor(it) + 3 >= minor(control_plane)
+        })
     }
 
     pub fn list(&self) -> Json {
         let mut minors: BTreeMap<i64, serde_json::Map<String, Json>> = BTreeMap::new();
         for version in &self.offered {
-            minors
-                .entry(minor(version))
-                .or_default()
-                .insert(version.clone(), json!({ "upgrades": self.upgrades(version) }));
+            minors.entry(minor(version)).or_default().insert(
+                version.clone(),
+                json!({ "upgrades": self.upgrades(version) }),
+            );
         }
         let values = minors.into_iter().rev().map(|(minor, patches)| {
             let plans = &["KubernetesOfficial", "AKSLongTermSupport"][usize::from(minor < self.oldest_supported)..];
@@ -95,7 +119,10 @@ impl Versions {
 
 /// Whether a request for `asked` leaves `current` as it is. Sending the same minor again never upgrades.
 pub fn is_same(asked: &str, current: &str) -> bool {
-    asked == current || current.strip_prefix(asked).is_some_and(|rest| rest.starts_with('.'))
+    asked == current
+        || current
+            .strip_prefix(asked)
+            .is_some_and(|rest| rest.starts_with('.'))
 }
 
 pub fn check_skew(pool: &str, control_plane: &str) -> Outcome<()> {
@@ -103,11 +130,14 @@ pub fn check_skew(pool: &str, control_plane: &str) -> Outcome<()> {
     let problem = if numbers(pool) > numbers(control_plane) {
         "The node pool's version is bigger than the control plane's.".to_owned()
     } else if minor(control_plane) - minor(pool) > allowed {
-        format!("Minor version of node pool cannot be more than {allowed} versions less than control plane's version.")
+        format!(
+            "Minor version of node pool cannot be more than {allowed} versions less than control plane's version."
+        )
     } else {
         return Ok(());
     };
-    let message =
-        format!("Node pool version {pool} and control plane version {control_plane} are incompatible. {problem}");
+    let message = format!(
+        "Node pool version {pool} and control plane version {control_plane} are incompatible. {problem}"
+    );
     Err(flat(400, "NodePoolMcVersionIncompatible", message))
 }

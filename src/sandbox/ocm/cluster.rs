@@ -44,33 +44,61 @@ impl Cluster {
         for pointer in REQUIRED {
             require(
                 body.pointer(pointer).is_some_and(|value| value != ""),
-                format!("Attribute '{}' is mandatory.", pointer[1..].replace('/', ".")),
+                format!(
+                    "Attribute '{}' is mandatory.",
+                    pointer[1..].replace('/', ".")
+                ),
             )?;
         }
-        let of_channel = body["channel"].as_str().and_then(|channel| channel.split('-').next());
-        let group = of_channel.or(body["version"]["channel_group"].as_str()).unwrap_or("stable").to_owned();
+        let of_channel = body["channel"]
+            .as_str()
+            .and_then(|channel| channel.split('-').next());
+        let group = of_channel
+            .or(body["version"]["channel_group"].as_str())
+            .unwrap_or("stable")
+            .to_owned();
         let version = match body["version"]["id"].as_str() {
-            Some(id) => versions::by_id(id, &group).ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
+            Some(id) => versions::by_id(id, &group)
+                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
             None => versions::DEFAULT.to_owned(),
         };
-        let id: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect::<String>().to_lowercase();
+        let id: String = std::iter::repeat_with(fastrand::alphanumeric)
+            .take(32)
+            .collect::<String>()
+            .to_lowercase();
         let (name, nodes) = (body["name"].text().to_owned(), body["nodes"].clone());
         body["version"] = versions::link(&version, &group);
-        (body["kind"], body["href"], body["id"]) =
-            ("Cluster".into(), format!("{ROOT}/clusters/{id}").into(), id.clone().into());
+        (body["kind"], body["href"], body["id"]) = (
+            "Cluster".into(),
+            format!("{ROOT}/clusters/{id}").into(),
+            id.clone().into(),
+        );
         body["api"]
             .fill(json!({ "listening": "external", "url": format!("https://api.{name}.openshiftapps.invalid:443") }));
         body.fill(json!({ "console": { "url": format!("https://console.{name}.openshiftapps.invalid") }, "domain_prefix": name.get(..15).unwrap_or(&name) }));
         body["network"].fill(json!({ "type": "OVNKubernetes", "machine_cidr": "10.0.0.0/16", "service_cidr": "172.30.0.0/16", "pod_cidr": "10.128.0.0/14", "host_prefix": 23 }));
-        body["aws"]["sts"].fill(json!({ "enabled": true, "oidc_endpoint_url": format!("https://oidc.invalid/{id}") }));
-        body["aws"]["tags"].fill(json!({ "red-hat-clustertype": "rosa", "red-hat-managed": "true" }));
+        body["aws"]["sts"].fill(
+            json!({ "enabled": true, "oidc_endpoint_url": format!("https://oidc.invalid/{id}") }),
+        );
+        body["aws"]["tags"]
+            .fill(json!({ "red-hat-clustertype": "rosa", "red-hat-managed": "true" }));
         let account = body["aws"]["account_id"].take();
         // The captured cluster does not echo its account.
         body["aws"].unset("account_id");
         body["aws"].fill(json!({ "billing_account_id": account, "private_link": false }));
-        let mut cluster = Self { body, course: Some(course.clone()), ..Self::default() };
+        let mut cluster = Self {
+            body,
+            course: Some(course.clone()),
+            ..Self::default()
+        };
         cluster.set_state("installing");
-        cluster.add_workers(&nodes, &Course { failure: None, ..course })?;
+        cluster.add_workers(
+            &nodes,
+            &Course {
+                failure: None,
+                ..course
+            },
+        )?;
         Ok(cluster)
     }
 
@@ -79,8 +107,14 @@ impl Cluster {
         let zones = i64::try_from(nodes["availability_zones"].list().len()).unwrap_or(1);
         let range = &nodes["autoscale_compute"];
         let (least, most) = match range.is_object() {
-            true => (range["min_replicas"].number(), range["max_replicas"].number()),
-            false => (nodes["compute"].as_i64().unwrap_or(2), nodes["compute"].as_i64().unwrap_or(2)),
+            true => (
+                range["min_replicas"].number(),
+                range["max_replicas"].number(),
+            ),
+            false => (
+                nodes["compute"].as_i64().unwrap_or(2),
+                nodes["compute"].as_i64().unwrap_or(2),
+            ),
         };
         require(
             least >= 2 && least % zones == 0 && most % zones == 0,
@@ -93,11 +127,18 @@ impl Cluster {
                 "root_volume": nodes["compute_root_volume"]["aws"], "ec2_metadata_http_tokens": aws["ec2_metadata_http_tokens"],
                 "additional_security_group_ids": aws["additional_compute_security_group_ids"],
             });
-            let id = if zones == 1 { "workers".to_owned() } else { format!("workers-{index}") };
+            let id = if zones == 1 {
+                "workers".to_owned()
+            } else {
+                format!("workers-{index}")
+            };
             let mut pool = json!({ "id": id, "subnet": aws["subnet_ids"][usize::try_from(index).unwrap_or(0)], "aws_node_pool": {} });
             pool["aws_node_pool"].fill(machines);
             match range.is_object() {
-                true => pool["autoscaling"] = json!({ "min_replica": least / zones, "max_replica": most / zones }),
+                true => {
+                    pool["autoscaling"] =
+                        json!({ "min_replica": least / zones, "max_replica": most / zones })
+                }
                 false => pool["replicas"] = (least / zones).into(),
             }
             self.add_pool(pool, course.clone())?;
@@ -107,31 +148,46 @@ impl Cluster {
 
     pub(super) fn set_state(&mut self, state: &str) {
         self.body["state"] = state.into();
-        self.body["status"] = json!({ "state": state, "provision_error_code": "", "provision_error_message": "" });
+        self.body["status"] =
+            json!({ "state": state, "provision_error_code": "", "provision_error_message": "" });
     }
 
     pub(super) fn check_ready(&self) -> Outcome<()> {
-        require(self.body["state"] == "ready", format!("Cluster '{}' is not in 'ready' state.", self.body["id"].text()))
+        require(
+            self.body["state"] == "ready",
+            format!(
+                "Cluster '{}' is not in 'ready' state.",
+                self.body["id"].text()
+            ),
+        )
     }
 
     pub(super) fn patch(&mut self, patch: &Json) -> Outcome<()> {
         fn refused(prefix: &str, patch: &Json) -> Option<String> {
             match patch.as_object() {
                 _ if PATCHABLE.contains(&prefix) || prefix == "/kind" => None,
-                Some(keys) => keys.iter().find_map(|(key, value)| refused(&format!("{prefix}/{key}"), value)),
+                Some(keys) => keys
+                    .iter()
+                    .find_map(|(key, value)| refused(&format!("{prefix}/{key}"), value)),
                 None => Some(prefix[1..].replace('/', ".")),
             }
         }
         self.check_ready()?;
         if let Some(attribute) = refused("", patch) {
-            return Err(error(400, format!("Attribute '{attribute}' is not allowed.")));
+            return Err(error(
+                400,
+                format!("Attribute '{attribute}' is not allowed."),
+            ));
         }
         if patch["properties"].is_object() {
             self.body.unset("properties");
         }
         json_patch::merge(&mut self.body, patch);
-        let group =
-            patch["channel"].as_str().and_then(|channel| channel.split('-').next()).unwrap_or(self.group()).to_owned();
+        let group = patch["channel"]
+            .as_str()
+            .and_then(|channel| channel.split('-').next())
+            .unwrap_or(self.group())
+            .to_owned();
         self.body["version"] = versions::link(self.raw_version(), &group);
         Ok(())
     }
@@ -150,10 +206,14 @@ impl Cluster {
         self.advance_policies(all);
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.body["state"] == "uninstalling" => return false,
-            Some(Course { failure: Some(code), .. }) => {
+            Some(Course {
+                failure: Some(code),
+                ..
+            }) => {
                 self.set_state("error");
                 self.body["status"]["provision_error_code"] = code.into();
-                self.body["status"]["provision_error_message"] = "The installer role cannot be assumed.".into();
+                self.body["status"]["provision_error_message"] =
+                    "The installer role cannot be assumed.".into();
             }
             Some(_) => self.set_state("ready"),
             None => {}

@@ -21,7 +21,9 @@ impl Hosted for Cluster {
     }
 
     fn show(&self, pool: Option<&str>) -> Json {
-        pool.and_then(|pool| self.pools.get(pool)).map_or(&self.body, |pool| &pool.body).clone()
+        pool.and_then(|pool| self.pools.get(pool))
+            .map_or(&self.body, |pool| &pool.body)
+            .clone()
     }
 
     fn pools(&self) -> Vec<PoolFacts> {
@@ -57,9 +59,14 @@ impl Hosted for Cluster {
     }
 
     fn scale(&mut self, pool: &str, count: i64) {
-        let Some(pool) = self.pools.get_mut(pool) else { return };
+        let Some(pool) = self.pools.get_mut(pool) else {
+            return;
+        };
         (pool.wanted, pool.body["status"]) = (count, json!({ "current_replicas": count }));
-        pool.body.get_mut("replicas").into_iter().for_each(|replicas| *replicas = count.into());
+        pool.body
+            .get_mut("replicas")
+            .into_iter()
+            .for_each(|replicas| *replicas = count.into());
     }
 
     fn set_version(&mut self, pool: Option<&str>, version: &str) {
@@ -67,6 +74,9 @@ impl Hosted for Cluster {
     }
 
     fn block_drain(&mut self, pool: &str) {
-        self.pools.get_mut(pool).into_iter().for_each(|pool| pool.blocks_drain = true);
+        self.pools
+            .get_mut(pool)
+            .into_iter()
+            .for_each(|pool| pool.blocks_drain = true);
     }
 }

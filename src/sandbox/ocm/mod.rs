@@ -69,7 +69,11 @@ fn error(status: u16, reason: impl Into<String>) -> Answer {
 }
 
 fn require(holds: bool, reason: impl Into<String>) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(error(400, reason)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(error(400, reason))
+    }
 }
 
 pub fn fault(kind: FaultKind) -> Answer {

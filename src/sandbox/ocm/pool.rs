@@ -18,14 +18,17 @@ const PATCHABLE: &[&str] = &[
     "kubelet_configs",
 ];
 
-const UNTAINTED: &str = "We need to have at least 2 replicas without taints across all the node pools.";
+const UNTAINTED: &str =
+    "We need to have at least 2 replicas without taints across all the node pools.";
 
 impl Cluster {
     pub(super) fn check_pool_version(&self, version: &str) -> Outcome<()> {
         let control_plane = self.raw_version();
         require(
             versions::order(version) <= versions::order(control_plane),
-            format!("Node pool version '{version}' must not be greater than Control Plane version '{control_plane}'."),
+            format!(
+                "Node pool version '{version}' must not be greater than Control Plane version '{control_plane}'."
+            ),
         )?;
         require(
             minor(control_plane) - minor(version) <= 2,
@@ -35,58 +38,98 @@ impl Cluster {
 
     pub(super) fn add_pool(&mut self, mut body: Json, course: Course) -> Outcome<Json> {
         let name = body["id"].text().to_owned();
-        require(is_name(&name, 15), format!("Node pool name '{name}' is not valid."))?;
-        require(!self.pools.contains_key(&name), format!("Node pool '{name}' already exists."))?;
-        let aws = &body["aws_node_pool"];
-        require(!aws["instance_type"].text().is_empty(), "Attribute 'aws_node_pool.instance_type' cannot be empty.")?;
         require(
-            aws["root_volume"]["size"].as_i64().is_none_or(|size| (75..=16_384).contains(&size)),
+            is_name(&name, 15),
+            format!("Node pool name '{name}' is not valid."),
+        )?;
+        require(
+            !self.pools.contains_key(&name),
+            format!("Node pool '{name}' already exists."),
+        )?;
+        let aws = &body["aws_node_pool"];
+        require(
+            !aws["instance_type"].text().is_empty(),
+            "Attribute 'aws_node_pool.instance_type' cannot be empty.",
+        )?;
+        require(
+            aws["root_volume"]["size"]
+                .as_i64()
+                .is_none_or(|size| (75..=16_384).contains(&size)),
             "The root volume must be from 75 to 16384 GiB.",
         )?;
-        require(aws["additional_security_group_ids"].list().len() <= 10, "At most 10 security groups may be added.")?;
-        let mut tags = aws["tags"].as_object().into_iter().flat_map(|tags| tags.keys());
+        require(
+            aws["additional_security_group_ids"].list().len() <= 10,
+            "At most 10 security groups may be added.",
+        )?;
+        let mut tags = aws["tags"]
+            .as_object()
+            .into_iter()
+            .flat_map(|tags| tags.keys());
         require(
             !tags.any(|key| key.starts_with("red-hat-") || key.starts_with("api.openshift.com/")),
             "A system tag cannot be set.",
         )?;
         if aws["spot_market_options"].is_object() {
             let price = &aws["spot_market_options"]["max_price"];
-            require(minor(self.raw_version()) >= 22, "Spot instances require OpenShift version 4.22 or later.")?;
+            require(
+                minor(self.raw_version()) >= 22,
+                "Spot instances require OpenShift version 4.22 or later.",
+            )?;
             require(
                 price.is_null() || price.text().parse::<f64>().is_ok_and(|it| it > 0.0),
                 "Attribute 'max_price' must be a positive decimal string.",
             )?;
-            require(aws["capacity_reservation"]["id"].is_null(), "Spot instances cannot use a capacity reservation.")?;
+            require(
+                aws["capacity_reservation"]["id"].is_null(),
+                "Spot instances cannot use a capacity reservation.",
+            )?;
         }
         let subnets = self.body["aws"]["subnet_ids"].list();
         let index = subnets.iter().position(|subnet| *subnet == body["subnet"]);
         let index = index.ok_or_else(|| {
-            error(400, format!("The subnet '{}' is not in the cluster's VPC.", body["subnet"].text()))
+            error(
+                400,
+                format!(
+                    "The subnet '{}' is not in the cluster's VPC.",
+                    body["subnet"].text()
+                ),
+            )
         })?;
         let zones = self.body["nodes"]["availability_zones"].list();
         let version = match body["version"]["id"].as_str() {
-            Some(id) => {
-                versions::by_id(id, self.group()).ok_or_else(|| error(400, format!("Version '{id}' not found.")))?
-            }
+            Some(id) => versions::by_id(id, self.group())
+                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
             None => self.raw_version().to_owned(),
         };
         self.check_pool_version(&version)?;
-        (body["version"], body["availability_zone"]) =
-            (versions::link(&version, self.group()), zones[index % zones.len()].clone());
+        (body["version"], body["availability_zone"]) = (
+            versions::link(&version, self.group()),
+            zones[index % zones.len()].clone(),
+        );
         body.fill(json!({
             "kind": "NodePool", "href": format!("{}/node_pools/{name}", self.body["href"].text()), "auto_repair": true, "tuning_configs": [],
             "kubelet_configs": [], "node_drain_grace_period": { "value": 0, "unit": "minutes" }, "status": { "current_replicas": 0 },
         }));
-        body["management_upgrade"].fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
+        body["management_upgrade"]
+            .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
         let aws = &mut body["aws_node_pool"];
         aws.fill(json!({ "root_volume": { "size": 300 }, "ec2_metadata_http_tokens": "optional", "capacity_reservation": { "preference": "none" }, "instance_profile": format!("sandbox-{name}") }));
         aws["tags"].fill(json!({ "api.openshift.com/id": self.body["id"], "api.openshift.com/nodepool-ocm": name }));
         aws["tags"].fill(self.body["aws"]["tags"].clone());
-        self.store_pool(&name, Pool { body, ..Pool::default() }, course)
+        self.store_pool(
+            &name,
+            Pool {
+                body,
+                ..Pool::default()
+            },
+            course,
+        )
     }
 
     pub(super) fn pool(&self, name: &str) -> Outcome<&Pool> {
-        self.pools.get(name).ok_or_else(|| error(404, format!("Node pool with id '{name}' not found.")))
+        self.pools
+            .get(name)
+            .ok_or_else(|| error(404, format!("Node pool with id '{name}' not found.")))
     }
 
     pub(super) fn patch_pool(&mut self, name: &str, patch: &Json, course: Course) -> Outcome<Json> {
@@ -99,7 +142,8 @@ impl Cluster {
             match key.as_str() {
                 "kind" | "id" => {}
                 "aws_node_pool" => {
-                    let is_repeat = *value == json!({ "instance_type": pool.body[key]["instance_type"] });
+                    let is_repeat =
+                        *value == json!({ "instance_type": pool.body[key]["instance_type"] });
                     require(
                         is_repeat,
                         "Attribute 'aws_node_pool' cannot be changed, and its 'instance_type' cannot be empty.",
@@ -107,22 +151,37 @@ impl Cluster {
                 }
                 "management_upgrade" => json_patch::merge(&mut pool.body[key], value),
                 _ => {
-                    require(PATCHABLE.contains(&key.as_str()), format!("Attribute '{key}' is not allowed."))?;
+                    require(
+                        PATCHABLE.contains(&key.as_str()),
+                        format!("Attribute '{key}' is not allowed."),
+                    )?;
                     if key == "replicas" || key == "autoscaling" {
-                        ["replicas", "autoscaling"].iter().for_each(|size| pool.body.unset(size));
+                        ["replicas", "autoscaling"]
+                            .iter()
+                            .for_each(|size| pool.body.unset(size));
                     }
                     pool.body[key] = value.clone();
                 }
             }
         }
-        let after = self.pools.iter().map(|(other, it)| if other == name { &pool } else { it });
-        require(untainted(after) >= 2.min(untainted(self.pools.values())), UNTAINTED)?;
+        let after = self
+            .pools
+            .iter()
+            .map(|(other, it)| if other == name { &pool } else { it });
+        require(
+            untainted(after) >= 2.min(untainted(self.pools.values())),
+            UNTAINTED,
+        )?;
         self.store_pool(name, pool, course)
     }
 
     fn store_pool(&mut self, name: &str, mut pool: Pool, course: Course) -> Outcome<Json> {
         check(&pool.body)?;
-        let others = self.pools.iter().filter(|(other, _)| *other != name).map(|(_, it)| it);
+        let others = self
+            .pools
+            .iter()
+            .filter(|(other, _)| *other != name)
+            .map(|(_, it)| it);
         require(
             others.chain([&pool]).map(|it| it.range().1).sum::<i64>() <= 500,
             "A cluster may have at most 500 nodes.",
@@ -145,9 +204,16 @@ impl Cluster {
 
     pub(super) fn delete_pool_by_request(&mut self, name: &str, course: Course) -> Outcome<()> {
         let is_counted = untainted([self.pool(name)?]) > 0;
-        let others =
-            || self.pools.iter().filter(|(other, pool)| *other != name && !pool.is_deleting).map(|(_, pool)| pool);
-        require(others().count() > 0, "The last node pool can not be deleted from a cluster.")?;
+        let others = || {
+            self.pools
+                .iter()
+                .filter(|(other, pool)| *other != name && !pool.is_deleting)
+                .map(|(_, pool)| pool)
+        };
+        require(
+            others().count() > 0,
+            "The last node pool can not be deleted from a cluster.",
+        )?;
         require(!is_counted || untainted(others()) >= 2, UNTAINTED)?;
         if let Some(pool) = self.pools.get_mut(name) {
             (pool.is_deleting, pool.course) = (true, Some(course));
@@ -166,32 +232,48 @@ fn untainted<'a>(pools: impl IntoIterator<Item = &'a Pool>) -> i64 {
 
 fn check(pool: &Json) -> Outcome<()> {
     let range = &pool["autoscaling"];
-    require(pool["replicas"].is_null() != range.is_null(), "Exactly one of 'replicas' and 'autoscaling' must be set.")?;
-    let is_range =
-        range["max_replica"].number() >= range["min_replica"].number().max(1) && range["min_replica"].number() >= 0;
     require(
-        if range.is_null() { pool["replicas"].as_u64().is_some() } else { is_range },
+        pool["replicas"].is_null() != range.is_null(),
+        "Exactly one of 'replicas' and 'autoscaling' must be set.",
+    )?;
+    let is_range = range["max_replica"].number() >= range["min_replica"].number().max(1)
+        && range["min_replica"].number() >= 0;
+    require(
+        if range.is_null() {
+            pool["replicas"].as_u64().is_some()
+        } else {
+            is_range
+        },
         "The number of replicas is not valid.",
     )?;
     for taint in pool["taints"].list() {
-        require(!taint["key"].text().is_empty(), "The taint key is mandatory.")?;
+        require(
+            !taint["key"].text().is_empty(),
+            "The taint key is mandatory.",
+        )?;
         require(
             ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&taint["effect"].text()),
             "The taint effect is not valid.",
         )?;
     }
-    let (surge, unavailable) =
-        (pool["management_upgrade"]["max_surge"].text(), pool["management_upgrade"]["max_unavailable"].text());
+    let (surge, unavailable) = (
+        pool["management_upgrade"]["max_surge"].text(),
+        pool["management_upgrade"]["max_unavailable"].text(),
+    );
     require(
         surge.ends_with('%') == unavailable.ends_with('%'),
         "'max_surge' and 'max_unavailable' must use the same units.",
     )?;
     require(
-        ![surge, unavailable].iter().all(|it| it.trim_end_matches('%') == "0"),
+        ![surge, unavailable]
+            .iter()
+            .all(|it| it.trim_end_matches('%') == "0"),
         "'max_surge' and 'max_unavailable' cannot both be 0.",
     )?;
     require(
-        pool["node_drain_grace_period"]["value"].as_f64().is_some_and(|it| (0.0..=10_080.0).contains(&it)),
+        pool["node_drain_grace_period"]["value"]
+            .as_f64()
+            .is_some_and(|it| (0.0..=10_080.0).contains(&it)),
         "The drain period is at most 10080 minutes.",
     )
 }
@@ -200,15 +282,18 @@ impl Pool {
     fn range(&self) -> (i64, i64) {
         match self.body["replicas"].as_i64() {
             Some(replicas) => (replicas, replicas),
-            None => {
-                (self.body["autoscaling"]["min_replica"].number(), self.body["autoscaling"]["max_replica"].number())
-            }
+            None => (
+                self.body["autoscaling"]["min_replica"].number(),
+                self.body["autoscaling"]["max_replica"].number(),
+            ),
         }
     }
 
     /// False once the pool has gone. A pool never fails outright: it stays short of nodes, and says why.
     pub(super) fn advance(&mut self, all: bool) -> bool {
-        if self.is_deleting && self.blocks_drain && self.body["node_drain_grace_period"]["value"].as_f64() == Some(0.0)
+        if self.is_deleting
+            && self.blocks_drain
+            && self.body["node_drain_grace_period"]["value"].as_f64() == Some(0.0)
         {
             self.body["status"]["message"] =
                 "Cannot evict pod default/guarded-0 as it would violate the pod's disruption budget.".into();
@@ -216,9 +301,16 @@ impl Pool {
         }
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.is_deleting => return false,
-            Some(Course { failure: Some(code), .. }) if !all => {
-                self.body["status"]["message"] = format!("WaitingForAvailableMachines: {code}").into();
-                self.course = Some(Course { ends_at: u64::MAX, failure: None });
+            Some(Course {
+                failure: Some(code),
+                ..
+            }) if !all => {
+                self.body["status"]["message"] =
+                    format!("WaitingForAvailableMachines: {code}").into();
+                self.course = Some(Course {
+                    ends_at: u64::MAX,
+                    failure: None,
+                });
             }
             Some(_) => self.body["status"] = json!({ "current_replicas": self.wanted }),
             None => {}

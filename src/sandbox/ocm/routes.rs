@@ -10,7 +10,10 @@ use crate::sandbox::server::{Shared, State};
 
 pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -> Outcome {
     if state.tokens.audience(call) != Some("openid") {
-        return Err(error(401, "Bearer token is missing, expired or not an access token."));
+        return Err(error(
+            401,
+            "Bearer token is missing, expired or not an access token.",
+        ));
     }
     if state.weather.conditions.read_only && call.method != "GET" {
         return Err(error(403, "Forbidden access to update resource."));
@@ -20,23 +23,33 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
     match (call.method.as_str(), &segments[3..]) {
         ("GET", ["versions"]) => list(call, "VersionList", versions::list()),
         ("GET", ["version_gates"]) => list(call, "VersionGateList", gates),
-        ("GET", ["clusters"]) => list(call, "ClusterList", ocm.clusters.values().map(|it| it.body.clone()).collect()),
+        ("GET", ["clusters"]) => list(
+            call,
+            "ClusterList",
+            ocm.clusters.values().map(|it| it.body.clone()).collect(),
+        ),
         ("POST", ["clusters"]) => {
             let cluster = Cluster::new(body(call)?, course)?;
             let name = &cluster.body["name"];
             require(
-                ocm.clusters.values().all(|other| other.body["name"] != *name),
+                ocm.clusters
+                    .values()
+                    .all(|other| other.body["name"] != *name),
                 format!("A cluster named {name} already exists."),
             )?;
             if is_dry_run(call) {
                 return Ok(Answer::new(204, Json::Null));
             }
             let answer = Answer::new(201, cluster.body.clone());
-            ocm.clusters.insert(cluster.body["id"].text().to_owned(), cluster);
+            ocm.clusters
+                .insert(cluster.body["id"].text().to_owned(), cluster);
             Ok(answer)
         }
         (method, ["clusters", id, rest @ ..]) => {
-            let cluster = ocm.clusters.get_mut(*id).ok_or_else(|| error(404, format!("Cluster '{id}' not found")))?;
+            let cluster = ocm
+                .clusters
+                .get_mut(*id)
+                .ok_or_else(|| error(404, format!("Cluster '{id}' not found")))?;
             let ["break_glass_credentials", credential @ ..] = rest else {
                 return follow(cluster, call, (method, rest), &gates, course);
             };
@@ -45,9 +58,10 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                 "External authentication is not enabled for this cluster.",
             )?;
             Ok(match (method, credential) {
-                ("POST", []) => {
-                    Answer::new(201, json!({ "kind": "BreakGlassCredential", "id": "glass", "status": "created" }))
-                }
+                ("POST", []) => Answer::new(
+                    201,
+                    json!({ "kind": "BreakGlassCredential", "id": "glass", "status": "created" }),
+                ),
                 _ => Answer::new(
                     200,
                     json!({ "id": "glass", "status": "issued", "kubeconfig": nodes::kubeconfig(shared, &mut state.tokens, id, false) }),
@@ -63,57 +77,92 @@ fn unknown_path() -> Answer {
 }
 
 fn body(call: &Call) -> Outcome<Json> {
-    call.object().ok_or_else(|| error(400, "The request body is not a JSON object."))
+    call.object()
+        .ok_or_else(|| error(400, "The request body is not a JSON object."))
 }
 
 fn is_dry_run(call: &Call) -> bool {
     call.parameter("dryRun") == Some("true")
 }
 
-fn follow(cluster: &mut Cluster, call: &Call, route: (&str, &[&str]), gates: &[Json], course: Course) -> Outcome {
+fn follow(
+    cluster: &mut Cluster,
+    call: &Call,
+    route: (&str, &[&str]),
+    gates: &[Json],
+    course: Course,
+) -> Outcome {
     let no_content = |()| Answer::new(204, Json::Null);
     match route {
         ("GET", []) => Ok(Answer::new(200, cluster.body.clone())),
-        ("PATCH", []) => cluster.patch(&body(call)?).map(|()| Answer::new(200, cluster.body.clone())),
+        ("PATCH", []) => cluster
+            .patch(&body(call)?)
+            .map(|()| Answer::new(200, cluster.body.clone())),
         ("DELETE", []) => {
             require(
                 cluster.body["delete_protection"]["enabled"] != true,
                 "Delete-protection has been activated on this cluster.",
             )?;
-            require(cluster.body["state"] != "uninstalling", "The cluster is already uninstalling.")?;
+            require(
+                cluster.body["state"] != "uninstalling",
+                "The cluster is already uninstalling.",
+            )?;
             cluster.set_state("uninstalling");
             cluster.course = Some(course);
             Ok(no_content(()))
         }
-        ("GET", ["node_pools"]) => {
-            list(call, "NodePoolList", cluster.pools.values().map(|it| it.body.clone()).collect())
-        }
-        ("POST", ["node_pools"]) => {
-            cluster.check_ready().and_then(|()| Ok(Answer::new(201, cluster.add_pool(body(call)?, course)?)))
-        }
+        ("GET", ["node_pools"]) => list(
+            call,
+            "NodePoolList",
+            cluster.pools.values().map(|it| it.body.clone()).collect(),
+        ),
+        ("POST", ["node_pools"]) => cluster
+            .check_ready()
+            .and_then(|()| Ok(Answer::new(201, cluster.add_pool(body(call)?, course)?))),
         ("GET", ["node_pools", name]) => Ok(Answer::new(200, cluster.pool(name)?.body.clone())),
-        ("PATCH", ["node_pools", name]) => Ok(Answer::new(200, cluster.patch_pool(name, &body(call)?, course)?)),
-        ("DELETE", ["node_pools", name]) => cluster.delete_pool_by_request(name, course).map(no_content),
+        ("PATCH", ["node_pools", name]) => Ok(Answer::new(
+            200,
+            cluster.patch_pool(name, &body(call)?, course)?,
+        )),
+        ("DELETE", ["node_pools", name]) => {
+            cluster.delete_pool_by_request(name, course).map(no_content)
+        }
         ("GET", ["gate_agreements"]) => {
-            let agreed = gates.iter().filter(|gate| cluster.agreements.iter().any(|id| gate["id"] == **id));
-            list(call, "VersionGateAgreementList", agreed.map(|gate| json!({ "version_gate": gate })).collect())
+            let agreed = gates
+                .iter()
+                .filter(|gate| cluster.agreements.iter().any(|id| gate["id"] == **id));
+            list(
+                call,
+                "VersionGateAgreementList",
+                agreed.map(|gate| json!({ "version_gate": gate })).collect(),
+            )
         }
         ("POST", ["gate_agreements"]) => {
             let agreement = body(call)?;
             let id = &agreement["version_gate"]["id"];
-            require(gates.iter().any(|gate| gate["id"] == *id), "There is no such version gate.")?;
+            require(
+                gates.iter().any(|gate| gate["id"] == *id),
+                "There is no such version gate.",
+            )?;
             cluster.agreements.push(id.text().to_owned());
             Ok(Answer::new(201, agreement))
         }
-        (method, ["control_plane", "upgrade_policies", id @ ..] | ["node_pools", _, "upgrade_policies", id @ ..]) => {
+        (
+            method,
+            ["control_plane", "upgrade_policies", id @ ..]
+            | ["node_pools", _, "upgrade_policies", id @ ..],
+        ) => {
             let pool = (route.1[0] == "node_pools").then(|| route.1[1]);
             pool.map(|name| cluster.pool(name)).transpose()?;
             match (method, id) {
                 ("GET", []) => list(call, "UpgradePolicyList", cluster.policies(pool)),
-                ("POST", []) if is_dry_run(call) => {
-                    cluster.schedule(pool, body(call)?, gates, None).map(|_| no_content(()))
-                }
-                ("POST", []) => Ok(Answer::new(201, cluster.schedule(pool, body(call)?, gates, Some(course))?)),
+                ("POST", []) if is_dry_run(call) => cluster
+                    .schedule(pool, body(call)?, gates, None)
+                    .map(|_| no_content(())),
+                ("POST", []) => Ok(Answer::new(
+                    201,
+                    cluster.schedule(pool, body(call)?, gates, Some(course))?,
+                )),
                 ("DELETE", [id]) => cluster.cancel(id).map(no_content),
                 _ => Err(unknown_path()),
             }
@@ -131,21 +180,36 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
         .split(" and ")
         .filter(|it| !it.is_empty())
     {
-        let parsed = term
-            .split_once('=')
-            .and_then(|(path, value)| Some((path.trim(), value.trim().strip_prefix('\'')?.strip_suffix('\'')?)));
+        let parsed = term.split_once('=').and_then(|(path, value)| {
+            Some((
+                path.trim(),
+                value.trim().strip_prefix('\'')?.strip_suffix('\'')?,
+            ))
+        });
         let (path, value) = parsed
             .filter(|(_, value)| !value.contains('\''))
             .ok_or_else(|| error(400, format!("Failed to parse search term {term:?}.")))?;
         let pointer = format!("/{}", path.replace('.', "/"));
         items.retain(|item| {
-            item.pointer(&pointer)
-                .is_some_and(|found| found == value || found.as_bool().is_some_and(|it| value.parse() == Ok(it)))
+            item.pointer(&pointer).is_some_and(|found| {
+                found == value || found.as_bool().is_some_and(|it| value.parse() == Ok(it))
+            })
         });
     }
-    let number =
-        |name, default: usize| call.parameter(name).and_then(|text| text.parse().ok()).unwrap_or(default).max(1);
+    let number = |name, default: usize| {
+        call.parameter(name)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(default)
+            .max(1)
+    };
     let (page, size, total) = (number("page", 1), number("size", 100).min(100), items.len());
-    let items: Vec<_> = items.into_iter().skip((page - 1).saturating_mul(size)).take(size).collect();
-    Ok(Answer::new(200, json!({ "kind": kind, "page": page, "size": items.len(), "total": total, "items": items })))
+    let items: Vec<_> = items
+        .into_iter()
+        .skip((page - 1).saturating_mul(size))
+        .take(size)
+        .collect();
+    Ok(Answer::new(
+        200,
+        json!({ "kind": kind, "page": page, "size": items.len(), "total": total, "items": items }),
+    ))
 }

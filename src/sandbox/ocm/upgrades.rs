@@ -21,7 +21,11 @@ pub struct Policy {
 
 impl Cluster {
     pub(super) fn policies(&self, pool: Option<&str>) -> Vec<Json> {
-        self.policies.iter().filter(|policy| policy.pool.as_deref() == pool).map(|policy| policy.body.clone()).collect()
+        self.policies
+            .iter()
+            .filter(|policy| policy.pool.as_deref() == pool)
+            .map(|policy| policy.body.clone())
+            .collect()
     }
 
     /// With no `course` this is a dry run.
@@ -38,12 +42,18 @@ impl Cluster {
             self.check_manual(pool, &body, gates)?;
         }
         let is_soon = is_manual && *body["next_run"].text() < *timestamp(now() + SOON_MS);
-        let kind = if pool.is_some() { "NodePoolUpgradePolicy" } else { "ControlPlaneUpgradePolicy" };
+        let kind = if pool.is_some() {
+            "NodePoolUpgradePolicy"
+        } else {
+            "ControlPlaneUpgradePolicy"
+        };
         body.fill(json!({ "kind": kind, "id": uuid::Uuid::new_v4().to_string(), "cluster_id": self.body["id"], "node_pool_id": pool }));
-        body["state"] =
-            json!({ "value": if is_soon { "started" } else if is_manual { "scheduled" } else { "pending" } });
+        body["state"] = json!({ "value": if is_soon { "started" } else if is_manual { "scheduled" } else { "pending" } });
         if let Some(mut course) = course {
-            if pool.and_then(|name| self.pools.get(name)).is_some_and(|pool| pool.blocks_drain) {
+            if pool
+                .and_then(|name| self.pools.get(name))
+                .is_some_and(|pool| pool.blocks_drain)
+            {
                 course.failure = Some("Cannot evict pod default/guarded-0".to_owned());
             }
             self.policies.push(Policy {
@@ -62,14 +72,22 @@ impl Cluster {
             None => self.raw_version(),
         };
         require(
-            !self.policies(pool).iter().any(|it| it["schedule_type"] == "manual"),
+            !self
+                .policies(pool)
+                .iter()
+                .any(|it| it["schedule_type"] == "manual"),
             "There is already an upgrade policy.",
         )?;
         let is_far_enough = humantime::parse_rfc3339(body["next_run"].text()).is_ok()
             && *body["next_run"].text() >= *timestamp(now() + 300_000);
-        require(is_far_enough, "Attribute 'next_run' must be at least 5 minutes in the future.")?;
         require(
-            versions::upgrades(current, self.group()).iter().any(|it| it == version),
+            is_far_enough,
+            "Attribute 'next_run' must be at least 5 minutes in the future.",
+        )?;
+        require(
+            versions::upgrades(current, self.group())
+                .iter()
+                .any(|it| it == version),
             format!("Version '{version}' is not an available upgrade from '{current}'."),
         )?;
         if pool.is_some() {
@@ -87,7 +105,10 @@ impl Cluster {
         if unmet.is_empty() {
             return Ok(());
         }
-        let mut refusal = error(400, "There are missing version gate agreements for this cluster. See details.");
+        let mut refusal = error(
+            400,
+            "There are missing version gate agreements for this cluster. See details.",
+        );
         refusal.body["details"] = json!(unmet);
         Err(refusal)
     }
@@ -110,16 +131,20 @@ impl Cluster {
     pub(super) fn advance_policies(&mut self, all: bool) {
         for mut policy in std::mem::take(&mut self.policies) {
             match policy.course.take_if(|course| all || course.is_over()) {
-                Some(Course { failure: Some(why), .. }) => {
-                    policy.body["state"] = json!({ "value": "failed", "description": why })
-                }
+                Some(Course {
+                    failure: Some(why), ..
+                }) => policy.body["state"] = json!({ "value": "failed", "description": why }),
                 Some(_) => {
                     self.move_to(policy.pool.as_deref(), policy.body["version"].text());
                     continue;
                 }
                 None => {}
             }
-            if policy.pool.as_ref().is_none_or(|name| self.pools.contains_key(name)) {
+            if policy
+                .pool
+                .as_ref()
+                .is_none_or(|name| self.pools.contains_key(name))
+            {
                 self.policies.push(policy);
             }
         }
@@ -128,7 +153,11 @@ impl Cluster {
     pub(super) fn move_to(&mut self, pool: Option<&str>, version: &str) {
         let link = versions::link(version, self.group());
         match pool {
-            Some(name) => self.pools.get_mut(name).into_iter().for_each(|pool| pool.body["version"] = link.clone()),
+            Some(name) => self
+                .pools
+                .get_mut(name)
+                .into_iter()
+                .for_each(|pool| pool.body["version"] = link.clone()),
             None => self.body["version"] = link,
         }
     }

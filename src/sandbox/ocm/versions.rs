@@ -13,7 +13,9 @@ fn all(group: &str) -> impl DoubleEndedIterator<Item = String> {
     let has_candidates = group == "candidate";
     (17..=23).flat_map(move |minor| {
         let candidate = has_candidates.then(|| format!("4.{minor}.0-rc.1"));
-        candidate.into_iter().chain((0..=7).map(move |patch| format!("4.{minor}.{patch}")))
+        candidate
+            .into_iter()
+            .chain((0..=7).map(move |patch| format!("4.{minor}.{patch}")))
     })
 }
 
@@ -27,11 +29,17 @@ pub fn order(raw: &str) -> impl Ord + use<> {
 }
 
 pub fn resolve(version: &str) -> Option<String> {
-    all("candidate").rfind(|raw| raw == version || (version.contains('.') && raw.starts_with(&format!("{version}."))))
+    all("candidate").rfind(|raw| {
+        raw == version || (version.contains('.') && raw.starts_with(&format!("{version}.")))
+    })
 }
 
 fn id(raw: &str, group: &str) -> String {
-    if group == "stable" { format!("openshift-v{raw}") } else { format!("openshift-v{raw}-{group}") }
+    if group == "stable" {
+        format!("openshift-v{raw}")
+    } else {
+        format!("openshift-v{raw}-{group}")
+    }
 }
 
 pub fn by_id(wanted: &str, group: &str) -> Option<String> {
@@ -39,7 +47,9 @@ pub fn by_id(wanted: &str, group: &str) -> Option<String> {
 }
 
 pub fn upgrades(from: &str, group: &str) -> Vec<String> {
-    all(group).filter(|to| order(to) > order(from) && minor(to) <= minor(from) + 1).collect()
+    all(group)
+        .filter(|to| order(to) > order(from) && minor(to) <= minor(from) + 1)
+        .collect()
 }
 
 pub fn link(raw: &str, group: &str) -> Json {
@@ -51,13 +61,16 @@ pub fn link(raw: &str, group: &str) -> Json {
 }
 
 pub fn list() -> Vec<Json> {
-    let versions =
-        ["stable", "fast", "candidate"].into_iter().flat_map(|group| all(group).rev().map(move |raw| (raw, group)));
+    let versions = ["stable", "fast", "candidate"]
+        .into_iter()
+        .flat_map(|group| all(group).rev().map(move |raw| (raw, group)));
     let item = |(raw, group): (String, &str)| {
         let mut item = link(&raw, group);
         (item["enabled"], item["rosa_enabled"]) = (true.into(), true.into());
-        (item["hosted_control_plane_enabled"], item["hosted_control_plane_default"]) =
-            (is_hosted(&raw).into(), (raw == DEFAULT).into());
+        (
+            item["hosted_control_plane_enabled"],
+            item["hosted_control_plane_default"],
+        ) = (is_hosted(&raw).into(), (raw == DEFAULT).into());
         item
     };
     versions.map(item).collect()
@@ -71,5 +84,10 @@ pub fn gates(extra: &[String]) -> Vec<Json> {
             "warning_message": "Migrate the workloads that use them first.", "documentation_url": "https://docs.invalid/gates",
         })
     };
-    extra.iter().map(String::as_str).chain([GATED]).map(gate).collect()
+    extra
+        .iter()
+        .map(String::as_str)
+        .chain([GATED])
+        .map(gate)
+        .collect()
 }

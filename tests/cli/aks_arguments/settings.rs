@@ -3,12 +3,18 @@
 
 use std::collections::BTreeMap;
 
-pub const GROUP: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg/providers";
+pub const GROUP: &str =
+    "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg/providers";
 
 /// The paths and values of settings that are parted by line ends or semicolons. The last value of a path counts.
 pub fn pairs(settings: &str) -> BTreeMap<&str, &str> {
-    let lines = settings.split(['\n', ';']).filter(|line| !line.trim().is_empty());
-    lines.map(|line| line.split_once('=').unwrap()).map(|(path, value)| (path.trim(), value.trim())).collect()
+    let lines = settings
+        .split(['\n', ';'])
+        .filter(|line| !line.trim().is_empty());
+    lines
+        .map(|line| line.split_once('=').unwrap())
+        .map(|(path, value)| (path.trim(), value.trim()))
+        .collect()
 }
 
 /// Settings as nested blocks. `@` stands for the start of a resource id.
@@ -16,11 +22,15 @@ pub fn blocks(settings: &str) -> String {
     let (mut hcl, mut inner) = (String::new(), BTreeMap::<_, String>::new());
     for (path, value) in pairs(settings) {
         match path.split_once('.') {
-            Some((block, rest)) => *inner.entry(block).or_default() += &format!("{rest} = {value}\n"),
+            Some((block, rest)) => {
+                *inner.entry(block).or_default() += &format!("{rest} = {value}\n")
+            }
             None => hcl += &format!("{path} = {}\n", value.replace('@', GROUP)),
         }
     }
-    inner.iter().fold(hcl, |hcl, (block, settings)| format!("{hcl}{block} {{\n{}}}\n", blocks(settings)))
+    inner.iter().fold(hcl, |hcl, (block, settings)| {
+        format!("{hcl}{block} {{\n{}}}\n", blocks(settings))
+    })
 }
 
 pub fn cluster(name: &str, settings: &str) -> String {
@@ -38,7 +48,10 @@ pub fn pool(name: &str, settings: &str) -> String {
 
 /// The settings of one block, each with the block's path before it.
 pub fn under(block: &str, settings: &str) -> String {
-    pairs(settings).iter().map(|(path, value)| format!("{block}.{path} = {value}\n")).collect()
+    pairs(settings)
+        .iter()
+        .map(|(path, value)| format!("{block}.{path} = {value}\n"))
+        .collect()
 }
 
 /// What a cluster's `aks` block and azurerm's cluster spell alike.
@@ -122,7 +135,12 @@ pub fn common_pool() -> String {
         net_ipv4_tcp_max_tw_buckets = 100015; net_ipv4_tcp_tw_reuse = true; vm_max_map_count = 65538
         net_netfilter_nf_conntrack_buckets = 65539; net_netfilter_nf_conntrack_max = 200016
         vm_swappiness = 45; vm_vfs_cache_pressure = 80";
-    [under("kubelet_config", kubelet), under("linux_os_config.sysctl_config", sysctls), format!("{plain}\n")].concat()
+    [
+        under("kubelet_config", kubelet),
+        under("linux_os_config.sysctl_config", sysctls),
+        format!("{plain}\n"),
+    ]
+    .concat()
 }
 
 pub fn rich_cluster() -> String {
@@ -131,7 +149,8 @@ pub fn rich_cluster() -> String {
         maintenance_window.allowed = [{ day = "Monday", hours = [1, 2] }]
         maintenance_window.not_allowed = [{ start = "2099-12-24T00:00:00Z", end = "2099-12-27T00:00:00Z" }]
         maintenance_window_auto_upgrade.not_allowed = [{ start = "2099-12-24", end = "2099-12-27" }]"#;
-    under("aks", &(common_cluster() + own)) + "orchestrator_version = \"1.33\"; tags = { env = \"test\" }\n"
+    under("aks", &(common_cluster() + own))
+        + "orchestrator_version = \"1.33\"; tags = { env = \"test\" }\n"
 }
 
 pub fn rich_pool() -> String {
@@ -173,19 +192,29 @@ const WINDOWS: &str = r#"
     aks.extra_properties = jsonencode({ securityProfile = { enableVTPM = true } })
 "#;
 
-pub const SPOT: &str = "spot.max_price = 0.25; spot.eviction_policy = \"Deallocate\"; node_count = 1";
+pub const SPOT: &str =
+    "spot.max_price = 0.25; spot.eviction_policy = \"Deallocate\"; node_count = 1";
 
 pub fn all_clusters() -> [(&'static str, String); 3] {
-    [("main", rich_cluster()), ("legacy", WITH_SECRETS.into()), ("private", PRIVATE.into())]
+    [
+        ("main", rich_cluster()),
+        ("legacy", WITH_SECRETS.into()),
+        ("private", PRIVATE.into()),
+    ]
 }
 
 pub fn all_pools() -> [(&'static str, String); 3] {
-    [("rich", rich_pool()), ("win", WINDOWS.into()), ("spot", SPOT.into())]
+    [
+        ("rich", rich_pool()),
+        ("win", WINDOWS.into()),
+        ("spot", SPOT.into()),
+    ]
 }
 
 /// Every cluster and pool above, each with further settings.
 pub fn everything(for_clusters: &str, for_pools: &str) -> Vec<String> {
-    let clusters = all_clusters().map(|(name, settings)| cluster(name, &format!("{settings}\n{for_clusters}")));
+    let clusters = all_clusters()
+        .map(|(name, settings)| cluster(name, &format!("{settings}\n{for_clusters}")));
     let pools = all_pools().map(|(name, settings)| pool(name, &format!("{settings}\n{for_pools}")));
     [clusters, pools].concat()
 }

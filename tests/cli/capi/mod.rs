@@ -15,9 +15,14 @@ fn project() -> Project {
 
 /// A cluster that something else made, with a control plane of this kind.
 fn foreign_cluster(p: &Project, kind: &str, spec: serde_json::Value) {
-    p.ns().apply(kind, "main-control-plane", json!({ "spec": spec }));
+    p.ns()
+        .apply(kind, "main-control-plane", json!({ "spec": spec }));
     let link = json!({ "apiGroup": "controlplane.cluster.x-k8s.io", "kind": kind, "name": "main-control-plane" });
-    p.ns().apply("Cluster", "main", json!({ "spec": { "controlPlaneRef": link } }));
+    p.ns().apply(
+        "Cluster",
+        "main",
+        json!({ "spec": { "controlPlaneRef": link } }),
+    );
 }
 
 fn kubeadm_cluster(p: &Project, version: &str) {

@@ -12,23 +12,52 @@ fn every_way_of_the_kubernetes_provider_works() {
     kubeadm_cluster(&p, "v1.33.7");
     p.set_env("KUBE_CONFIG_PATH", None);
     let with = |capi: &str| {
-        let source = format!("data \"kubepool_cluster\" \"it\" {{\nid = \"{}\"\n}}", p.cluster_id());
-        p.write(&[format!("provider \"kubepool\" {{\ncapi {{\n{capi}\n}}\n}}"), source]).plan()
+        let source = format!(
+            "data \"kubepool_cluster\" \"it\" {{\nid = \"{}\"\n}}",
+            p.cluster_id()
+        );
+        p.write(&[
+            format!("provider \"kubepool\" {{\ncapi {{\n{capi}\n}}\n}}"),
+            source,
+        ])
+        .plan()
     };
     with("").fails(&["No management cluster", "KUBECONFIG", "in-cluster"]);
 
-    let address = format!("host = {:?}\ncluster_ca_certificate = {:?}\n", SERVER.url, SERVER.certificate);
+    let address = format!(
+        "host = {:?}\ncluster_ca_certificate = {:?}\n",
+        SERVER.url, SERVER.certificate
+    );
     with(&format!("{address}token = \"{PROVIDER_TOKEN}\"")).succeeds();
     with(&format!("{address}token = \"wrong\"")).fails(&["401"]);
-    with(&format!("host = {:?}\ntoken = \"{PROVIDER_TOKEN}\"", SERVER.url)).fails(&["Could not reach", "certificate"]);
+    with(&format!(
+        "host = {:?}\ntoken = \"{PROVIDER_TOKEN}\"",
+        SERVER.url
+    ))
+    .fails(&["Could not reach", "certificate"]);
 
-    let (key, mut reader) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
-    reader.distinguished_name.push(rcgen::DnType::CommonName, "reader");
-    let certificate = reader.signed_by(&key, &SERVER.client_authority).unwrap().pem();
-    with(&format!("{address}client_certificate = {certificate:?}\nclient_key = {:?}", key.serialize_pem())).succeeds();
+    let (key, mut reader) = (
+        rcgen::KeyPair::generate().unwrap(),
+        rcgen::CertificateParams::default(),
+    );
+    reader
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "reader");
+    let certificate = reader
+        .signed_by(&key, &SERVER.client_authority)
+        .unwrap()
+        .pem();
+    with(&format!(
+        "{address}client_certificate = {certificate:?}\nclient_key = {:?}",
+        key.serialize_pem()
+    ))
+    .succeeds();
 
     let credential = json!({ "apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": { "token": "TOKEN" } });
-    let plugin = p.file("bin/login", &format!("#!/bin/sh\necho '{credential}' | sed \"s/TOKEN/$1$REST/\"\n"));
+    let plugin = p.file(
+        "bin/login",
+        &format!("#!/bin/sh\necho '{credential}' | sed \"s/TOKEN/$1$REST/\"\n"),
+    );
     std::fs::set_permissions(plugin, std::fs::Permissions::from_mode(0o755)).unwrap();
     let (start, rest) = PROVIDER_TOKEN.split_at(5);
     let exec = format!(
@@ -49,7 +78,9 @@ fn every_way_of_the_kubernetes_provider_works() {
             "one",
             &format!(
                 "\u{feff}{}",
-                clusters.replace("current-context: test", "current-context: other").replace('\n', "\r\n")
+                clusters
+                    .replace("current-context: test", "current-context: other")
+                    .replace('\n', "\r\n")
             ),
         ),
         p.file("kube/two", users),

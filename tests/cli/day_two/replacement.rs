@@ -24,7 +24,10 @@ fn name(p: &Project) -> String {
 fn a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_interrupt(p: &Project) {
     p.write(&batch(p, 0.05, "")).apply();
     let old = name(p);
-    p.write(&batch(p, 0.08, "")).plan().plans(&[("batch", "replace")]).warns(&["replaces pool", "new pool is ready"]);
+    p.write(&batch(p, 0.08, ""))
+        .plan()
+        .plans(&[("batch", "replace")])
+        .warns(&["replaces pool", "new pool is ready"]);
     p.outside_scale(&old, 7);
     p.hold();
     p.writes();
@@ -36,13 +39,23 @@ fn a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_inter
     // Long enough for a delete that was not held back to be sent.
     std::thread::sleep(std::time::Duration::from_secs(1));
     assert_eq!(p.writes_to(&old), [""; 0]);
-    let stand_in = p.live_pools().into_iter().find(|it| *it != old && it != "workers").unwrap();
-    assert!(p.cloud != Cloud::Rosa || p.live(&stand_in).range.is_none(), "it could now settle for its minimum");
+    let stand_in = p
+        .live_pools()
+        .into_iter()
+        .find(|it| *it != old && it != "workers")
+        .unwrap();
+    assert!(
+        p.cloud != Cloud::Rosa || p.live(&stand_in).range.is_none(),
+        "it could now settle for its minimum"
+    );
     p.release();
     apply.finish().succeeds();
     assert_eq!(p.live_pools(), [&stand_in, "workers"]);
     let live = p.live(&stand_in);
-    assert_eq!((live.count, live.range, live.is_spot), (7, Some((1, 9)), true));
+    assert_eq!(
+        (live.count, live.range, live.is_spot),
+        (7, Some((1, 9)), true)
+    );
     assert_eq!(live.labels["kubepool/pool"], "batch");
     p.is_settled();
 }
@@ -53,7 +66,9 @@ fn a_stand_in_that_never_fills_leaves_the_old_pool(p: &Project) {
     p.outside_scale(&old, 7);
     p.hold();
     p.writes();
-    p.write(&batch(p, 0.08, "timeouts { create = \"4s\" }")).try_apply(&[]).fails(&["not ready"]);
+    p.write(&batch(p, 0.08, "timeouts { create = \"4s\" }"))
+        .try_apply(&[])
+        .fails(&["not ready"]);
     assert_eq!(p.writes_to(&old), [""; 0]);
     p.release();
     p.write(&batch(p, 0.08, "")).apply();
@@ -67,14 +82,19 @@ fn a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label(p: &Project
         p.outside_scale(&name(p), count);
         name(p)
     };
-    let [large, largest] = [6, 9].map(|count| (sized(count), p.forget("kubepool_node_pool.batch")).0);
+    let [large, largest] =
+        [6, 9].map(|count| (sized(count), p.forget("kubepool_node_pool.batch")).0);
     sized(2);
     match p.cloud {
-        Cloud::Aks => drop(p.control(&format!(r#"edit-pool main {largest} {{"provisioningState": "Failed"}}"#))),
+        Cloud::Aks => drop(p.control(&format!(
+            r#"edit-pool main {largest} {{"provisioningState": "Failed"}}"#
+        ))),
         // These have no failed state.
         Cloud::Rosa | Cloud::Capi => p.outside_delete(&largest),
     }
-    p.write(&batch(p, 0.08, "")).apply().plans(&[("batch", "replace")]);
+    p.write(&batch(p, 0.08, ""))
+        .apply()
+        .plans(&[("batch", "replace")]);
     assert_eq!([p.live(&name(p)).count, p.live(&large).count], [6, 6]);
 }
 
@@ -85,14 +105,20 @@ fn the_longest_prefix_gives_names_that_the_service_accepts(p: &Project) {
         Cloud::Capi => 38,
     };
     let stack = |length, spot| {
-        let body =
-            format!("name_prefix = {:?}\n{spot}\nlifecycle {{ create_before_destroy = true }}", "p".repeat(length));
+        let body = format!(
+            "name_prefix = {:?}\n{spot}\nlifecycle {{ create_before_destroy = true }}",
+            "p".repeat(length)
+        );
         [p.cluster(&p.at(0)), p.pool("batch", &body)]
     };
-    p.write(&stack(longest + 1, "")).plan().fails(&["at: name_prefix"]);
+    p.write(&stack(longest + 1, ""))
+        .plan()
+        .fails(&["at: name_prefix"]);
     p.write(&stack(longest, "")).apply();
     let old = name(p);
-    p.write(&stack(longest, "spot {}")).apply().plans(&[("batch", "replace")]);
+    p.write(&stack(longest, "spot {}"))
+        .apply()
+        .plans(&[("batch", "replace")]);
     assert_ne!(name(p), old);
     assert_eq!(p.live_pools(), [&name(p), "workers"]);
 }

@@ -21,46 +21,82 @@ fn one_apply_climbs_several_minors_and_a_pool_in_the_way_stops_the_plan(p: &Proj
     let (from, to) = (-3, p.allowed() - 2);
     let cluster = |offset, more| p.cluster(&format!("{}{more}", p.at(offset)));
     p.write(&[cluster(from, ""), p.pool("apps", "")]).apply();
-    p.write(&[cluster(to, ""), p.pool("apps", "")]).plan().fails(&["skips a minor", "allow_multi_minor_upgrade"]);
+    p.write(&[cluster(to, ""), p.pool("apps", "")])
+        .plan()
+        .fails(&["skips a minor", "allow_multi_minor_upgrade"]);
     let first = format!("1. Upgrade the cluster to {}", p.minor(to - 1));
     let plan = p.write(&[cluster(to, HOPS), p.pool("apps", "")]).plan();
-    plan.fails(&["strand pool \"apps\"", &first, &format!("2. Upgrade the cluster to {}", p.minor(to))]);
+    plan.fails(&[
+        "strand pool \"apps\"",
+        &first,
+        &format!("2. Upgrade the cluster to {}", p.minor(to)),
+    ]);
     p.write(&[cluster(from, HOPS)]).apply();
     let plan = p.write(&[cluster(to, HOPS)]).plan();
     for hop in from + 1..=to {
-        plan.warns(&[&format!("control plane to {}", p.full(hop)), "pool \"workers\" to"]);
+        plan.warns(&[
+            &format!("control plane to {}", p.full(hop)),
+            "pool \"workers\" to",
+        ]);
     }
     p.apply_saved().succeeds();
-    assert_eq!([p.live_version().unwrap(), p.live("workers").version], [p.full(to), p.full(to)]);
+    assert_eq!(
+        [p.live_version().unwrap(), p.live("workers").version],
+        [p.full(to), p.full(to)]
+    );
     p.is_settled();
 }
 
 fn a_following_pool_catches_up_after_the_last_hop(p: &Project) {
-    let stack = |offset| [p.cluster(&format!("{}{HOPS}", p.at(offset))), p.pool("apps", "")];
+    let stack = |offset| {
+        [
+            p.cluster(&format!("{}{HOPS}", p.at(offset))),
+            p.pool("apps", ""),
+        ]
+    };
     p.write(&stack(-2)).apply();
     p.write(&stack(0)).apply().warns(&["takes 2 steps"]);
-    assert_eq!([p.live("workers").version, p.live("apps").version], [p.full(0), p.full(0)]);
+    assert_eq!(
+        [p.live("workers").version, p.live("apps").version],
+        [p.full(0), p.full(0)]
+    );
 }
 
 fn cluster_api_refuses_several_minors(p: &Project) {
     p.write(&[p.cluster(&p.at(0))]).apply();
-    p.write(&[p.cluster(&format!("{}{HOPS}", p.at(2)))]).plan().fails(&["allow_multi_minor_upgrade cannot help"]);
+    p.write(&[p.cluster(&format!("{}{HOPS}", p.at(2)))])
+        .plan()
+        .fails(&["allow_multi_minor_upgrade cannot help"]);
 }
 
 const NAMES: [&str; 3] = ["one", "two", "three"];
 
 fn fleet(p: &Project, places: u8, body: &str) -> Vec<String> {
-    let pools = p.pool("fleet", &format!("for_each = toset({NAMES:?})\nname = each.key\nnode_count = 1\n{body}"));
-    vec![format!("provider \"kubepool\" {{\nmax_parallel_upgrades = {places}\n}}"), p.cluster(&p.at(0)), pools]
+    let pools = p.pool(
+        "fleet",
+        &format!("for_each = toset({NAMES:?})\nname = each.key\nnode_count = 1\n{body}"),
+    );
+    vec![
+        format!("provider \"kubepool\" {{\nmax_parallel_upgrades = {places}\n}}"),
+        p.cluster(&p.at(0)),
+        pools,
+    ]
 }
 
 /// A pin below the control plane, or none. Under Cluster API only a pool without one is waited for.
 fn version(p: &Project, offset: i64) -> String {
-    if offset < 0 { p.at(offset) } else { String::new() }
+    if offset < 0 {
+        p.at(offset)
+    } else {
+        String::new()
+    }
 }
 
 fn upgraded(p: &Project) -> usize {
-    NAMES.iter().filter(|name| p.live(name).version == p.full(0)).count()
+    NAMES
+        .iter()
+        .filter(|name| p.live(name).version == p.full(0))
+        .count()
 }
 
 fn pools_take_turns_and_other_work_goes_on(p: &Project) {
@@ -69,7 +105,9 @@ fn pools_take_turns_and_other_work_goes_on(p: &Project) {
     p.write(&[fleet(p, 2, ""), vec![p.pool("extra", "")]].concat());
     let mut apply = Applying::start(p);
     apply.until_logged("waiting for a turn");
-    apply.until(|it| it.logged("upgrading pool") >= 2 && p.live_pools().contains(&"extra".to_owned()));
+    apply.until(|it| {
+        it.logged("upgrading pool") >= 2 && p.live_pools().contains(&"extra".to_owned())
+    });
     assert_eq!(apply.logged("upgrading pool"), 2);
     p.release();
     apply.finish().succeeds();
@@ -79,7 +117,10 @@ fn pools_take_turns_and_other_work_goes_on(p: &Project) {
 fn each_cluster_has_a_queue_of_its_own(p: &Project) {
     let stack = |offset| {
         let first = p.cluster(&p.at(0)) + &p.pool("apps", &version(p, offset));
-        [first.replace("main", "second").replace("apps", "jobs"), first]
+        [
+            first.replace("main", "second").replace("apps", "jobs"),
+            first,
+        ]
     };
     p.write(&stack(-1)).apply();
     p.hold();
@@ -100,7 +141,15 @@ fn the_first_failure_stops_the_pools_that_have_not_begun(p: &Project) {
     p.control(&format!("fault {fault}"));
     let run = p.write(&fleet(p, 1, &p.at(0))).try_apply(&[]);
     run.fails(&[reason]);
-    assert_eq!(run.errors.iter().filter(|it| it.contains("was not begun")).count(), 2, "{}", run.report());
+    assert_eq!(
+        run.errors
+            .iter()
+            .filter(|it| it.contains("was not begun"))
+            .count(),
+        2,
+        "{}",
+        run.report()
+    );
     assert_eq!(upgraded(p), 0);
     assert_eq!(p.apply().actions.len(), 3);
     assert_eq!(upgraded(p), 3);
@@ -113,8 +162,16 @@ fn time_in_the_queue_is_not_counted(p: &Project) {
             "resource \"terraform_data\" \"gate\" {{\ntriggers_replace = {offset}\nprovisioner \"local-exec\" {{\n\
              command = \"until [ -e open ]; do sleep 0.1; done\"\n}}\n}}"
         );
-        let quick = format!("{}depends_on = [terraform_data.gate]\ntimeouts {{ update = \"6s\" }}", p.at(offset));
-        [p.cluster(&p.at(0)), gate, p.pool("slow", &version(p, offset)), p.pool("quick", &quick)]
+        let quick = format!(
+            "{}depends_on = [terraform_data.gate]\ntimeouts {{ update = \"6s\" }}",
+            p.at(offset)
+        );
+        [
+            p.cluster(&p.at(0)),
+            gate,
+            p.pool("slow", &version(p, offset)),
+            p.pool("quick", &quick),
+        ]
     };
     let open = p.file("open", "");
     p.write(&stack(-1)).apply();
@@ -132,12 +189,22 @@ fn time_in_the_queue_is_not_counted(p: &Project) {
 
 fn the_staged_recipe_upgrades_in_order_and_stops_at_a_bad_canary(p: &Project) {
     std::fs::remove_file(p.path("versions.tf")).unwrap();
-    p.file("main.tf", include_str!("../../../examples/staged-upgrade/main.tf"));
+    p.file(
+        "main.tf",
+        include_str!("../../../examples/staged-upgrade/main.tf"),
+    );
     p.apply();
     let written = || -> Vec<&str> {
         let prefixes = ["system", "canary", "api", "web", "spot"];
-        let name = |target: &str| prefixes.into_iter().find(|it| target.contains(&format!("agentPools/{it}")));
-        p.writes().iter().map(|it| name(&it.target).unwrap_or("main")).collect()
+        let name = |target: &str| {
+            prefixes
+                .into_iter()
+                .find(|it| target.contains(&format!("agentPools/{it}")))
+        };
+        p.writes()
+            .iter()
+            .map(|it| name(&it.target).unwrap_or("main"))
+            .collect()
     };
     written();
     p.set_env("TF_VAR_cluster_version", Some("1.34"));

@@ -9,18 +9,35 @@ crate::scenarios!(
 );
 crate::on_both_clis!(Aks: a_lost_race_for_the_network_is_tried_again, a_change_between_read_and_write_is_kept);
 
-const KINDS: [&str; 7] = ["busy", "throttled", "bad-gateway", "expired-token", "dropped", "lost-reply", "truncated"];
+const KINDS: [&str; 7] = [
+    "busy",
+    "throttled",
+    "bad-gateway",
+    "expired-token",
+    "dropped",
+    "lost-reply",
+    "truncated",
+];
 
 fn every_passing_fault_is_survived_without_a_duplicate(p: &Project) {
     let stack = |count| {
         let pool = format!("count = {count}\nname_prefix = \"p${{count.index}}\"");
         [p.cluster(&p.at(0)), p.pool("apps", &pool)]
     };
-    p.control(&format!("fault lost-reply --on {}", p.creation_of("cluster")));
+    p.control(&format!(
+        "fault lost-reply --on {}",
+        p.creation_of("cluster")
+    ));
     p.write(&stack(0)).apply();
-    let clusters = p.namespace.as_ref().map_or_else(|| p.control("show"), |ns| ns.list("Cluster").into());
+    let clusters = p
+        .namespace
+        .as_ref()
+        .map_or_else(|| p.control("show"), |ns| ns.list("Cluster").into());
     assert_eq!(clusters.as_array().unwrap().len(), 1);
-    for (write, count) in [(p.creation_of("pool"), 7), (format!("DELETE+{}", p.collection_of("pool")), 0)] {
+    for (write, count) in [
+        (p.creation_of("pool"), 7),
+        (format!("DELETE+{}", p.collection_of("pool")), 0),
+    ] {
         for kind in KINDS {
             p.control(&format!("fault {kind} --on {write}"));
         }
@@ -30,7 +47,10 @@ fn every_passing_fault_is_survived_without_a_duplicate(p: &Project) {
         }
         p.requests();
         p.write(&stack(count)).apply();
-        assert_eq!(p.requests().iter().filter(|it| it.fault.is_some()).count(), 12);
+        assert_eq!(
+            p.requests().iter().filter(|it| it.fault.is_some()).count(),
+            12
+        );
         assert_eq!(p.live_pools().len(), count + 1);
     }
 }
@@ -39,7 +59,9 @@ fn a_permanent_refusal_fails_at_once(p: &Project) {
     p.write(&[p.cluster(&p.at(0))]).apply();
     p.control("conditions --read-only");
     p.writes();
-    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).try_apply(&[]).fails(&["HTTP 403", "code ", "request id "]);
+    p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")])
+        .try_apply(&[])
+        .fails(&["HTTP 403", "code ", "request id "]);
     assert_eq!(p.writes().len(), 1);
     assert!(p.state("apps").is_null());
 }
@@ -50,12 +72,23 @@ fn only_the_service_can_say_that_a_resource_has_gone(p: &Project) {
         Cloud::Aks => &["clusters"],
         Cloud::Rosa => &["clusters", "node_pools"],
         // The last is the discovery of a template's kind.
-        Cloud::Capi => &["clusters", "machinedeployments", "awsmachinetemplates", "bootstrap.cluster"],
+        Cloud::Capi => &[
+            "clusters",
+            "machinedeployments",
+            "awsmachinetemplates",
+            "bootstrap.cluster",
+        ],
     };
-    for (kind, part) in ["html", "truncated"].into_iter().flat_map(|kind| parts.iter().map(move |it| (kind, it))) {
+    for (kind, part) in ["html", "truncated"]
+        .into_iter()
+        .flat_map(|kind| parts.iter().map(move |it| (kind, it)))
+    {
         p.control(&format!("fault {kind} --on GET+{part} --times 1000"));
         p.try_apply(&["-refresh-only"]).fails(&["Could not read"]);
-        assert_eq!([&p.state("main")["name"], &p.state("apps")["name"]], ["main", "apps"]);
+        assert_eq!(
+            [&p.state("main")["name"], &p.state("apps")["name"]],
+            ["main", "apps"]
+        );
         p.control("conditions");
     }
     p.outside_delete("apps");
@@ -69,12 +102,21 @@ fn a_lost_race_for_the_network_is_tried_again(p: &Project) {
 }
 
 fn a_change_between_read_and_write_is_kept(p: &Project) {
-    let stack = |count| [p.cluster(&p.at(0)), p.pool("apps", &format!("node_count = {count}"))];
+    let stack = |count| {
+        [
+            p.cluster(&p.at(0)),
+            p.pool("apps", &format!("node_count = {count}")),
+        ]
+    };
     p.write(&stack(1)).apply();
     p.control("conditions --latency-ms 1000");
     p.requests();
     let mut apply = Applying::start(p.write(&stack(2)));
-    apply.until(|_| p.requests().iter().any(|it| it.method == "GET" && it.target.contains("agentPools/apps")));
+    apply.until(|_| {
+        p.requests()
+            .iter()
+            .any(|it| it.method == "GET" && it.target.contains("agentPools/apps"))
+    });
     p.outside_label("apps", "theirs", Some("kept"));
     p.control("conditions");
     apply.finish().succeeds();

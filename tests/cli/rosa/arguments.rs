@@ -5,7 +5,13 @@ use serde_json::{Value as Json, json};
 use super::{bodies, ocm, pool_on, project};
 
 /// A name, an argument with `?` for its value, two values, and where and how OCM keeps the first.
-type Case = (&'static str, &'static str, [&'static str; 2], &'static str, Json);
+type Case = (
+    &'static str,
+    &'static str,
+    [&'static str; 2],
+    &'static str,
+    Json,
+);
 
 fn fixed() -> Vec<Case> {
     vec![
@@ -16,9 +22,27 @@ fn fixed() -> Vec<Case> {
             "/aws_node_pool/instance_type",
             json!("r5.xlarge"),
         ),
-        ("disk", "disk_size_gb = ?", ["100", "200"], "/aws_node_pool/root_volume/size", json!(100)),
-        ("tags", "tags = { a = ? }", [r#""b""#, r#""c""#], "/aws_node_pool/tags/a", json!("b")),
-        ("subnet", "rosa { subnet_id = ? }", [r#""subnet-b""#, r#""subnet-a""#], "/subnet", json!("subnet-b")),
+        (
+            "disk",
+            "disk_size_gb = ?",
+            ["100", "200"],
+            "/aws_node_pool/root_volume/size",
+            json!(100),
+        ),
+        (
+            "tags",
+            "tags = { a = ? }",
+            [r#""b""#, r#""c""#],
+            "/aws_node_pool/tags/a",
+            json!("b"),
+        ),
+        (
+            "subnet",
+            "rosa { subnet_id = ? }",
+            [r#""subnet-b""#, r#""subnet-a""#],
+            "/subnet",
+            json!("subnet-b"),
+        ),
         (
             "groups",
             "rosa { additional_security_group_ids = [?] }",
@@ -33,7 +57,13 @@ fn fixed() -> Vec<Case> {
             "/aws_node_pool/ec2_metadata_http_tokens",
             json!("required"),
         ),
-        ("image", "rosa { image_type = ? }", [r#""Windows""#, r#""Default""#], "/image_type", json!("Windows")),
+        (
+            "image",
+            "rosa { image_type = ? }",
+            [r#""Windows""#, r#""Default""#],
+            "/image_type",
+            json!("Windows"),
+        ),
         (
             "reservation",
             "capacity_reservation_id = ?",
@@ -61,7 +91,13 @@ fn changeable() -> Vec<Case> {
             "/autoscaling",
             json!({ "min_replica": 0, "max_replica": 4 }),
         ),
-        ("labels", "labels = { a = ? }", [r#""""#, r#""c""#], "/labels", json!({ "a": "" })),
+        (
+            "labels",
+            "labels = { a = ? }",
+            [r#""""#, r#""c""#],
+            "/labels",
+            json!({ "a": "" }),
+        ),
         (
             "taints",
             "taints = [{ key = \"a\", effect = ? }]",
@@ -69,9 +105,27 @@ fn changeable() -> Vec<Case> {
             "/taints",
             json!([{ "key": "a", "value": "", "effect": "NoExecute" }]),
         ),
-        ("repair", "rosa { auto_repair = ? }", ["false", "true"], "/auto_repair", json!(false)),
-        ("tuning", "rosa { tuning_configs = [?] }", [r#""t1""#, r#""t2""#], "/tuning_configs", json!(["t1"])),
-        ("kubelet", "rosa { kubelet_configs = [?] }", [r#""k1""#, r#""k2""#], "/kubelet_configs", json!(["k1"])),
+        (
+            "repair",
+            "rosa { auto_repair = ? }",
+            ["false", "true"],
+            "/auto_repair",
+            json!(false),
+        ),
+        (
+            "tuning",
+            "rosa { tuning_configs = [?] }",
+            [r#""t1""#, r#""t2""#],
+            "/tuning_configs",
+            json!(["t1"]),
+        ),
+        (
+            "kubelet",
+            "rosa { kubelet_configs = [?] }",
+            [r#""k1""#, r#""k2""#],
+            "/kubelet_configs",
+            json!(["k1"]),
+        ),
         (
             "drain",
             "upgrade_settings { drain_timeout = ? }",
@@ -94,15 +148,36 @@ fn walk(cases: &[Case], action: &str) {
     let p = project();
     let id = ocm::create_cluster(&p, "4.22.7");
     let with = |index: Option<usize>| {
-        let line =
-            |(_, argument, values, ..): &Case| index.map(|it| argument.replace('?', values[it])).unwrap_or_default();
-        p.write(&cases.iter().map(|case| pool_on(&p, &id, case.0, &line(case))).collect::<Vec<_>>())
+        let line = |(_, argument, values, ..): &Case| {
+            index
+                .map(|it| argument.replace('?', values[it]))
+                .unwrap_or_default()
+        };
+        p.write(
+            &cases
+                .iter()
+                .map(|case| pool_on(&p, &id, case.0, &line(case)))
+                .collect::<Vec<_>>(),
+        )
     };
-    let live = |(name, _, _, pointer, _): &Case| p.control(&format!("show main {name}")).pointer(pointer).cloned();
+    let live = |(name, _, _, pointer, _): &Case| {
+        p.control(&format!("show main {name}"))
+            .pointer(pointer)
+            .cloned()
+    };
     with(Some(0)).apply();
-    cases.iter().for_each(|case| assert_eq!(live(case).as_ref(), Some(&case.4), "{}", case.0));
-    with(Some(1)).apply().plans(&cases.iter().map(|case| (case.0, action)).collect::<Vec<_>>());
-    cases.iter().for_each(|case| assert_ne!(live(case).as_ref(), Some(&case.4), "{}", case.0));
+    cases
+        .iter()
+        .for_each(|case| assert_eq!(live(case).as_ref(), Some(&case.4), "{}", case.0));
+    with(Some(1)).apply().plans(
+        &cases
+            .iter()
+            .map(|case| (case.0, action))
+            .collect::<Vec<_>>(),
+    );
+    cases
+        .iter()
+        .for_each(|case| assert_ne!(live(case).as_ref(), Some(&case.4), "{}", case.0));
     with(Some(0)).apply();
     let removal = with(None).apply();
     for case in cases {
@@ -129,14 +204,27 @@ fn other_arguments_round_trip_change_in_place_and_reset() {
 #[test]
 fn system_and_inherited_tags_are_no_diff() {
     let p = project();
-    let cluster = p.cluster(&format!("{}tags = {{ env = \"prod\", team = \"core\" }}", p.at(0)));
-    let pools =
-        [("unset", ""), ("empty", "tags = {}"), ("own", "tags = { env = \"prod\", team = \"data\", a = \"b\" }")];
+    let cluster = p.cluster(&format!(
+        "{}tags = {{ env = \"prod\", team = \"core\" }}",
+        p.at(0)
+    ));
+    let pools = [
+        ("unset", ""),
+        ("empty", "tags = {}"),
+        (
+            "own",
+            "tags = { env = \"prod\", team = \"data\", a = \"b\" }",
+        ),
+    ];
     let mut parts = vec![cluster];
     parts.extend(pools.map(|(name, body)| p.pool(name, body)));
     p.write(&parts).apply();
     let tags = p.live("empty").tags;
-    assert!(["env", "red-hat-managed", "api.openshift.com/id"].iter().all(|key| tags.contains_key(*key)));
+    assert!(
+        ["env", "red-hat-managed", "api.openshift.com/id"]
+            .iter()
+            .all(|key| tags.contains_key(*key))
+    );
     assert_eq!(p.state("empty")["tags"], json!({}));
     parts[1] = p.pool("unset", "tags = { env = \"prod\" }");
     p.write(&parts).requests();
@@ -144,19 +232,35 @@ fn system_and_inherited_tags_are_no_diff() {
     p.sent_nothing();
     for (name, _) in pools {
         p.forget(&format!("kubepool_node_pool.{name}"));
-        parts.push(format!("import {{\nto = kubepool_node_pool.{name}\nid = \"rosa/main/{name}\"\n}}"));
+        parts.push(format!(
+            "import {{\nto = kubepool_node_pool.{name}\nid = \"rosa/main/{name}\"\n}}"
+        ));
     }
     p.write(&parts).requests();
     p.apply();
     p.sent_nothing();
-    p.write(&[pool_on(&p, "rosa/main", "own", "tags = { red-hat-managed = \"no\" }")]).plan().fails(&["Reserved tag"]);
+    p.write(&[pool_on(
+        &p,
+        "rosa/main",
+        "own",
+        "tags = { red-hat-managed = \"no\" }",
+    )])
+    .plan()
+    .fails(&["Reserved tag"]);
 }
 
 #[test]
 fn surge_settings_go_in_one_unit() {
     let p = project();
     let id = ocm::create_cluster(&p, "4.22.7");
-    let with = |settings: &str| p.write(&[pool_on(&p, &id, "apps", &format!("upgrade_settings {{\n{settings}\n}}"))]);
+    let with = |settings: &str| {
+        p.write(&[pool_on(
+            &p,
+            &id,
+            "apps",
+            &format!("upgrade_settings {{\n{settings}\n}}"),
+        )])
+    };
     for (settings, surge, unavailable) in [
         ("max_surge = \"10%\"", "10%", "0%"),
         ("max_surge = \"20%\"\nmax_unavailable = \"0\"", "20%", "0%"),
@@ -167,10 +271,17 @@ fn surge_settings_go_in_one_unit() {
         ("", "1", "0"),
     ] {
         with(settings).apply();
-        let wanted = json!({ "type": "Replace", "max_surge": surge, "max_unavailable": unavailable });
-        assert_eq!(p.control("show main apps")["management_upgrade"], wanted, "{settings}");
+        let wanted =
+            json!({ "type": "Replace", "max_surge": surge, "max_unavailable": unavailable });
+        assert_eq!(
+            p.control("show main apps")["management_upgrade"],
+            wanted,
+            "{settings}"
+        );
     }
-    with("max_surge = \"10%\"\nmax_unavailable = 1").plan().fails(&["The units differ"]);
+    with("max_surge = \"10%\"\nmax_unavailable = 1")
+        .plan()
+        .fails(&["The units differ"]);
     with("max_surge = 0").plan().fails(&["could not proceed"]);
 }
 
@@ -178,13 +289,16 @@ fn surge_settings_go_in_one_unit() {
 fn the_two_spellings_of_a_cluster_id_never_replace_and_both_import() {
     let p = project();
     let id = ocm::create_cluster(&p, "4.22.7");
-    let with = |first: &str, second: &str| p.write(&[pool_on(&p, first, "a", ""), pool_on(&p, second, "b", "")]);
+    let with = |first: &str, second: &str| {
+        p.write(&[pool_on(&p, first, "a", ""), pool_on(&p, second, "b", "")])
+    };
     with(&id, "rosa/main").apply();
     assert_eq!(bodies(&p, "POST").len(), 2);
     with("rosa/main", &id).is_settled();
     for (name, import_id) in [("a", format!("{id},a")), ("b", "rosa/main/b".to_owned())] {
         p.forget(&format!("kubepool_node_pool.{name}"));
-        p.run(&["import", &format!("kubepool_node_pool.{name}"), &import_id]).succeeds();
+        p.run(&["import", &format!("kubepool_node_pool.{name}"), &import_id])
+            .succeeds();
     }
     p.is_settled();
     with(&id, "rosa/main").is_settled();

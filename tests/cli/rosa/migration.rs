@@ -16,10 +16,19 @@ fn write_rhcs_state(p: &Project, resources: &[(&str, &str, Json)]) {
         p.path("plugins/terraform-provider-rhcs"),
     )
     .unwrap();
-    let host = if p.cli == Cli::Terraform { "registry.terraform.io" } else { "registry.opentofu.org" };
+    let host = if p.cli == Cli::Terraform {
+        "registry.terraform.io"
+    } else {
+        "registry.opentofu.org"
+    };
     let source = format!("{host}/terraform-redhat/rhcs");
     let overrides = format!("dev_overrides {{\n\"{source}\" = {:?}", p.path("plugins"));
-    p.file("cli.tfrc", &std::fs::read_to_string(p.path("cli.tfrc")).unwrap().replace("dev_overrides {", &overrides));
+    p.file(
+        "cli.tfrc",
+        &std::fs::read_to_string(p.path("cli.tfrc"))
+            .unwrap()
+            .replace("dev_overrides {", &overrides),
+    );
     let resource = |(kind, name, attributes): &(&str, &str, Json)| {
         json!({
             "mode": "managed", "type": kind, "name": name, "provider": format!("provider[\"{source}\"]"),
@@ -27,8 +36,7 @@ fn write_rhcs_state(p: &Project, resources: &[(&str, &str, Json)]) {
         })
     };
     let resources: Json = resources.iter().map(resource).collect();
-    let state =
-        json!({ "version": 4, "terraform_version": "1.8.0", "serial": 1, "lineage": "rhcs", "resources": resources });
+    let state = json!({ "version": 4, "terraform_version": "1.8.0", "serial": 1, "lineage": "rhcs", "resources": resources });
     p.file("terraform.tfstate", &state.to_string());
 }
 
@@ -61,7 +69,11 @@ fn moving_from_rhcs_writes_nothing(p: &Project) {
     ];
     write_rhcs_state(p, &resources);
     let moves = resources.map(|(kind, name, _)| {
-        let to = if name == "main" { "kubepool_cluster" } else { "kubepool_node_pool" };
+        let to = if name == "main" {
+            "kubepool_cluster"
+        } else {
+            "kubepool_node_pool"
+        };
         format!("moved {{\nfrom = {kind}.{name}\nto = {to}.{name}\n}}\n")
     });
     let with = |pin: &str| {
@@ -77,12 +89,27 @@ fn moving_from_rhcs_writes_nothing(p: &Project) {
             moves.concat(),
         ])
     };
-    with("").plan().fails(&["Pool \"batch\"", "orchestrator_version = \"4.21\""]);
+    with("")
+        .plan()
+        .fails(&["Pool \"batch\"", "orchestrator_version = \"4.21\""]);
     let run = with(&p.at(-1)).apply();
     run.warns(&["no longer managed", "admin_credentials", "properties.owner"]);
-    assert!(run.actions.values().all(|action| action == "move" || action == "update"), "{}", run.report());
+    assert!(
+        run.actions
+            .values()
+            .all(|action| action == "move" || action == "update"),
+        "{}",
+        run.report()
+    );
     p.sent_nothing();
-    assert_eq!((&p.state("main")["id"], &p.state("batch")["id"]), (&json!("rosa/main"), &json!("rosa/main/batch")));
+    assert_eq!(
+        (&p.state("main")["id"], &p.state("batch")["id"]),
+        (&json!("rosa/main"), &json!("rosa/main/batch"))
+    );
     let state = p.state_file().to_string();
-    assert!(!state.contains(PASSWORD) && !state.contains("terraform-redhat") && !run.stdout.contains(PASSWORD));
+    assert!(
+        !state.contains(PASSWORD)
+            && !state.contains("terraform-redhat")
+            && !run.stdout.contains(PASSWORD)
+    );
 }

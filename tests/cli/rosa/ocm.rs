@@ -9,21 +9,40 @@ use serde_json::{Value as Json, json};
 use crate::support::Project;
 
 fn client(p: &Project) -> Client {
-    let certificate = reqwest::Certificate::from_pem(&std::fs::read(p.sandbox.certificate_file()).unwrap()).unwrap();
-    Client::builder().no_proxy().tls_certs_only([certificate]).build().unwrap()
+    let certificate =
+        reqwest::Certificate::from_pem(&std::fs::read(p.sandbox.certificate_file()).unwrap())
+            .unwrap();
+    Client::builder()
+        .no_proxy()
+        .tls_certs_only([certificate])
+        .build()
+        .unwrap()
 }
 
 pub fn access_token(p: &Project) -> String {
     let request = client(p).post(format!("{}/sso/token", p.sandbox.url()));
-    let reply = request.form(&[("grant_type", "refresh_token"), ("refresh_token", "other")]).send().unwrap();
-    reply.json::<Json>().unwrap()["access_token"].as_str().unwrap().to_owned()
+    let reply = request
+        .form(&[("grant_type", "refresh_token"), ("refresh_token", "other")])
+        .send()
+        .unwrap();
+    reply.json::<Json>().unwrap()["access_token"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// Empties the sandbox's log too, so that this request is not taken for the provider's.
 #[track_caller]
 fn call(p: &Project, method: Method, path: &str, body: &Json) -> Json {
-    let request = client(p).request(method, format!("{}/api/clusters_mgmt/v1/{path}", p.sandbox.url()));
-    let reply = request.bearer_auth(access_token(p)).json(body).send().unwrap();
+    let request = client(p).request(
+        method,
+        format!("{}/api/clusters_mgmt/v1/{path}", p.sandbox.url()),
+    );
+    let reply = request
+        .bearer_auth(access_token(p))
+        .json(body)
+        .send()
+        .unwrap();
     let (status, body) = (reply.status(), reply.json().unwrap_or_default());
     assert!(status.is_success(), "{path}: {body}");
     p.requests();
@@ -33,13 +52,25 @@ fn call(p: &Project, method: Method, path: &str, body: &Json) -> Json {
 /// A request for something under the cluster `main`.
 #[track_caller]
 pub fn under_cluster(p: &Project, method: Method, path: &str, body: &Json) -> Json {
-    call(p, method, &format!("clusters/{}/{path}", p.control("show main")["id"].as_str().unwrap()), body)
+    call(
+        p,
+        method,
+        &format!(
+            "clusters/{}/{path}",
+            p.control("show main")["id"].as_str().unwrap()
+        ),
+        body,
+    )
 }
 
 /// Makes the cluster `main` at a full version, and gives its OCM id.
 pub fn create_cluster(p: &Project, version: &str) -> String {
     let role = |name: &str| format!("arn:aws:iam::111122223333:role/{name}");
-    let (group, suffix) = if version.contains('-') { ("candidate", "-candidate") } else { ("stable", "") };
+    let (group, suffix) = if version.contains('-') {
+        ("candidate", "-candidate")
+    } else {
+        ("stable", "")
+    };
     let body = json!({
         "name": "main", "product": { "id": "rosa" }, "region": { "id": "us-east-1" }, "hypershift": { "enabled": true },
         "properties": { "rosa_creator_arn": "arn:aws:iam::111122223333:user/ci", "owner": "platform" },
@@ -53,7 +84,10 @@ pub fn create_cluster(p: &Project, version: &str) -> String {
             },
         },
     });
-    let id = call(p, Method::POST, "clusters", &body)["id"].as_str().unwrap().to_owned();
+    let id = call(p, Method::POST, "clusters", &body)["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     p.control("finish");
     id
 }
@@ -65,14 +99,27 @@ pub fn create_pool(p: &Project, body: &Json) {
 
 /// `owner` is `control_plane` or `node_pools/NAME`.
 pub fn policies(p: &Project, owner: &str) -> Json {
-    under_cluster(p, Method::GET, &format!("{owner}/upgrade_policies"), &Json::Null)["items"].take()
+    under_cluster(
+        p,
+        Method::GET,
+        &format!("{owner}/upgrade_policies"),
+        &Json::Null,
+    )["items"]
+        .take()
 }
 
 pub fn add_policy(p: &Project, owner: &str, policy: &Json) -> Json {
-    under_cluster(p, Method::POST, &format!("{owner}/upgrade_policies"), policy)
+    under_cluster(
+        p,
+        Method::POST,
+        &format!("{owner}/upgrade_policies"),
+        policy,
+    )
 }
 
 pub fn manual_policy(version: &str, minutes_ahead: u64) -> Json {
-    let next_run = humantime::format_rfc3339_seconds(SystemTime::now() + Duration::from_secs(minutes_ahead * 60));
+    let next_run = humantime::format_rfc3339_seconds(
+        SystemTime::now() + Duration::from_secs(minutes_ahead * 60),
+    );
     json!({ "schedule_type": "manual", "version": version, "next_run": next_run.to_string() })
 }

@@ -26,12 +26,14 @@ fn their_cluster(settings: &str) -> String {
 }
 
 fn their_pool(name: &str, settings: &str) -> String {
-    let base = "kubernetes_cluster_id = azurerm_kubernetes_cluster.main.id; vm_size = \"Standard_D4s_v5\"";
+    let base =
+        "kubernetes_cluster_id = azurerm_kubernetes_cluster.main.id; vm_size = \"Standard_D4s_v5\"";
     let body = blocks(&format!("name = \"{name}\"\n{base}\n{settings}"));
     format!("resource \"azurerm_kubernetes_cluster_node_pool\" \"{name}\" {{\n{body}}}\n")
 }
 
-const LAGGING: &str = "orchestrator_version = \"1.32\"; node_count = 2; upgrade_settings.max_surge = \"10%\"";
+const LAGGING: &str =
+    "orchestrator_version = \"1.32\"; node_count = 2; upgrade_settings.max_surge = \"10%\"";
 
 const IDENTITY: &str = "identity {\ntype = \"SystemAssigned\"\n}\n";
 
@@ -64,7 +66,10 @@ fn their_estate() -> Vec<String> {
         their_pool("rich", &(settings::common_pool() + rich)),
         their_pool("spot", spot),
         their_pool("old", LAGGING),
-        their_cluster(LEGACY).replace("\"main\"", "\"legacy\"").replace(PROVIDER, "").replace(IDENTITY, ""),
+        their_cluster(LEGACY)
+            .replace("\"main\"", "\"legacy\"")
+            .replace(PROVIDER, "")
+            .replace(IDENTITY, ""),
     ]
 }
 
@@ -75,24 +80,37 @@ fn moved(from: &str, to: &str, name: &str) -> String {
 fn a_move_touches_nothing(p: &Project) {
     with_azurerm(p);
     p.write(&their_estate()).apply();
-    assert!(p.state("main")["kube_config_raw"].as_str().unwrap().contains("clusters"));
+    assert!(
+        p.state("main")["kube_config_raw"]
+            .as_str()
+            .unwrap()
+            .contains("clusters")
+    );
     // azurerm upgrades only the control plane, so a default pool lags as a rule.
     p.control("upgrade legacy 1.34");
     let live = || [p.control("show main"), p.control("show legacy")];
     let before = live();
     p.writes();
     let ours = |old: &str, default_pool: &str| {
-        let legacy = format!("{}orchestrator_version = \"1.34\"; {default_pool}", settings::WITH_SECRETS);
+        let legacy = format!(
+            "{}orchestrator_version = \"1.34\"; {default_pool}",
+            settings::WITH_SECRETS
+        );
         let mut parts = vec![
             settings::cluster("legacy", &legacy),
             moved("cluster", "cluster", "legacy"),
-            settings::cluster("main", &(settings::rich_cluster() + "default_node_pool.node_count = 2")),
+            settings::cluster(
+                "main",
+                &(settings::rich_cluster() + "default_node_pool.node_count = 2"),
+            ),
             settings::pool("rich", &settings::rich_pool()),
             settings::pool("spot", settings::SPOT),
             settings::pool("old", old),
             moved("cluster", "cluster", "main"),
         ];
-        parts.extend(["rich", "spot", "old"].map(|name| moved("cluster_node_pool", "node_pool", name)));
+        parts.extend(
+            ["rich", "spot", "old"].map(|name| moved("cluster_node_pool", "node_pool", name)),
+        );
         p.write(&parts)
     };
     let unpinned = ours("node_count = 2", "").plan();
@@ -100,8 +118,18 @@ fn a_move_touches_nothing(p: &Project) {
         .fails(&["\"old\"", "orchestrator_version = \"1.32\""])
         .fails(&["\"system\"", "orchestrator_version = \"1.33\""]);
     let run = ours(LAGGING, "default_node_pool.orchestrator_version = \"1.33\"").apply();
-    assert!(run.actions.values().all(|action| ["move", "update"].contains(&action.as_str())), "{}", run.report());
-    let lost = run.warnings.iter().filter(|it| it.contains("no longer managed")).flat_map(|it| it.lines());
+    assert!(
+        run.actions
+            .values()
+            .all(|action| ["move", "update"].contains(&action.as_str())),
+        "{}",
+        run.report()
+    );
+    let lost = run
+        .warnings
+        .iter()
+        .filter(|it| it.contains("no longer managed"))
+        .flat_map(|it| it.lines());
     let lost: BTreeSet<_> = lost.filter_map(|line| line.strip_prefix("  - ")).collect();
     assert_eq!(
         lost,
@@ -118,7 +146,9 @@ fn a_move_touches_nothing(p: &Project) {
     assert_eq!(p.state("old")["skew"]["minors_behind"], 1);
     let state = p.state_file().to_string();
     assert!(
-        ["kube_config", "kube_admin", "azurerm", "apiVersion", "hush"].iter().all(|word| !state.contains(word)),
+        ["kube_config", "kube_admin", "azurerm", "apiVersion", "hush"]
+            .iter()
+            .all(|word| !state.contains(word)),
         "{state}"
     );
 }
@@ -131,11 +161,23 @@ fn azurerm_applies_plans_clean_and_destroys_with_our_pool_following_its_cluster(
         cluster_version = azurerm_kubernetes_cluster.main.kubernetes_version";
     let at = |version: &str| {
         let cluster = their_cluster(&format!("kubernetes_version = \"{version}\""));
-        p.write(&[cluster, their_pool("old", LAGGING), settings::pool("ours", link)])
+        p.write(&[
+            cluster,
+            their_pool("old", LAGGING),
+            settings::pool("ours", link),
+        ])
     };
     at("1.33").apply();
-    at("1.34").apply().plans(&[("main", "update"), ("ours", "update")]);
-    assert_eq!((p.live("ours").version.as_str(), p.live("old").version.as_str()), ("1.34.7", "1.32.7"));
+    at("1.34")
+        .apply()
+        .plans(&[("main", "update"), ("ours", "update")]);
+    assert_eq!(
+        (
+            p.live("ours").version.as_str(),
+            p.live("old").version.as_str()
+        ),
+        ("1.34.7", "1.32.7")
+    );
     p.destroy();
     assert_eq!(p.control("show"), json!([]));
 }
@@ -144,8 +186,13 @@ fn azurerm_applies_plans_clean_and_destroys_with_our_pool_following_its_cluster(
 fn azurerm_takes_back_what_we_made() {
     let p = &Project::new(Cli::Terraform, Cloud::Aks);
     with_azurerm(p);
-    let cluster = settings::cluster("main", "orchestrator_version = \"1.33\"; default_node_pool.node_count = 2");
-    p.write(&[cluster, settings::pool("old", LAGGING)]).try_apply(&[]).succeeds();
+    let cluster = settings::cluster(
+        "main",
+        "orchestrator_version = \"1.33\"; default_node_pool.node_count = 2",
+    );
+    p.write(&[cluster, settings::pool("old", LAGGING)])
+        .try_apply(&[])
+        .succeeds();
     p.writes();
     let back = |ours: &str, theirs: &str, id: String| {
         format!(
@@ -156,12 +203,26 @@ fn azurerm_takes_back_what_we_made() {
         // We send full versions, and azurerm takes a minor for a change.
         their_cluster("kubernetes_version = \"1.33.7\""),
         their_pool("old", &LAGGING.replace("1.32", "1.32.7")),
-        back("kubepool_cluster.main", "azurerm_kubernetes_cluster.main", p.cluster_id()),
-        back("kubepool_node_pool.old", "azurerm_kubernetes_cluster_node_pool.old", p.pool_id("old")),
+        back(
+            "kubepool_cluster.main",
+            "azurerm_kubernetes_cluster.main",
+            p.cluster_id(),
+        ),
+        back(
+            "kubepool_node_pool.old",
+            "azurerm_kubernetes_cluster_node_pool.old",
+            p.pool_id("old"),
+        ),
     ]);
     let plan = p.plan();
     let shown = p.run(&["show", "-no-color", "saved.plan"]).stdout;
-    assert!(plan.succeeds().actions.values().all(|it| ["import", "remove"].contains(&it.as_str())), "{shown}");
+    assert!(
+        plan.succeeds()
+            .actions
+            .values()
+            .all(|it| ["import", "remove"].contains(&it.as_str())),
+        "{shown}"
+    );
     p.apply();
     p.sent_nothing();
     assert_eq!(p.state("old")["vm_size"], "Standard_D4s_v5");
@@ -169,9 +230,13 @@ fn azurerm_takes_back_what_we_made() {
 
 fn paths(prefix: &str, block: &Json) -> Vec<String> {
     let entries = |key: &str| block[key].as_object().into_iter().flatten();
-    let own = entries("attributes").filter(|(_, it)| it["optional"] == true || it["required"] == true);
-    let inner = entries("block_types").flat_map(|(name, it)| paths(&format!("{prefix}{name}."), &it["block"]));
-    own.map(|(name, _)| format!("{prefix}{name}")).chain(inner).collect()
+    let own =
+        entries("attributes").filter(|(_, it)| it["optional"] == true || it["required"] == true);
+    let inner = entries("block_types")
+        .flat_map(|(name, it)| paths(&format!("{prefix}{name}."), &it["block"]));
+    own.map(|(name, _)| format!("{prefix}{name}"))
+        .chain(inner)
+        .collect()
 }
 
 #[test]
@@ -191,27 +256,65 @@ fn every_argument_of_azurerms_pool_has_a_home() {
         ("spot_max_price", "spot.max_price"),
         ("eviction_policy", "spot.eviction_policy"),
         ("temporary_name_for_rotation", "name_prefix"),
-        ("upgrade_settings.drain_timeout_in_minutes", "upgrade_settings.drain_timeout"),
-        ("upgrade_settings.node_soak_duration_in_minutes", "upgrade_settings.soak_duration"),
-        ("upgrade_settings.undrainable_node_behavior", "undrainable_node_behavior"),
-        ("kubelet_config.container_log_max_line", "kubelet_config.container_log_max_files"),
-        ("linux_os_config.transparent_huge_page_enabled", "linux_os_config.transparent_huge_page"),
-        ("node_network_profile.allowed_host_ports.port_start", "node_network_profile.allowed_host_ports"),
-        ("node_network_profile.allowed_host_ports.port_end", "node_network_profile.allowed_host_ports"),
-        ("node_network_profile.allowed_host_ports.protocol", "node_network_profile.allowed_host_ports"),
+        (
+            "upgrade_settings.drain_timeout_in_minutes",
+            "upgrade_settings.drain_timeout",
+        ),
+        (
+            "upgrade_settings.node_soak_duration_in_minutes",
+            "upgrade_settings.soak_duration",
+        ),
+        (
+            "upgrade_settings.undrainable_node_behavior",
+            "undrainable_node_behavior",
+        ),
+        (
+            "kubelet_config.container_log_max_line",
+            "kubelet_config.container_log_max_files",
+        ),
+        (
+            "linux_os_config.transparent_huge_page_enabled",
+            "linux_os_config.transparent_huge_page",
+        ),
+        (
+            "node_network_profile.allowed_host_ports.port_start",
+            "node_network_profile.allowed_host_ports",
+        ),
+        (
+            "node_network_profile.allowed_host_ports.port_end",
+            "node_network_profile.allowed_host_ports",
+        ),
+        (
+            "node_network_profile.allowed_host_ports.protocol",
+            "node_network_profile.allowed_host_ports",
+        ),
     ];
     let p = Project::new(Cli::Terraform, Cloud::Aks);
     with_azurerm(&p);
-    let run = p.write(&[PROVIDER.into()]).run(&["providers", "schema", "-json"]);
+    let run = p
+        .write(&[PROVIDER.into()])
+        .run(&["providers", "schema", "-json"]);
     let schemas: Json = serde_json::from_str(&run.succeeds().stdout).unwrap();
     let of = |provider: &str, name: &str| {
-        paths("", &schemas["provider_schemas"][provider]["resource_schemas"][name]["block"])
+        paths(
+            "",
+            &schemas["provider_schemas"][provider]["resource_schemas"][name]["block"],
+        )
     };
     let ours = of("terraform.local/kubepool/kubepool", "kubepool_node_pool");
-    let theirs = of("registry.terraform.io/hashicorp/azurerm", "azurerm_kubernetes_cluster_node_pool");
+    let theirs = of(
+        "registry.terraform.io/hashicorp/azurerm",
+        "azurerm_kubernetes_cluster_node_pool",
+    );
     assert!(theirs.len() > 90);
     for path in &theirs {
-        let home = RENAMED.iter().find(|(from, _)| from == path).map_or(path.as_str(), |(_, to)| to);
-        assert!(ours.iter().any(|it| it.trim_start_matches("aks.") == home), "{path} has no home");
+        let home = RENAMED
+            .iter()
+            .find(|(from, _)| from == path)
+            .map_or(path.as_str(), |(_, to)| to);
+        assert!(
+            ours.iter().any(|it| it.trim_start_matches("aks.") == home),
+            "{path} has no home"
+        );
     }
 }

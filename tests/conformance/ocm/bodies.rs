@@ -18,16 +18,28 @@ impl Document {
         let given: Vec<_> = target.split('?').next().unwrap().split('/').collect();
         let fits = |path: &&String| {
             path.split('/').count() == given.len()
-                && path.split('/').zip(&given).all(|(part, given)| part == *given || part.starts_with('{'))
+                && path
+                    .split('/')
+                    .zip(&given)
+                    .all(|(part, given)| part == *given || part.starts_with('{'))
         };
-        self.0["paths"].as_object().unwrap().keys().find(fits).unwrap_or_else(|| panic!("{target} is not documented"))
+        self.0["paths"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .find(fits)
+            .unwrap_or_else(|| panic!("{target} is not documented"))
     }
 
     fn request_faults(&self, method: &str, target: &str, body: &Json) -> Vec<String> {
         let operation = &self.0["paths"][self.path_of(target)][method.to_lowercase()];
         assert!(operation.is_object(), "{method} {target} is not documented");
         let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
-        if schema.is_null() && *body == json!({}) { Vec::new() } else { self.faults(schema, body, "") }
+        if schema.is_null() && *body == json!({}) {
+            Vec::new()
+        } else {
+            self.faults(schema, body, "")
+        }
     }
 
     /// Stricter than OpenAPI, since OCM would ignore a misspelt key: each one must be documented.
@@ -35,17 +47,31 @@ impl Document {
         if let Some(reference) = schema["$ref"].as_str() {
             return self.faults(self.0.pointer(&reference[1..]).unwrap(), value, at);
         }
-        let kind = schema["type"].as_str().or(schema["properties"].as_object().map(|_| "object"));
+        let kind = schema["type"]
+            .as_str()
+            .or(schema["properties"].as_object().map(|_| "object"));
         let fits = match (kind, value) {
             (Some("object"), Json::Object(entries)) => {
-                let of = |key: &str| schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
-                return entries.iter().flat_map(|(key, it)| self.faults(of(key), it, &format!("{at}/{key}"))).collect();
+                let of = |key: &str| {
+                    schema["properties"]
+                        .get(key)
+                        .unwrap_or(&schema["additionalProperties"])
+                };
+                return entries
+                    .iter()
+                    .flat_map(|(key, it)| self.faults(of(key), it, &format!("{at}/{key}")))
+                    .collect();
             }
             (Some("array"), Json::Array(items)) => {
-                return items.iter().flat_map(|item| self.faults(&schema["items"], item, at)).collect();
+                return items
+                    .iter()
+                    .flat_map(|item| self.faults(&schema["items"], item, at))
+                    .collect();
             }
             (Some("string"), Json::String(text)) => {
-                schema["enum"].as_array().is_none_or(|choices| choices.contains(value))
+                schema["enum"]
+                    .as_array()
+                    .is_none_or(|choices| choices.contains(value))
                     && (schema["format"] != "date-time" || humantime::parse_rfc3339(text).is_ok())
             }
             (Some("integer"), _) => value.is_i64(),
@@ -53,7 +79,11 @@ impl Document {
             (Some("boolean"), _) => value.is_boolean(),
             _ => false,
         };
-        if fits { Vec::new() } else { vec![at.to_owned()] }
+        if fits {
+            Vec::new()
+        } else {
+            vec![at.to_owned()]
+        }
     }
 }
 
@@ -63,7 +93,11 @@ fn the_validator_finds_wrong_keys_types_and_choices() {
         "autoscaling": { "min_replicas": 1, "max_replica": 2 }, "image_type": "windows", "labels": { "a": null },
         "aws_node_pool": { "spot_market_options": { "max_price": 0.5 } }, "taints": [{ "schedule_type": "NoSchedule" }],
     });
-    let mut faults = Document::load().request_faults("POST", "/api/clusters_mgmt/v1/clusters/c/node_pools", &body);
+    let mut faults = Document::load().request_faults(
+        "POST",
+        "/api/clusters_mgmt/v1/clusters/c/node_pools",
+        &body,
+    );
     faults.sort();
     let wanted = [
         "/autoscaling/min_replicas",
@@ -124,21 +158,45 @@ rosa {
 #[test]
 fn every_request_of_a_clusters_life_fits() {
     let p = Project::new(Cli::Terraform, Cloud::Rosa);
-    let queue = "spot_termination_queue_url = \"https://sqs.us-east-1.amazonaws.com/111122223333/q\"";
+    let queue =
+        "spot_termination_queue_url = \"https://sqs.us-east-1.amazonaws.com/111122223333/q\"";
     for (offset, own, first, second) in [
-        (0, format!("channel = \"stable-4.22\"\n{queue}"), CHANGEABLE, ""),
-        (1, "channel = \"stable-4.23\"\nbilling_account_id = \"444455556666\"".to_owned(), "", CHANGEABLE),
+        (
+            0,
+            format!("channel = \"stable-4.22\"\n{queue}"),
+            CHANGEABLE,
+            "",
+        ),
+        (
+            1,
+            "channel = \"stable-4.23\"\nbilling_account_id = \"444455556666\"".to_owned(),
+            "",
+            CHANGEABLE,
+        ),
     ] {
-        let cluster = p.cluster_with(&format!("{}tags = {{ a = \"b\" }}", p.at(offset)), DEFAULT_POOL);
+        let cluster = p.cluster_with(
+            &format!("{}tags = {{ a = \"b\" }}", p.at(offset)),
+            DEFAULT_POOL,
+        );
         let cluster = cluster
             .replacen("rosa {", &format!("{CLUSTER}\n{own}"), 1)
             .replace("sts {", "sts {\noidc_config_id = \"o\"");
         let priced = p.pool("priced", &format!("spot {{ max_price = 0.5 }}\n{first}"));
-        p.write(&[cluster, p.pool("fixed", FIXED), priced, p.pool("capped", &format!("spot {{}}\n{second}"))]).apply();
+        p.write(&[
+            cluster,
+            p.pool("fixed", FIXED),
+            priced,
+            p.pool("capped", &format!("spot {{}}\n{second}")),
+        ])
+        .apply();
     }
     p.destroy();
     let (document, mut writes) = (Document::load(), BTreeSet::new());
-    for request in p.requests().iter().filter(|it| it.target.starts_with("/api/")) {
+    for request in p
+        .requests()
+        .iter()
+        .filter(|it| it.target.starts_with("/api/"))
+    {
         let faults = document.request_faults(&request.method, &request.target, &request.body);
         assert!(faults.is_empty(), "{faults:?} in {request:#?}");
         if request.method != "GET" {

@@ -12,7 +12,11 @@ use super::{capture, fixture};
 fn has(observed: &Observed, version: &str, settings: &Json) {
     assert_eq!(observed.version.as_ref().unwrap().to_string(), version);
     for (path, wanted) in settings.as_object().unwrap() {
-        assert_eq!(observed.settings[path.as_str()].to_json(), *wanted, "{path}");
+        assert_eq!(
+            observed.settings[path.as_str()].to_json(),
+            *wanted,
+            "{path}"
+        );
     }
 }
 
@@ -23,14 +27,24 @@ fn pool(body: &Json) -> LivePool {
 #[test]
 fn the_cluster_and_its_pools() {
     let pools = capture("node-pools");
-    let cluster = decode::cluster(&capture("cluster-hcp-ready"), pools["items"].as_array().unwrap()).unwrap();
+    let cluster = decode::cluster(
+        &capture("cluster-hcp-ready"),
+        pools["items"].as_array().unwrap(),
+    )
+    .unwrap();
     assert_eq!(
         cluster.ids().map(ToString::to_string).collect::<Vec<_>>(),
         ["rosa/hyperuser", "21696acc0dbkvh0mh4lranlmvvqb11lg"]
     );
-    assert_eq!(cluster.endpoint.as_deref(), Some("https://api.hcp.hyperuser.s9af.p3.openshiftapps.com:443"));
+    assert_eq!(
+        cluster.endpoint.as_deref(),
+        Some("https://api.hcp.hyperuser.s9af.p3.openshiftapps.com:443")
+    );
     assert_eq!(cluster.observed.health, Health::Ready);
-    assert_eq!(cluster.observed.service_tags, ["red-hat-clustertype", "red-hat-managed"]);
+    assert_eq!(
+        cluster.observed.service_tags,
+        ["red-hat-clustertype", "red-hat-managed"]
+    );
     let settings = json!({
         "rosa.region": "us-east-1", "rosa.aws_account_id": "000000012345", "rosa.billing_account_id": "111122223333",
         "rosa.creator_arn": "arn:aws:iam::000000012345:user/user", "rosa.availability_zones": ["us-east-1d"],
@@ -41,9 +55,10 @@ fn the_cluster_and_its_pools() {
         "rosa.spot_termination_queue_url": null, "tags.dns": "external",
     });
     has(&cluster.observed, "4.21.20", &settings);
-    for (name, subnet, preference) in
-        [("test1", "subnet-0da631ca7d1b2ef9c", Some("none")), ("workers", "subnet-03ffa2ef863422df2", None)]
-    {
+    for (name, subnet, preference) in [
+        ("test1", "subnet-0da631ca7d1b2ef9c", Some("none")),
+        ("workers", "subnet-03ffa2ef863422df2", None),
+    ] {
         let pool = cluster.pool(name).unwrap();
         let settings = json!({
             "machine_type": "m5.xlarge", "node_count": 2, "autoscaling": null, "disk_size_gb": 300, "zones": ["us-east-1d"],
@@ -52,13 +67,22 @@ fn the_cluster_and_its_pools() {
             "rosa.subnet_id": subnet, "rosa.auto_repair": true, "rosa.ec2_metadata_http_tokens": "optional",
         });
         has(&pool.observed, "4.21.16", &settings);
-        assert_eq!((&pool.observed.health, pool.node_count), (&Health::Ready, Some(2)));
+        assert_eq!(
+            (&pool.observed.health, pool.node_count),
+            (&Health::Ready, Some(2))
+        );
         assert_eq!(
             pool.observed.service_tags,
-            pool.observed.settings["tags"].string_map().into_keys().collect::<Vec<_>>()
+            pool.observed.settings["tags"]
+                .string_map()
+                .into_keys()
+                .collect::<Vec<_>>()
         );
     }
-    assert_eq!(decode::cluster_health(&capture("cluster-status-ready")), Health::Ready);
+    assert_eq!(
+        decode::cluster_health(&capture("cluster-status-ready")),
+        Health::Ready
+    );
 }
 
 #[test]
@@ -71,35 +95,70 @@ fn pools_with_spot_marks_and_missing_nodes() {
         "labels": { "label_key1": "label_value1", "label_key2": "label_value2" }, "node_count": 12, "spot": null,
         "taints": [{ "key": "key1", "value": "value1", "effect": "NoSchedule" }], "machine_type": "r5.xlarge",
     });
-    has(&pool(&fixture("node-pool-labels-taints")).observed, "4.14.10", &marks);
+    has(
+        &pool(&fixture("node-pool-labels-taints")).observed,
+        "4.14.10",
+        &marks,
+    );
     let short = pool(&fixture("node-pool-provisioning")).observed;
-    has(&short, "4.12.24", &json!({ "node_count": 2, "zones": ["us-west-2a"] }));
-    assert_eq!(short.health, Health::Busy("0 of 2 nodes. WaitingForAvailableMachines: NodeProvisioning".into()));
+    has(
+        &short,
+        "4.12.24",
+        &json!({ "node_count": 2, "zones": ["us-west-2a"] }),
+    );
+    assert_eq!(
+        short.health,
+        Health::Busy("0 of 2 nodes. WaitingForAvailableMachines: NodeProvisioning".into())
+    );
 }
 
 #[test]
 fn only_versions_for_hosted_control_planes_are_offered() {
     let catalogue = decode::catalogue(capture("versions")["items"].as_array().unwrap());
-    let offered: Vec<_> = catalogue.offered().map(|it| it.version.to_string()).collect();
+    let offered: Vec<_> = catalogue
+        .offered()
+        .map(|it| it.version.to_string())
+        .collect();
     let wanted = [(14, 28..=34), (15, 15..=25), (16, 0..=6)].into_iter();
-    let wanted: Vec<_> =
-        wanted.flat_map(|(minor, patches)| patches.map(move |patch| format!("4.{minor}.{patch}"))).collect();
+    let wanted: Vec<_> = wanted
+        .flat_map(|(minor, patches)| patches.map(move |patch| format!("4.{minor}.{patch}")))
+        .collect();
     assert_eq!(offered, wanted);
-    let defaults: Vec<_> = catalogue.offered().filter(|it| it.is_default).map(|it| it.version.to_string()).collect();
+    let defaults: Vec<_> = catalogue
+        .offered()
+        .filter(|it| it.is_default)
+        .map(|it| it.version.to_string())
+        .collect();
     assert_eq!(defaults, ["4.16.6"]);
-    assert_eq!(catalogue.release(&"4.16.5".parse().unwrap()).unwrap().upgrades, ["4.16.6".parse().unwrap()]);
+    assert_eq!(
+        catalogue
+            .release(&"4.16.5".parse().unwrap())
+            .unwrap()
+            .upgrades,
+        ["4.16.6".parse().unwrap()]
+    );
 }
 
 #[test]
 fn errors_keep_their_code_reason_and_id() {
     let refusal = |status, body: Json| -> Refusal {
-        decode::refusal(&Reply { status, headers: http::HeaderMap::new(), body: body.to_string().into() })
+        decode::refusal(&Reply {
+            status,
+            headers: http::HeaderMap::new(),
+            body: body.to_string().into(),
+        })
     };
     assert_eq!(
         refusal(404, fixture("error-404-node-pool")).to_string(),
         "Node pool with id 'worker' not found.\n\nHTTP 404, code CLUSTERS-MGMT-404, request id df359e0c-b1d3-4feb-9b58-50f7a20d0096"
     );
     let short = refusal(400, capture("error-400-untainted-minimum"));
-    assert_eq!((short.code.as_str(), short.request_id), ("CLUSTERS-MGMT-400", None));
-    assert_eq!(refusal(400, fixture("error-400-missing-gate-agreements")).details[0]["id"], "999");
+    assert_eq!(
+        (short.code.as_str(), short.request_id),
+        ("CLUSTERS-MGMT-400", None)
+    );
+    assert_eq!(
+        refusal(400, fixture("error-400-missing-gate-agreements")).details[0]["id"],
+        "999"
+    );
 }

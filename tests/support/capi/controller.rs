@@ -23,12 +23,21 @@ pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-che
 
 pub fn start() {
     let (changed, changes) = mpsc::channel::<String>();
-    for kind in ["Cluster", "KubeadmControlPlane", "MachineDeployment", "MachineSet", "MachinePool"] {
+    for kind in [
+        "Cluster",
+        "KubeadmControlPlane",
+        "MachineDeployment",
+        "MachineSet",
+        "MachinePool",
+    ] {
         let changed = changed.clone();
         std::thread::spawn(move || {
             loop {
                 let Ok(events) = SERVER
-                    .request(reqwest::Method::GET, &format!("{}?watch=true&resourceVersion=0", all_of(kind)))
+                    .request(
+                        reqwest::Method::GET,
+                        &format!("{}?watch=true&resourceVersion=0", all_of(kind)),
+                    )
                     .send()
                 else {
                     return;
@@ -49,7 +58,9 @@ pub fn start() {
     std::thread::spawn(move || {
         while let Ok(first) = changes.recv() {
             let pending: BTreeSet<_> = changes.try_iter().chain([first]).collect();
-            pending.into_iter().for_each(|name| Namespace(name).reconcile());
+            pending
+                .into_iter()
+                .for_each(|name| Namespace(name).reconcile());
         }
     });
 }
@@ -84,10 +95,15 @@ impl Namespace {
         let mut merged = object.clone();
         json_patch::merge(&mut merged, &patch);
         if merged != *object
-            && let Err(error) =
-                SERVER.merge(&(self.path(object["kind"].as_str().unwrap(), name(object)) + suffix), &patch)
+            && let Err(error) = SERVER.merge(
+                &(self.path(object["kind"].as_str().unwrap(), name(object)) + suffix),
+                &patch,
+            )
         {
-            assert!(error.contains("not found") || error.contains("being deleted"), "{error}");
+            assert!(
+                error.contains("not found") || error.contains("being deleted"),
+                "{error}"
+            );
         }
     }
 
@@ -100,39 +116,66 @@ impl Namespace {
     fn finalize(&self, object: &Json, may_go: bool) -> bool {
         let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
         let finalizers = (!is_deleting || !may_go).then_some(["cluster.x-k8s.io/test"]);
-        self.update(object, "", json!({ "metadata": { "finalizers": finalizers } }));
+        self.update(
+            object,
+            "",
+            json!({ "metadata": { "finalizers": finalizers } }),
+        );
         is_deleting
     }
 
     fn reconcile(&self) {
-        for cluster in self.list("Cluster").iter().filter(|cluster| cluster["spec"]["paused"] != true) {
+        for cluster in self
+            .list("Cluster")
+            .iter()
+            .filter(|cluster| cluster["spec"]["paused"] != true)
+        {
             let is_ours = |object: &Json| {
                 object["spec"]["clusterName"] == name(cluster)
-                    || object["metadata"]["labels"]["cluster.x-k8s.io/cluster-name"] == name(cluster)
+                    || object["metadata"]["labels"]["cluster.x-k8s.io/cluster-name"]
+                        == name(cluster)
             };
             if !cluster["metadata"]["deletionTimestamp"].is_null() {
                 for (kind, _) in KINDS.iter().filter(|(kind, _)| *kind != "Cluster") {
-                    self.list(kind).iter().filter(|it| is_ours(it)).for_each(|it| self.remove(kind, name(it)));
+                    self.list(kind)
+                        .iter()
+                        .filter(|it| is_ours(it))
+                        .for_each(|it| self.remove(kind, name(it)));
                 }
             }
             if self.finalize(cluster, true) {
                 continue;
             }
             let is_held = HELD.lock().unwrap().contains(&self.0);
-            let control_plane =
-                self.get("KubeadmControlPlane", cluster["spec"]["controlPlaneRef"]["name"].as_str().unwrap_or("none"));
+            let control_plane = self.get(
+                "KubeadmControlPlane",
+                cluster["spec"]["controlPlaneRef"]["name"]
+                    .as_str()
+                    .unwrap_or("none"),
+            );
             if control_plane.is_object() && !is_held {
                 self.run_control_plane(cluster, &control_plane);
             }
             let sets = self.list("MachineSet");
-            for deployment in self.list("MachineDeployment").iter().filter(|it| is_ours(it)) {
+            for deployment in self
+                .list("MachineDeployment")
+                .iter()
+                .filter(|it| is_ours(it))
+            {
                 let own: Vec<_> = sets
                     .iter()
-                    .filter(|set| set["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"] == name(deployment))
+                    .filter(|set| {
+                        set["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"]
+                            == name(deployment)
+                    })
                     .collect();
                 self.run_deployment(deployment, &own, &control_plane["spec"]["version"], is_held);
             }
-            for pool in self.list("MachinePool").iter().filter(|pool| is_ours(pool) && !self.finalize(pool, true)) {
+            for pool in self
+                .list("MachinePool")
+                .iter()
+                .filter(|pool| is_ours(pool) && !self.finalize(pool, true))
+            {
                 self.run_machine_pool(pool, is_held);
             }
         }
@@ -145,24 +188,41 @@ impl Namespace {
         }
         let (machine, count) = (&pool["spec"]["template"]["spec"], &pool["spec"]["replicas"]);
         let link = &machine["infrastructureRef"];
-        let infra = self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap());
+        let infra = self.get(
+            link["kind"].as_str().unwrap(),
+            link["name"].as_str().unwrap(),
+        );
         self.update(&infra, "/status", json!({ "status": { "ready": true } }));
-        let versions =
-            machine["version"].is_string().then(|| json!([{ "version": machine["version"], "replicas": count }]));
+        let versions = machine["version"]
+            .is_string()
+            .then(|| json!([{ "version": machine["version"], "replicas": count }]));
         self.set_status(pool, json!({ "replicas": count, "versions": versions }));
     }
 
     fn run_control_plane(&self, cluster: &Json, control_plane: &Json) {
         let count = &control_plane["spec"]["replicas"];
         // No machine is available without a network plugin, which is taken to come with the first pool.
-        let available = if self.list("MachineDeployment").is_empty() { &json!(0) } else { count };
+        let available = if self.list("MachineDeployment").is_empty() {
+            &json!(0)
+        } else {
+            count
+        };
         self.set_status(control_plane, json!({ "replicas": count, "upToDateReplicas": count, "availableReplicas": available, "version": control_plane["spec"]["version"] }));
         if cluster["status"].is_null() {
-            let value = base64::engine::general_purpose::STANDARD
-                .encode(Namespace::kubeconfig(&SERVER.url, &json!({ "token": PROVIDER_TOKEN })));
+            let value = base64::engine::general_purpose::STANDARD.encode(Namespace::kubeconfig(
+                &SERVER.url,
+                &json!({ "token": PROVIDER_TOKEN }),
+            ));
             let secret = json!({ "apiVersion": "v1", "kind": "Secret", "type": "cluster.x-k8s.io/secret", "data": { "value": value } });
             SERVER
-                .apply(&format!("api/v1/namespaces/{}/secrets/{}-kubeconfig", self.0, name(cluster)), secret)
+                .apply(
+                    &format!(
+                        "api/v1/namespaces/{}/secrets/{}-kubeconfig",
+                        self.0,
+                        name(cluster)
+                    ),
+                    secret,
+                )
                 .unwrap();
             self.update(
                 cluster,
@@ -173,14 +233,23 @@ impl Namespace {
         self.set_status(cluster, json!({ "initialization": { "controlPlaneInitialized": true }, "conditions": [condition("ControlPlaneAvailable", true, "")] }));
     }
 
-    fn run_deployment(&self, deployment: &Json, sets: &[&Json], control_plane: &Json, is_held: bool) {
+    fn run_deployment(
+        &self,
+        deployment: &Json,
+        sets: &[&Json],
+        control_plane: &Json,
+        is_held: bool,
+    ) {
         let machine = &deployment["spec"]["template"]["spec"];
         // A deployment that is being deleted hands nothing down, so only its sets' own timeouts count.
-        let waits_for_ever =
-            |set: &&Json| set["spec"]["template"]["spec"]["deletion"]["nodeDrainTimeoutSeconds"].is_null();
-        let is_guarded = !deployment["metadata"]["annotations"][GUARDED].is_null() && sets.iter().any(waits_for_ever);
+        let waits_for_ever = |set: &&Json| {
+            set["spec"]["template"]["spec"]["deletion"]["nodeDrainTimeoutSeconds"].is_null()
+        };
+        let is_guarded = !deployment["metadata"]["annotations"][GUARDED].is_null()
+            && sets.iter().any(waits_for_ever);
         if !deployment["metadata"]["deletionTimestamp"].is_null() && !is_guarded {
-            sets.iter().for_each(|set| self.remove("MachineSet", name(set)));
+            sets.iter()
+                .for_each(|set| self.remove("MachineSet", name(set)));
         }
         if self.finalize(deployment, !is_guarded) {
             return self.set_status(
@@ -222,7 +291,11 @@ impl Namespace {
                 .for_each(|set| self.update(set, "", json!({ "spec": { "replicas": 0 } })));
             old = 0;
         }
-        let why = if is_blocked { "KubeadmVersionSkew preflight check failed" } else { "" };
+        let why = if is_blocked {
+            "KubeadmVersionSkew preflight check failed"
+        } else {
+            ""
+        };
         let conditions = [
             condition("Available", true, ""),
             condition("RollingOut", old > 0, ""),

@@ -11,16 +11,34 @@ pub const KINDS: &[(&str, &str)] = &[
     ("MachineSet", "cluster.x-k8s.io/v1beta2"),
     ("MachineDeployment", "cluster.x-k8s.io/v1beta2"),
     ("MachinePool", "cluster.x-k8s.io/v1beta2"),
-    ("KubeadmConfigTemplate", "bootstrap.cluster.x-k8s.io/v1beta2"),
-    ("KubeadmControlPlane", "controlplane.cluster.x-k8s.io/v1beta2"),
+    (
+        "KubeadmConfigTemplate",
+        "bootstrap.cluster.x-k8s.io/v1beta2",
+    ),
+    (
+        "KubeadmControlPlane",
+        "controlplane.cluster.x-k8s.io/v1beta2",
+    ),
     ("ROSAControlPlane", "controlplane.cluster.x-k8s.io/v1beta2"),
     ("AzureCluster", "infrastructure.cluster.x-k8s.io/v1beta1"),
-    ("AzureMachineTemplate", "infrastructure.cluster.x-k8s.io/v1beta1"),
-    ("AzureManagedMachinePool", "infrastructure.cluster.x-k8s.io/v1beta1"),
+    (
+        "AzureMachineTemplate",
+        "infrastructure.cluster.x-k8s.io/v1beta1",
+    ),
+    (
+        "AzureManagedMachinePool",
+        "infrastructure.cluster.x-k8s.io/v1beta1",
+    ),
     ("AWSCluster", "infrastructure.cluster.x-k8s.io/v1beta2"),
-    ("AWSMachineTemplate", "infrastructure.cluster.x-k8s.io/v1beta2"),
+    (
+        "AWSMachineTemplate",
+        "infrastructure.cluster.x-k8s.io/v1beta2",
+    ),
     ("ROSAMachinePool", "infrastructure.cluster.x-k8s.io/v1beta2"),
-    ("MetalMachineTemplate", "infrastructure.cluster.x-k8s.io/v1alpha1"),
+    (
+        "MetalMachineTemplate",
+        "infrastructure.cluster.x-k8s.io/v1alpha1",
+    ),
 ];
 
 pub fn plural(kind: &str) -> String {
@@ -31,8 +49,7 @@ fn minimal_crd(kind: &str, group: &str, version: &str) -> Json {
     let open = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
     let any = json!({ "x-kubernetes-preserve-unknown-fields": true });
     // Like the released one, this kind has no spot field.
-    let rosa =
-        "nodePoolName instanceType version subnet autoscaling labels taints additionalTags volumeSize providerIDList";
+    let rosa = "nodePoolName instanceType version subnet autoscaling labels taints additionalTags volumeSize providerIDList";
     let spec = match kind {
         "ROSAMachinePool" => {
             json!({ "type": "object", "properties": rosa.split(' ').map(|key| (key, any.clone())).collect::<Json>() })
@@ -53,7 +70,10 @@ fn upstream_crd(file: &str) -> Option<String> {
     let found = std::fs::read_dir(root)
         .unwrap()
         .find_map(|project| std::fs::read_to_string(project.unwrap().path().join(file)).ok());
-    assert!(found.is_some() || file.contains("metal"), "{file} is not among the upstream CRDs");
+    assert!(
+        found.is_some() || file.contains("metal"),
+        "{file} is not among the upstream CRDs"
+    );
     found
 }
 
@@ -73,7 +93,11 @@ const POLICIES: &[(&str, &[&str], &str)] = &[
         &["machinedeployments"],
         "object.spec.selector.matchLabels.all(k, object.spec.template.metadata.labels[k] == object.spec.selector.matchLabels[k])",
     ),
-    ("odd-replicas", &["kubeadmcontrolplanes"], "!has(object.spec.replicas) || object.spec.replicas % 2 == 1"),
+    (
+        "odd-replicas",
+        &["kubeadmcontrolplanes"],
+        "!has(object.spec.replicas) || object.spec.replicas % 2 == 1",
+    ),
     (
         "one-minor",
         &["kubeadmcontrolplanes"],
@@ -89,12 +113,24 @@ const POLICIES: &[(&str, &[&str], &str)] = &[
         &["azuremanagedmachinepools"],
         "!has(object.spec.nodeLabels) || object.spec.nodeLabels.all(k, !k.startsWith('kubernetes.azure.com'))",
     ),
-    ("named-size", &["azuremachinetemplates"], "object.spec.template.spec.vmSize.startsWith('Standard_')"),
+    (
+        "named-size",
+        &["azuremachinetemplates"],
+        "object.spec.template.spec.vmSize.startsWith('Standard_')",
+    ),
 ];
 
 pub fn install(server: &Server) {
     let apply = |collection: &str, manifest: Json| {
-        server.apply(&format!("{collection}/{}", manifest["metadata"]["name"].as_str().unwrap()), manifest).unwrap()
+        server
+            .apply(
+                &format!(
+                    "{collection}/{}",
+                    manifest["metadata"]["name"].as_str().unwrap()
+                ),
+                manifest,
+            )
+            .unwrap()
     };
     let admission = "admissionregistration.k8s.io/v1";
     for (name, resources, expression) in POLICIES {
@@ -111,7 +147,10 @@ pub fn install(server: &Server) {
         );
     }
     let rbac = "rbac.authorization.k8s.io/v1";
-    let groups: Vec<_> = KINDS.iter().map(|(_, version)| version.split('/').next()).collect();
+    let groups: Vec<_> = KINDS
+        .iter()
+        .map(|(_, version)| version.split('/').next())
+        .collect();
     let rules = json!([{ "apiGroups": groups, "resources": ["*"], "verbs": ["get", "list"] }]);
     apply(
         &format!("apis/{rbac}/clusterroles"),
@@ -131,15 +170,23 @@ pub fn install(server: &Server) {
             .unwrap_or_else(|| minimal_crd(kind, group, version).to_string());
         server
             .apply_text(
-                &format!("apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}", plural(kind)),
+                &format!(
+                    "apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}",
+                    plural(kind)
+                ),
                 crd,
             )
             .unwrap();
     }
     for (kind, api_version) in KINDS {
         eventually(kind, || {
-            server.get(&format!("apis/{api_version}")).to_string().contains(&format!("\"{kind}\""))
-                && !server.get(&format!("apis/{api_version}/{}", plural(kind))).is_null()
+            server
+                .get(&format!("apis/{api_version}"))
+                .to_string()
+                .contains(&format!("\"{kind}\""))
+                && !server
+                    .get(&format!("apis/{api_version}/{}", plural(kind)))
+                    .is_null()
         });
     }
 }

@@ -27,11 +27,19 @@ impl Link {
     /// Also writes the kubeconfig that leads through it.
     pub fn start(kubeconfig: &Path) -> Self {
         let weather = Weather::new(Conditions::default()).into();
-        let link = Self(Arc::new(Shared { weather, tokens: Mutex::default(), log: Mutex::default() }));
+        let link = Self(Arc::new(Shared {
+            weather,
+            tokens: Mutex::default(),
+            log: Mutex::default(),
+        }));
         let shared = link.0.clone();
         let server = Mock::start("http", move |asked| shared.answer(asked));
         let exec = json!({ "apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", PLUGIN] });
-        std::fs::write(kubeconfig, Namespace::kubeconfig(&server.url, &json!({ "exec": exec }))).unwrap();
+        std::fs::write(
+            kubeconfig,
+            Namespace::kubeconfig(&server.url, &json!({ "exec": exec })),
+        )
+        .unwrap();
         link
     }
 
@@ -49,16 +57,41 @@ impl Shared {
         let conditions = self.weather.lock().unwrap().conditions.clone();
         std::thread::sleep(Duration::from_millis(conditions.latency_ms));
         // A fault that is meant for a write must not be used up by the plan's dry run of it.
-        let method = if asked.target.contains("dryRun") { "DRY-RUN" } else { &asked.method };
+        let method = if asked.target.contains("dryRun") {
+            "DRY-RUN"
+        } else {
+            &asked.method
+        };
         let is_write = !["GET", "DRY-RUN"].contains(&method);
         let path = asked.target.split('?').next().unwrap();
-        let fault = self.weather.lock().unwrap().fault(method, path, is_write).map(|(kind, _)| kind);
-        let is_signed_in = self.accepts(&asked.headers["authorization"], fault == Some(FaultKind::ExpiredToken));
-        let pass_on = || forward(asked, if conditions.read_only { READER_TOKEN } else { PROVIDER_TOKEN });
+        let fault = self
+            .weather
+            .lock()
+            .unwrap()
+            .fault(method, path, is_write)
+            .map(|(kind, _)| kind);
+        let is_signed_in = self.accepts(
+            &asked.headers["authorization"],
+            fault == Some(FaultKind::ExpiredToken),
+        );
+        let pass_on = || {
+            forward(
+                asked,
+                if conditions.read_only {
+                    READER_TOKEN
+                } else {
+                    PROVIDER_TOKEN
+                },
+            )
+        };
         let hang_up = || (0, String::new(), String::new());
         let answer = match fault {
             Some(FaultKind::Dropped) => hang_up(),
-            Some(FaultKind::Html) => (404, String::new(), "<html><body>Not Found</body></html>".into()),
+            Some(FaultKind::Html) => (
+                404,
+                String::new(),
+                "<html><body>Not Found</body></html>".into(),
+            ),
             Some(FaultKind::BadGateway) => (502, String::new(), String::new()),
             Some(FaultKind::Throttled) => refusal(429, "TooManyRequests", "retry-after: 1\r\n"),
             Some(FaultKind::Busy) => refusal(409, "Conflict", ""),
@@ -73,7 +106,14 @@ impl Shared {
             Some(FaultKind::ExpiredToken) | None => pass_on(),
         };
         let (method, target, body) = (asked.method.clone(), asked.target.clone(), Json::Null);
-        self.log.lock().unwrap().push(Logged { method, target, body, status: answer.0, answer: Json::Null, fault });
+        self.log.lock().unwrap().push(Logged {
+            method,
+            target,
+            body,
+            status: answer.0,
+            answer: Json::Null,
+            fault,
+        });
         answer
     }
 
@@ -93,9 +133,14 @@ fn refusal(code: u16, reason: &str, headers: &str) -> Answer {
 fn forward(asked: &Asked, token: &str) -> Answer {
     let mut request = SERVER.request_as(token, asked.method.parse().unwrap(), &asked.target[1..]);
     if let Some(kind) = asked.headers.get("content-type") {
-        request = request.header("content-type", kind).body(asked.body.clone());
+        request = request
+            .header("content-type", kind)
+            .body(asked.body.clone());
     }
     let reply = request.send().unwrap();
-    let headers = format!("audit-id: {}\r\n", reply.headers()["audit-id"].to_str().unwrap());
+    let headers = format!(
+        "audit-id: {}\r\n",
+        reply.headers()["audit-id"].to_str().unwrap()
+    );
     (reply.status().as_u16(), headers, reply.text().unwrap())
 }

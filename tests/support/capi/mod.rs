@@ -23,7 +23,11 @@ pub static SERVER: LazyLock<server::Server> = LazyLock::new(|| {
 });
 
 fn api_version(kind: &str) -> &'static str {
-    install::KINDS.iter().find(|(known, _)| *known == kind).unwrap().1
+    install::KINDS
+        .iter()
+        .find(|(known, _)| *known == kind)
+        .unwrap()
+        .1
 }
 
 fn all_of(kind: &str) -> String {
@@ -37,7 +41,12 @@ impl Namespace {
         static CONTROLLER: Once = Once::new();
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test-{:03}", COUNT.fetch_add(1, Ordering::SeqCst));
-        SERVER.apply(&format!("api/v1/namespaces/{name}"), json!({ "apiVersion": "v1", "kind": "Namespace" })).unwrap();
+        SERVER
+            .apply(
+                &format!("api/v1/namespaces/{name}"),
+                json!({ "apiVersion": "v1", "kind": "Namespace" }),
+            )
+            .unwrap();
         CONTROLLER.call_once(controller::start);
         Self(name)
     }
@@ -52,9 +61,14 @@ impl Namespace {
     }
 
     pub fn path(&self, kind: &str, name: &str) -> String {
-        format!("apis/{}/namespaces/{}/{}/{name}", api_version(kind), self.0, install::plural(kind))
-            .trim_end_matches('/')
-            .into()
+        format!(
+            "apis/{}/namespaces/{}/{}/{name}",
+            api_version(kind),
+            self.0,
+            install::plural(kind)
+        )
+        .trim_end_matches('/')
+        .into()
     }
 
     pub fn get(&self, kind: &str, name: &str) -> Json {
@@ -62,7 +76,10 @@ impl Namespace {
     }
 
     pub fn list(&self, kind: &str) -> Vec<Json> {
-        self.get(kind, "")["items"].as_array().cloned().unwrap_or_default()
+        self.get(kind, "")["items"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn apply(&self, kind: &str, name: &str, mut object: Json) {
@@ -77,7 +94,10 @@ impl Namespace {
     /// Deletes an object at once, whatever its finalizers.
     pub fn remove(&self, kind: &str, name: &str) {
         SERVER.delete(&self.path(kind, name));
-        let _ = SERVER.merge(&self.path(kind, name), &json!({ "metadata": { "finalizers": null } }));
+        let _ = SERVER.merge(
+            &self.path(kind, name),
+            &json!({ "metadata": { "finalizers": null } }),
+        );
     }
 
     /// The provider's requests in this namespace, from the audit log.
@@ -88,7 +108,11 @@ impl Namespace {
             .filter(|line| line.contains(&format!("/namespaces/{}/", self.0)))
             .filter_map(|line| serde_json::from_str::<Json>(line).ok());
         let logged = |event: Json| Logged {
-            method: event["verb"].as_str().unwrap().replace("list", "get").to_uppercase(),
+            method: event["verb"]
+                .as_str()
+                .unwrap()
+                .replace("list", "get")
+                .to_uppercase(),
             target: event["requestURI"].as_str().unwrap().into(),
             status: event["responseStatus"]["code"].as_u64().unwrap_or(0) as u16,
             body: Json::Null,
@@ -102,15 +126,31 @@ impl Namespace {
     pub fn objects(&self, pool: &str) -> [Json; 3] {
         let deployment = self.get("MachineDeployment", &format!("main-{pool}"));
         let machine = &deployment["spec"]["template"]["spec"];
-        let follow = |link: &Json| self.get(link["kind"].as_str().unwrap(), link["name"].as_str().unwrap());
-        [deployment.clone(), follow(&machine["infrastructureRef"]), follow(&machine["bootstrap"]["configRef"])]
+        let follow = |link: &Json| {
+            self.get(
+                link["kind"].as_str().unwrap(),
+                link["name"].as_str().unwrap(),
+            )
+        };
+        [
+            deployment.clone(),
+            follow(&machine["infrastructureRef"]),
+            follow(&machine["bootstrap"]["configRef"]),
+        ]
     }
 
     /// Edits how a pool's nodes join, in place, as `kubectl edit` would.
     pub fn edit_registration(&self, pool: &str, patch: Json) {
-        let name = self.objects(pool)[2]["metadata"]["name"].as_str().unwrap().to_owned();
+        let name = self.objects(pool)[2]["metadata"]["name"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         let spec = json!({ "joinConfiguration": { "nodeRegistration": { "criSocket": "unix:///run/containerd/containerd.sock" } } });
-        self.merge("KubeadmConfigTemplate", &name, json!({ "spec": { "template": { "spec": spec } } }));
+        self.merge(
+            "KubeadmConfigTemplate",
+            &name,
+            json!({ "spec": { "template": { "spec": spec } } }),
+        );
         self.merge(
             "KubeadmConfigTemplate",
             &name,
@@ -122,11 +162,18 @@ impl Namespace {
 impl Witness for Namespace {
     fn version(&self) -> Option<String> {
         let control_plane = self.get("KubeadmControlPlane", "main-control-plane");
-        control_plane["status"]["version"].as_str().map(|it| it.replace('v', ""))
+        control_plane["status"]["version"]
+            .as_str()
+            .map(|it| it.replace('v', ""))
     }
 
     fn pools(&self) -> Vec<String> {
-        let name = |it: &Json| it["metadata"]["name"].as_str().unwrap().replacen("main-", "", 1);
+        let name = |it: &Json| {
+            it["metadata"]["name"]
+                .as_str()
+                .unwrap()
+                .replacen("main-", "", 1)
+        };
         self.list("MachineDeployment").iter().map(name).collect()
     }
 
@@ -137,8 +184,14 @@ impl Witness for Namespace {
             &bootstrap["spec"]["template"]["spec"]["joinConfiguration"]["nodeRegistration"],
         );
         let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-        let arguments = registration["kubeletExtraArgs"].as_array().into_iter().flatten();
-        let labels: String = arguments.filter(|it| it["name"] == "node-labels").map(|it| text(&it["value"])).collect();
+        let arguments = registration["kubeletExtraArgs"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        let labels: String = arguments
+            .filter(|it| it["name"] == "node-labels")
+            .map(|it| text(&it["value"]))
+            .collect();
         let bound = |end: &str| {
             deployment["metadata"]["annotations"]
                 [format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size")]
@@ -159,7 +212,14 @@ impl Witness for Namespace {
                 .as_array()
                 .into_iter()
                 .flatten()
-                .map(|it| format!("{}={}:{}", text(&it["key"]), text(&it["value"]), text(&it["effect"])))
+                .map(|it| {
+                    format!(
+                        "{}={}:{}",
+                        text(&it["key"]),
+                        text(&it["value"]),
+                        text(&it["effect"])
+                    )
+                })
                 .collect::<std::collections::BTreeSet<_>>()
                 .into_iter()
                 .collect(),

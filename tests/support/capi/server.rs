@@ -28,7 +28,11 @@ pub struct Server {
 }
 
 fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -46,16 +50,22 @@ impl Server {
         let mut authority = rcgen::CertificateParams::default();
         authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
         let client_authority =
-            rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
-        let signing_key =
-            aws_lc_rs::rsa::KeyPair::generate(aws_lc_rs::rsa::KeySize::Rsa2048).unwrap().as_der().unwrap();
+            rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
+                .unwrap();
+        let signing_key = aws_lc_rs::rsa::KeyPair::generate(aws_lc_rs::rsa::KeySize::Rsa2048)
+            .unwrap()
+            .as_der()
+            .unwrap();
         let signing_key = base64::engine::general_purpose::STANDARD.encode(signing_key.as_ref());
         let audit = json!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [{ "level": "Metadata", "users": ["provider", "reader"] }] });
         for (name, content) in [
             ("tls.crt", own.cert.pem()),
             ("tls.key", own.signing_key.serialize_pem()),
             ("clients.crt", client_authority.pem()),
-            ("sa.key", format!("-----BEGIN PRIVATE KEY-----\n{signing_key}\n-----END PRIVATE KEY-----\n")),
+            (
+                "sa.key",
+                format!("-----BEGIN PRIVATE KEY-----\n{signing_key}\n-----END PRIVATE KEY-----\n"),
+            ),
             (
                 "tokens.csv",
                 format!(
@@ -73,11 +83,19 @@ impl Server {
             certificate: own.cert.pem(),
             client_authority,
             audit_log: folder.join("audit.log"),
-            client: Client::builder().tls_certs_only([certificate]).no_proxy().timeout(None).build().unwrap(),
+            client: Client::builder()
+                .tls_certs_only([certificate])
+                .no_proxy()
+                .timeout(None)
+                .build()
+                .unwrap(),
             _keeper: keep_running(&folder, port),
         };
         eventually("the API server", || {
-            server.request(Method::GET, "readyz").send().is_ok_and(|reply| reply.status().is_success())
+            server
+                .request(Method::GET, "readyz")
+                .send()
+                .is_ok_and(|reply| reply.status().is_success())
         });
         server
     }
@@ -87,13 +105,19 @@ impl Server {
     }
 
     pub fn request_as(&self, token: &str, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/{path}", self.url)).bearer_auth(token)
+        self.client
+            .request(method, format!("{}/{path}", self.url))
+            .bearer_auth(token)
     }
 
     /// Null if there is no such object.
     pub fn get(&self, path: &str) -> Json {
         let reply = self.request(Method::GET, path).send().unwrap();
-        if reply.status().is_success() { reply.json().unwrap() } else { Json::Null }
+        if reply.status().is_success() {
+            reply.json().unwrap()
+        } else {
+            Json::Null
+        }
     }
 
     fn patch(&self, path: &str, kind: &str, body: String) -> Result<(), String> {
@@ -103,7 +127,11 @@ impl Server {
             .body(body)
             .send()
             .unwrap();
-        if reply.status().is_success() { Ok(()) } else { Err(format!("{path}: {}", reply.text().unwrap())) }
+        if reply.status().is_success() {
+            Ok(())
+        } else {
+            Err(format!("{path}: {}", reply.text().unwrap()))
+        }
     }
 
     /// Applies an object under the name that its path ends in.
@@ -113,11 +141,19 @@ impl Server {
     }
 
     pub fn apply_text(&self, path: &str, manifest: String) -> Result<(), String> {
-        self.patch(&format!("{path}?fieldManager=test&force=true"), "apply-patch+yaml", manifest)
+        self.patch(
+            &format!("{path}?fieldManager=test&force=true"),
+            "apply-patch+yaml",
+            manifest,
+        )
     }
 
     pub fn merge(&self, path: &str, patch: &Json) -> Result<(), String> {
-        self.patch(&format!("{path}?fieldManager=outsider"), "merge-patch+json", patch.to_string())
+        self.patch(
+            &format!("{path}?fieldManager=outsider"),
+            "merge-patch+json",
+            patch.to_string(),
+        )
     }
 
     pub fn delete(&self, path: &str) {
@@ -127,7 +163,10 @@ impl Server {
 
 /// Runs both servers under a shell that ends them, and removes their folder, when this process closes its input.
 fn keep_running(folder: &Path, port: u16) -> Child {
-    let (client, peer) = (format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", free_port()));
+    let (client, peer) = (
+        format!("http://127.0.0.1:{}", free_port()),
+        format!("http://127.0.0.1:{}", free_port()),
+    );
     let script = format!(
         r#""$1" --data-dir data --listen-client-urls {client} --advertise-client-urls {client} --listen-peer-urls {peer} \
             --initial-advertise-peer-urls {peer} --initial-cluster default={peer} &
@@ -151,5 +190,10 @@ fn keep_running(folder: &Path, port: u16) -> Child {
         .current_dir(folder)
         .env_clear()
         .env("PATH", "/usr/bin:/bin");
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
 }

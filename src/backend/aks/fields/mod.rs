@@ -18,7 +18,9 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(pool::fields);
 
 const RESOURCE_ID: Format = Format::CheckedCaseless(|text| match text.trim() {
     id if id.to_lowercase().starts_with("/subscriptions/") => Ok(id.to_owned()),
-    _ => Err(format!("{text:?} is not an Azure resource id, which begins with /subscriptions/.")),
+    _ => Err(format!(
+        "{text:?} is not an Azure resource id, which begins with /subscriptions/."
+    )),
 });
 
 fn resource_id(name: &'static str, doc: &str) -> Field {
