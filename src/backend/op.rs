@@ -58,15 +58,22 @@ impl Op {
     pub async fn run<T>(&self, waiting_for: &str, work: impl Future<Output = T>) -> Result<T> {
         tokio::select! {
             biased;
-            () = self.stop.cancelled() => Err(Error::Interrupted { waiting_for: waiting_for.to_owned() }),
+            () = self.stop.cancelled() => {
+                Err(Error::Interrupted { waiting_for: waiting_for.to_owned() })
+            }
             () = tokio::time::sleep_until(self.deadline) => {
-                let waiting_for = match lock(&self.last_wait).as_deref().filter(|last| *last != waiting_for) {
-                    Some(last) => format!("{last}, and then for {waiting_for}"),
-                    None => waiting_for.to_owned(),
-                };
+                let waiting_for = self.account_of(waiting_for);
                 Err(Error::TimedOut { limit: self.limit, waiting_for })
             }
             result = work => Ok(result),
+        }
+    }
+
+    /// What time ran out on, with the last pause before it.
+    fn account_of(&self, waiting_for: &str) -> String {
+        match lock(&self.last_wait).as_deref() {
+            Some(last) if last != waiting_for => format!("{last}, and then for {waiting_for}"),
+            _ => waiting_for.to_owned(),
         }
     }
 
@@ -97,11 +104,11 @@ impl Waiter<'_> {
         waiting_for: &str,
         asked: Option<Duration>,
     ) -> Result<()> {
-        if self
+        let is_news = self
             .reported
             .as_ref()
-            .is_none_or(|(last, at)| last != waiting_for || at.elapsed() > REPORT_EVERY)
-        {
+            .is_none_or(|(last, at)| last != waiting_for || at.elapsed() > REPORT_EVERY);
+        if is_news {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }

@@ -288,5 +288,8 @@ pub const MINUTES: Codec = Codec {
 /// A duration in minutes, if it is a whole number of them.
 pub fn minutes(value: &Tree) -> Option<u64> {
     let millis = duration::parse(value.str()?).ok()?.as_millis();
-    (millis % 60_000 == 0).then(|| u64::try_from(millis / 60_000).ok())?
+    if millis % 60_000 != 0 {
+        return None;
+    }
+    u64::try_from(millis / 60_000).ok()
 }

@@ -9,10 +9,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::server::Connected;
 
+use super::offer::Provider;
 use super::proto::controller::grpc_controller_server::GrpcControllerServer;
 use super::proto::provider_server::ProviderServer;
 use super::server::{Controller, Server};
-use super::{Provider, log, tls};
+use super::{log, tls};
 
 const COOKIE: (&str, &str) = (
     "TF_PLUGIN_MAGIC_COOKIE",
@@ -157,7 +158,7 @@ impl Socket {
         })
     }
 
-    fn connections(&self) -> impl Stream<Item = Connection> {
+    fn connections(&self) -> impl Stream<Item = SocketStream> {
         stream::unfold(&self.listener, |listener| async move {
             Some((listener.accept().await.ok()?.0, listener))
         })
@@ -165,9 +166,9 @@ impl Socket {
 }
 
 #[cfg(unix)]
-type Connection = tokio::net::UnixStream;
+type SocketStream = tokio::net::UnixStream;
 #[cfg(windows)]
-type Connection = tokio::net::TcpStream;
+type SocketStream = tokio::net::TcpStream;
 
 #[cfg(unix)]
 fn interrupts() -> std::io::Result<tokio::signal::unix::Signal> {

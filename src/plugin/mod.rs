@@ -6,93 +6,21 @@
 mod codec;
 mod launch;
 mod log;
+mod offer;
 mod resource;
 mod schema;
 mod server;
 mod tls;
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tf_provider::schema::Schema;
-use tf_provider::{DataSource, Diagnostics, Function, Resource};
-
 pub use codec::{diagnostic, fail};
 pub use launch::{Launch, serve};
+pub use offer::{Offer, Provider};
 pub use resource::Evolving;
-
-use resource::{ServedFunction, ServedResource, ServedSource};
 
 mod proto {
     tonic::include_proto!("tfplugin6");
 
     pub mod controller {
         tonic::include_proto!("plugin");
-    }
-}
-
-pub trait Provider: Send + Sync + 'static {
-    type Config: DeserializeOwned + Send;
-
-    fn schema(&self) -> Schema;
-
-    fn validate(&self, diags: &mut Diagnostics, config: Self::Config);
-
-    /// Begins a run. Under `-debug` one process sees many.
-    fn configure(&self, diags: &mut Diagnostics, config: Self::Config);
-
-    /// The user pressed Ctrl-C: running calls should return soon, with whatever state they have.
-    fn stop(&self);
-
-    fn offer(&self, offer: &mut Offer);
-}
-
-/// What a provider serves, by type name.
-#[derive(Default)]
-pub struct Offer {
-    resources: BTreeMap<String, Box<dyn ServedResource>>,
-    data_sources: BTreeMap<String, Box<dyn ServedSource>>,
-    ephemeral_resources: BTreeMap<String, Box<dyn ServedSource>>,
-    functions: BTreeMap<String, Box<dyn ServedFunction>>,
-}
-
-impl Offer {
-    /// A managed resource. Its sensitive attributes are served as write-only, so that no secret reaches state.
-    pub fn resource<R, State, Private>(&mut self, name: &str, resource: R)
-    where
-        R: for<'a> Resource<
-                State<'a> = State,
-                PrivateState<'a> = Private,
-                ProviderMetaState<'a> = (),
-            >,
-        R: Evolving<State, Private> + 'static,
-        State: Serialize + DeserializeOwned + Send + 'static,
-        Private: Serialize + DeserializeOwned + Default + Send + 'static,
-    {
-        self.resources
-            .insert(name.to_owned(), resource::served(resource));
-    }
-
-    pub fn data_source(
-        &mut self,
-        name: &str,
-        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
-    ) {
-        self.data_sources.insert(name.to_owned(), Box::new(source));
-    }
-
-    /// An ephemeral resource with nothing to renew or close is a data source whose result is never stored.
-    pub fn ephemeral(
-        &mut self,
-        name: &str,
-        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
-    ) {
-        self.ephemeral_resources
-            .insert(name.to_owned(), Box::new(source));
-    }
-
-    pub fn function(&mut self, name: &str, function: impl Function + 'static) {
-        self.functions.insert(name.to_owned(), Box::new(function));
     }
 }

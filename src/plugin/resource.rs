@@ -34,7 +34,7 @@ pub trait Evolving<State, Private> {
 }
 
 /// A state and its private state.
-pub type Stored = (Option<Encoded>, Vec<u8>);
+pub type EncodedState = (Option<Encoded>, Vec<u8>);
 
 #[async_trait]
 pub trait ServedResource: Send + Sync {
@@ -45,19 +45,27 @@ pub trait ServedResource: Send + Sync {
         request: &proto::ValidateRequest,
     ) -> Option<()>;
     fn upgrade(&self, diags: &mut Diagnostics, request: &proto::UpgradeRequest) -> Option<Encoded>;
-    fn take_over(&self, diags: &mut Diagnostics, request: &proto::MoveRequest) -> Option<Stored>;
-    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<Stored>;
-    async fn read(&self, diags: &mut Diagnostics, request: &proto::ReadRequest) -> Option<Stored>;
+    fn take_over(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::MoveRequest,
+    ) -> Option<EncodedState>;
+    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<EncodedState>;
+    async fn read(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ReadRequest,
+    ) -> Option<EncodedState>;
     async fn plan(
         &self,
         diags: &mut Diagnostics,
         request: &proto::ChangeRequest,
-    ) -> Option<(Stored, Vec<proto::Path>)>;
+    ) -> Option<(EncodedState, Vec<proto::Path>)>;
     async fn apply(
         &self,
         diags: &mut Diagnostics,
         request: &proto::ChangeRequest,
-    ) -> Option<Stored>;
+    ) -> Option<EncodedState>;
 }
 
 struct Typed<R, State, Private>(R, PhantomData<fn() -> (State, Private)>);
@@ -75,7 +83,7 @@ where
 fn store(
     diags: &mut Diagnostics,
     (state, private): (impl Serialize, impl Serialize),
-) -> Option<Stored> {
+) -> Option<EncodedState> {
     Some((
         Some(encode(diags, &state)?),
         encode_private(diags, &private)?,
@@ -116,7 +124,11 @@ where
         encode(diags, &state)
     }
 
-    fn take_over(&self, diags: &mut Diagnostics, request: &proto::MoveRequest) -> Option<Stored> {
+    fn take_over(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::MoveRequest,
+    ) -> Option<EncodedState> {
         let stored = decode_stored(diags, &request.source_state)?;
         let moved = self
             .0
@@ -124,12 +136,16 @@ where
         store(diags, moved)
     }
 
-    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<Stored> {
+    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<EncodedState> {
         let imported = self.0.import(diags, id).await?;
         store(diags, imported)
     }
 
-    async fn read(&self, diags: &mut Diagnostics, request: &proto::ReadRequest) -> Option<Stored> {
+    async fn read(
+        &self,
+        diags: &mut Diagnostics,
+        request: &proto::ReadRequest,
+    ) -> Option<EncodedState> {
         let (state, private) = (
             decode(diags, &request.state)?,
             decode_private(diags, &request.private)?,
@@ -142,7 +158,7 @@ where
         &self,
         diags: &mut Diagnostics,
         request: &proto::ChangeRequest,
-    ) -> Option<(Stored, Vec<proto::Path>)> {
+    ) -> Option<(EncodedState, Vec<proto::Path>)> {
         let (prior, private) = (
             decode(diags, &request.prior)?,
             decode_private(diags, &request.private)?,
@@ -179,7 +195,7 @@ where
         &self,
         diags: &mut Diagnostics,
         request: &proto::ChangeRequest,
-    ) -> Option<Stored> {
+    ) -> Option<EncodedState> {
         let (prior, private) = (
             decode(diags, &request.prior)?,
             decode_private(diags, &request.private)?,

@@ -10,12 +10,12 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::codec::{self, decode, fail};
+use super::offer::{Offer, Provider};
 use super::proto::{self, Nothing, controller};
 use super::resource::ServedSource;
 use super::schema::{self, Secrets};
-use super::{Offer, Provider};
 
-type Reply<T> = Result<Response<T>, Status>;
+type RpcResult<T> = Result<Response<T>, Status>;
 
 pub struct Server<P> {
     provider: P,
@@ -128,7 +128,7 @@ impl<P: Provider> Server<P> {
 async fn validate_source(
     all: &BTreeMap<String, Box<dyn ServedSource>>,
     request: proto::NamedConfig,
-) -> Reply<proto::Verdict> {
+) -> RpcResult<proto::Verdict> {
     let (_, diagnostics) = guarded!(|diags| find(diags, all, &request.type_name)?
         .validate(diags, &request.config)
         .await);
@@ -146,7 +146,7 @@ async fn read_source(
 
 #[async_trait]
 impl<P: Provider> proto::provider_server::Provider for Server<P> {
-    async fn get_provider_schema(&self, _: Request<Nothing>) -> Reply<proto::Schemas> {
+    async fn get_provider_schema(&self, _: Request<Nothing>) -> RpcResult<proto::Schemas> {
         let (schemas, diagnostics) = guarded!(|diags| self.schemas(diags));
         Ok(Response::new(proto::Schemas {
             diagnostics,
@@ -154,11 +154,11 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
         }))
     }
 
-    async fn get_resource_identity_schemas(&self, _: Request<Nothing>) -> Reply<Nothing> {
+    async fn get_resource_identity_schemas(&self, _: Request<Nothing>) -> RpcResult<Nothing> {
         Ok(Response::new(Nothing {}))
     }
 
-    async fn get_functions(&self, _: Request<Nothing>) -> Reply<proto::Functions> {
+    async fn get_functions(&self, _: Request<Nothing>) -> RpcResult<proto::Functions> {
         let (functions, diagnostics) = guarded!(|diags| self.signatures(diags));
         Ok(Response::new(proto::Functions {
             functions: functions.unwrap_or_default(),
@@ -169,7 +169,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn validate_provider_config(
         &self,
         request: Request<proto::ProviderConfig>,
-    ) -> Reply<proto::ProviderVerdict> {
+    ) -> RpcResult<proto::ProviderVerdict> {
         let config = request.into_inner().config;
         let (_, diagnostics) =
             guarded!(|diags| decode(diags, &config).map(|it| self.provider.validate(diags, it)));
@@ -179,14 +179,14 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn configure_provider(
         &self,
         request: Request<proto::ConfigureRequest>,
-    ) -> Reply<proto::Verdict> {
+    ) -> RpcResult<proto::Verdict> {
         let config = request.into_inner().config;
         let (_, diagnostics) =
             guarded!(|diags| decode(diags, &config).map(|it| self.provider.configure(diags, it)));
         Ok(Response::new(proto::Verdict { diagnostics }))
     }
 
-    async fn stop_provider(&self, _: Request<Nothing>) -> Reply<Nothing> {
+    async fn stop_provider(&self, _: Request<Nothing>) -> RpcResult<Nothing> {
         self.provider.stop();
         Ok(Response::new(Nothing {}))
     }
@@ -194,7 +194,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn validate_resource_config(
         &self,
         request: Request<proto::ValidateRequest>,
-    ) -> Reply<proto::Verdict> {
+    ) -> RpcResult<proto::Verdict> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (_, diagnostics) = guarded!(|diags| find(diags, all, &request.type_name)?
             .validate(diags, &request)
@@ -205,7 +205,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn upgrade_resource_state(
         &self,
         request: Request<proto::UpgradeRequest>,
-    ) -> Reply<proto::StateReply> {
+    ) -> RpcResult<proto::StateReply> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (state, diagnostics) =
             guarded!(|diags| find(diags, all, &request.type_name)?.upgrade(diags, &request));
@@ -219,7 +219,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn move_resource_state(
         &self,
         request: Request<proto::MoveRequest>,
-    ) -> Reply<proto::StateReply> {
+    ) -> RpcResult<proto::StateReply> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (moved, diagnostics) =
             guarded!(|diags| find(diags, all, &request.type_name)?.take_over(diags, &request));
@@ -234,7 +234,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn import_resource_state(
         &self,
         request: Request<proto::ImportRequest>,
-    ) -> Reply<proto::ImportReply> {
+    ) -> RpcResult<proto::ImportReply> {
         let (all, proto::ImportRequest { type_name, id }) =
             (&self.offer.resources, request.into_inner());
         let (imported, diagnostics) =
@@ -253,7 +253,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn read_resource(
         &self,
         request: Request<proto::ReadRequest>,
-    ) -> Reply<proto::StateReply> {
+    ) -> RpcResult<proto::StateReply> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (read, diagnostics) = guarded!(|diags| find(diags, all, &request.type_name)?
             .read(diags, &request)
@@ -269,7 +269,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn plan_resource_change(
         &self,
         request: Request<proto::ChangeRequest>,
-    ) -> Reply<proto::PlanReply> {
+    ) -> RpcResult<proto::PlanReply> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (plan, diagnostics) = guarded!(|diags| find(diags, all, &request.type_name)?
             .plan(diags, &request)
@@ -287,7 +287,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn apply_resource_change(
         &self,
         request: Request<proto::ChangeRequest>,
-    ) -> Reply<proto::ApplyReply> {
+    ) -> RpcResult<proto::ApplyReply> {
         let (all, request) = (&self.offer.resources, request.into_inner());
         let (done, diagnostics) = guarded!(|diags| find(diags, all, &request.type_name)?
             .apply(diags, &request)
@@ -303,14 +303,14 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn validate_data_resource_config(
         &self,
         request: Request<proto::NamedConfig>,
-    ) -> Reply<proto::Verdict> {
+    ) -> RpcResult<proto::Verdict> {
         validate_source(&self.offer.data_sources, request.into_inner()).await
     }
 
     async fn read_data_source(
         &self,
         request: Request<proto::NamedConfig>,
-    ) -> Reply<proto::StateReply> {
+    ) -> RpcResult<proto::StateReply> {
         let (state, diagnostics) =
             read_source(&self.offer.data_sources, request.into_inner()).await;
         Ok(Response::new(proto::StateReply {
@@ -323,14 +323,14 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     async fn validate_ephemeral_resource_config(
         &self,
         request: Request<proto::NamedConfig>,
-    ) -> Reply<proto::Verdict> {
+    ) -> RpcResult<proto::Verdict> {
         validate_source(&self.offer.ephemeral_resources, request.into_inner()).await
     }
 
     async fn open_ephemeral_resource(
         &self,
         request: Request<proto::NamedConfig>,
-    ) -> Reply<proto::OpenReply> {
+    ) -> RpcResult<proto::OpenReply> {
         let (result, diagnostics) =
             read_source(&self.offer.ephemeral_resources, request.into_inner()).await;
         Ok(Response::new(proto::OpenReply {
@@ -339,11 +339,14 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
         }))
     }
 
-    async fn close_ephemeral_resource(&self, _: Request<Nothing>) -> Reply<Nothing> {
+    async fn close_ephemeral_resource(&self, _: Request<Nothing>) -> RpcResult<Nothing> {
         Ok(Response::new(Nothing {}))
     }
 
-    async fn call_function(&self, request: Request<proto::CallRequest>) -> Reply<proto::CallReply> {
+    async fn call_function(
+        &self,
+        request: Request<proto::CallRequest>,
+    ) -> RpcResult<proto::CallReply> {
         let (all, request) = (&self.offer.functions, request.into_inner());
         let mut argument = None;
         let (result, diagnostics) = guarded!(|diags| {
@@ -375,7 +378,7 @@ pub struct Controller(pub CancellationToken);
 
 #[async_trait]
 impl controller::grpc_controller_server::GrpcController for Controller {
-    async fn shutdown(&self, _: Request<controller::Empty>) -> Reply<controller::Empty> {
+    async fn shutdown(&self, _: Request<controller::Empty>) -> RpcResult<controller::Empty> {
         self.0.cancel();
         Ok(Response::new(controller::Empty {}))
     }

@@ -48,21 +48,10 @@ impl Access for AksService {
             labels.into_iter().flatten().next().map(str::to_owned)
         };
         let mut machines = HashSet::new();
-        for pool in nodes
-            .iter()
-            .filter_map(pool_of)
-            .collect::<BTreeSet<_>>()
-            .iter()
-            .filter(|it| cluster.pool(it).is_some())
-        {
-            for machine in arm
-                .list(
-                    op,
-                    &format!("{}/machines", id::pool(&cluster.id, pool)),
-                    "value",
-                )
-                .await?
-            {
+        let pools: BTreeSet<_> = nodes.iter().filter_map(pool_of).collect();
+        for pool in pools.iter().filter(|it| cluster.pool(it).is_some()) {
+            let path = format!("{}/machines", id::pool(&cluster.id, pool));
+            for machine in arm.list(op, &path, "value").await? {
                 machines.extend(text_at(&machine, "name").map(str::to_lowercase));
                 machines.extend(
                     text_at(&machine, "properties.resourceId")
@@ -75,9 +64,11 @@ impl Access for AksService {
                 machines.contains(&text_at(node, path).unwrap_or_default().to_lowercase())
             });
             let pool = pool_of(node);
-            let machine = text_at(node, "metadata.name")
-                .filter(|_| exists)
-                .map(str::to_owned);
+            let machine = if exists {
+                text_at(node, "metadata.name").map(str::to_owned)
+            } else {
+                None
+            };
             Placement {
                 has_instance: pool.is_some().then_some(exists),
                 pool,

@@ -10,6 +10,8 @@ use crate::model::{
     Catalogue, ClusterId, Health, LiveCluster, LivePool, Observed, Release, Tree, Version,
 };
 
+const LTS_ONLY: &str = "It is available only with long-term support. Choose a newer version, or set sku_tier = \"Premium\" and support_plan = \"AKSLongTermSupport\" in the cluster's aks block.";
+
 /// ARM wraps its errors in `error`, and AKS itself does not.
 pub fn refusal(reply: &Reply) -> Refusal {
     let body = reply.json().unwrap_or_default();
@@ -82,9 +84,11 @@ pub fn progress(operation: &Json) -> Option<Progress> {
 }
 
 pub fn properties(body: &Json) -> Result<&Json> {
-    Some(&body["properties"])
-        .filter(|properties| properties.is_object())
-        .ok_or_else(|| Error::Malformed("a resource has no properties.".to_owned()))
+    let properties = &body["properties"];
+    if !properties.is_object() {
+        return Err(Error::Malformed("a resource has no properties.".to_owned()));
+    }
+    Ok(properties)
 }
 
 pub fn health(properties: &Json) -> Health {
@@ -137,12 +141,11 @@ pub fn pool(name: &str, properties: &Json) -> LivePool {
         text_at(properties, "powerState.code"),
         text_at(properties, "provisioningState"),
     ];
-    if power
+    let is_stopped = power
         .iter()
         .flatten()
-        .any(|word| ["Stopped", "Stopping", "Starting"].contains(word))
-        && observed.settings["autoscaling"].is_null()
-    {
+        .any(|word| ["Stopped", "Stopping", "Starting"].contains(word));
+    if is_stopped && observed.settings["autoscaling"].is_null() {
         observed.settings.set("node_count", Tree::Unknown);
     }
     LivePool {
@@ -179,12 +182,11 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
     let mut pools: Vec<_> = profiles
         .filter_map(|profile| Some(pool(text_at(profile, "name")?, profile)))
         .collect();
-    for pool in pools
-        .iter_mut()
-        .filter(|pool| pool.observed.settings["autoscaling"].is_null())
-    {
-        if observed.health == Health::Stopped {
-            pool.observed.settings.set("node_count", Tree::Unknown);
+    if observed.health == Health::Stopped {
+        for pool in &mut pools {
+            if pool.observed.settings["autoscaling"].is_null() {
+                pool.observed.settings.set("node_count", Tree::Unknown);
+            }
         }
     }
     let host = text_at(properties, "fqdn").or(text_at(properties, "privateFQDN"));
@@ -205,8 +207,15 @@ pub fn upgrades(profile: &Json) -> Vec<Version> {
         .collect()
 }
 
+/// A cluster's support plan.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Support {
+    Community,
+    LongTerm,
+}
+
 /// The `values` of a region's `kubernetesVersions`, as they apply to a cluster with or without long-term support.
-pub fn catalogue(minors: &[Json], has_lts: bool) -> Catalogue {
+pub fn catalogue(minors: &[Json], support: Support) -> Catalogue {
     let mut releases = Vec::new();
     for minor in minors {
         let plans = items_at(minor, "capabilities.supportPlan");
@@ -221,15 +230,16 @@ pub fn catalogue(minors: &[Json], has_lts: bool) -> Catalogue {
             releases.push(Release {
                 is_preview: *at(minor, "isPreview") == true,
                 is_default: *at(minor, "isDefault") == true,
-                withheld: (is_lts_only && !has_lts).then(|| {
-                    "It is available only with long-term support. Choose a newer version, or set sku_tier = \
-                     \"Premium\" and support_plan = \"AKSLongTermSupport\" in the cluster's aks block."
-                        .to_owned()
-                }),
+                withheld: (is_lts_only && support == Support::Community)
+                    .then(|| LTS_ONLY.to_owned()),
                 ..Release::new(version, upgrades)
             });
         }
     }
+    if support == Support::LongTerm {
+        return Catalogue::new(releases);
+    }
+
     // Without long-term support, the only skip allowed is from out of support to the oldest supported minor.
     let oldest = releases
         .iter()
@@ -238,7 +248,7 @@ pub fn catalogue(minors: &[Json], has_lts: bool) -> Catalogue {
         .min();
     for Release {
         version, upgrades, ..
-    } in releases.iter_mut().filter(|_| !has_lts)
+    } in &mut releases
     {
         upgrades.retain(|to: &Version| {
             to.minor().ahead_of(version.minor()) <= 1 || Some(to.minor()) == oldest

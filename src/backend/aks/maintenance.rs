@@ -176,9 +176,9 @@ pub fn decode(block: &Field, properties: &Json) -> Tree {
         if schedule.is_object() {
             window.set("frequency", frequency);
             window.set("interval", at(schedule, interval).as_i64());
-            SCHEDULE_KEYS
-                .iter()
-                .for_each(|(name, key)| window.set(name, at(schedule, key)));
+            for (name, key) in SCHEDULE_KEYS {
+                window.set(name, at(schedule, key));
+            }
         }
     }
     window

@@ -97,7 +97,7 @@ impl Backend for Aks {
     }
 
     fn name_rule(&self, pool: &Tree) -> NameRule {
-        rules::name_rule(pool["aks.os_type"] == "Windows")
+        rules::name_rule(pool["aks.os_type"].text())
     }
 
     fn owns_key(&self, key: &str) -> bool {

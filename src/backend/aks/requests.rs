@@ -135,7 +135,8 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
     if body["sku"].is_object() && body["sku"]["name"].is_null() {
         put(&mut body, "sku.name", "Base");
     }
-    let is_needed = (body != *read) | set_version(&mut body["properties"], CLUSTER_VERSION, edit);
+    let is_edited = body != *read;
+    let is_needed = set_version(&mut body["properties"], CLUSTER_VERSION, edit) || is_edited;
     for key in [
         "agentPoolProfiles",
         "provisioningState",

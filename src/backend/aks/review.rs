@@ -150,9 +150,12 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
     if review.grows() {
         check_cluster_size(review, findings);
     }
-    let Some(current) = review.current.filter(|_| !review.changed.is_empty()) else {
+    let Some(current) = review.current else {
         return;
     };
+    if review.changed.is_empty() {
+        return;
+    }
     if is_system(review.settings) {
         checks::system_pool(review.settings, findings);
     } else if is_system(&current.observed.settings) && !review.others.iter().copied().any(is_system)

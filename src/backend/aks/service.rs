@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::OnceCell;
 
 use super::arm::{Arm, Precondition, retry_races};
-use super::auth::{self, Session};
+use super::auth::{self, AzureSession};
 use super::{decode, fields, id, maintenance, requests, review};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
@@ -21,7 +21,7 @@ use crate::model::{
 
 pub struct AksService {
     settings: Tree,
-    session: OnceCell<Session>,
+    session: OnceCell<AzureSession>,
     subscription: OnceCell<String>,
     /// Each region's version list, by its URL.
     versions: Cache<Arc<Vec<Json>>>,
@@ -37,9 +37,9 @@ impl AksService {
         }
     }
 
-    pub(super) async fn session(&self, op: &Op) -> Result<&Session> {
+    pub(super) async fn session(&self, op: &Op) -> Result<&AzureSession> {
         self.session
-            .get_or_try_init(|| Session::open(op, &self.settings))
+            .get_or_try_init(|| AzureSession::open(op, &self.settings))
             .await
     }
 
@@ -58,13 +58,13 @@ impl AksService {
     }
 
     /// Creates a resource, unless it was there before our first request.
-    async fn create(&self, op: &Op, id: &str, body: &Json, races: &mut u32) -> Result<Outcome> {
+    async fn create(&self, op: &Op, id: &str, body: &Json, races: &mut u32) -> Result<Creation> {
         let arm = self.arm(op).await?;
         if op.has_made(arm.find(op, id).await?.is_some())? {
-            return Ok(Outcome::Unfinished);
+            return Ok(Creation::Unfinished);
         }
         retry_races(arm.put(op, id, body, Precondition::Absent).await, races)
-            .map(|()| Outcome::Done)
+            .map(|()| Creation::Done)
     }
 
     async fn edit_pool(&self, op: &Op, id: &str, name: &str, edit: &Edit) -> Result<()> {
@@ -144,12 +144,15 @@ impl AksService {
                 "start_date",
                 settings[path]["start_date"].or(&live[path]["start_date"]),
             );
-            let request = match (settings[path].is_set(), live[path].is_set()) {
-                (true, true) if block.kind.same(&wanted, &live[path]) => continue,
-                (true, _) => Request::new(Method::PUT, arm.url(&id))
-                    .json(&maintenance::encode(block, &wanted)),
-                (false, true) => Request::new(Method::DELETE, arm.url(&id)),
-                (false, false) => continue,
+            let request = if settings[path].is_set() {
+                if live[path].is_set() && block.kind.same(&wanted, &live[path]) {
+                    continue;
+                }
+                Request::new(Method::PUT, arm.url(&id)).json(&maintenance::encode(block, &wanted))
+            } else if live[path].is_set() {
+                Request::new(Method::DELETE, arm.url(&id))
+            } else {
+                continue;
             };
             persist!(op, arm.0.call(op, request.clone()).await)?;
         }
@@ -168,11 +171,10 @@ impl AksService {
             other => other?,
         };
         let upgrades = profile.as_ref().map(decode::upgrades).unwrap_or_default();
-        let version = live
-            .observed
-            .version
-            .clone()
-            .filter(|_| !upgrades.is_empty());
+        if upgrades.is_empty() {
+            return Ok(None);
+        }
+        let version = live.observed.version.clone();
         let withheld = Some("AKS has retired it. Choose a version that is on offer.".to_owned());
         Ok(version.map(|version| Release {
             withheld,
@@ -181,7 +183,7 @@ impl AksService {
     }
 }
 
-enum Outcome {
+enum Creation {
     Done,
     /// It exists through a request of ours whose outcome we did not see.
     Unfinished,
@@ -275,8 +277,12 @@ impl Service for AksService {
             })
             .await?;
         let plan = &cluster["aks.support_plan"];
-        let catalogue =
-            decode::catalogue(&minors, *plan == "AKSLongTermSupport" || plan.is_unknown());
+        let support = if *plan == "AKSLongTermSupport" || plan.is_unknown() {
+            decode::Support::LongTerm
+        } else {
+            decode::Support::Community
+        };
+        let catalogue = decode::catalogue(&minors, support);
         let is_retired = |live: &&LiveCluster| {
             !minors.is_empty()
                 && live
@@ -322,7 +328,7 @@ impl Service for AksService {
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let (body, mut races) = (requests::new_cluster(id, cluster), 0);
         let mut rest = Edit::new(cluster.settings.clone());
-        if let Outcome::Unfinished =
+        if let Creation::Unfinished =
             persist!(op, self.create(op, id.as_str(), &body, &mut races).await)?
         {
             persist!(
@@ -356,14 +362,12 @@ impl Service for AksService {
     }
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
-        let (id, body) = (
-            id::pool(cluster, &pool.name),
-            json!({ "properties": requests::new_pool(pool) }),
-        );
+        let id = id::pool(cluster, &pool.name);
+        let body = json!({ "properties": requests::new_pool(pool) });
         let mut races = 0;
         match persist!(op, self.create(op, &id, &body, &mut races).await)? {
-            Outcome::Done => Ok(()),
-            Outcome::Unfinished => {
+            Creation::Done => Ok(()),
+            Creation::Unfinished => {
                 self.update_pool(op, cluster, &pool.name, &Edit::default())
                     .await
             }

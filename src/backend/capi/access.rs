@@ -1,9 +1,10 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::graph::{CORE, DEPLOYMENT_LABEL, name_of};
+use super::decode;
+use super::id::namespace;
+use super::objects::{CORE, DEPLOYMENT_LABEL, name_of};
 use super::service::CapiService;
-use super::{decode, namespace};
 use crate::backend::wire::{items_at, text_at};
 use crate::backend::{Access, Credentials, Error, Op, Placement, Result, kubernetes};
 use crate::model::LiveCluster;
@@ -95,8 +96,10 @@ impl Access for CapiService {
                     .iter()
                     .find_map(|key| it["metadata"]["labels"][key].as_str())
             });
-            let owner = of_machine.or(annotation("owner-name")
-                .filter(|_| annotation("owner-kind") == Some("MachinePool")));
+            let owner = match annotation("owner-kind") {
+                Some("MachinePool") => of_machine.or(annotation("owner-name")),
+                _ => of_machine,
+            };
             let graph = listed.or(graphs
                 .iter()
                 .find(|graph| Some(name_of(&graph["owner"])) == owner));

@@ -2,10 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::graph::{CORE, name_of};
-use super::kube::{Collection, Kube};
+use super::decode;
+use super::id::namespace;
+use super::kube::{Collection, Kube, WriteMode};
+use super::objects::{CORE, name_of};
 use super::pools::adopt;
-use super::{decode, namespace};
 use crate::backend::wire::at;
 use crate::backend::{Error, Op, Result};
 use crate::model::ClusterId;
@@ -43,10 +44,8 @@ impl Clusters<'_> {
                 .follow(self.op, at(object, path), namespace(self.id))
                 .await
         };
-        let (owner, infra_cluster) = (
-            follow(&cluster, "spec.controlPlaneRef").await?,
-            follow(&cluster, "spec.infrastructureRef").await?,
-        );
+        let owner = follow(&cluster, "spec.controlPlaneRef").await?;
+        let infra_cluster = follow(&cluster, "spec.infrastructureRef").await?;
         let template = follow(&owner, "spec.machineTemplate.spec.infrastructureRef").await?;
         Ok(
             json!({ "cluster": cluster, "infraCluster": infra_cluster, "owner": owner, "infra": template }),
@@ -56,14 +55,8 @@ impl Clusters<'_> {
     /// Whether any object that a new cluster would write is there already.
     pub async fn is_taken(&self, new: &Json) -> Result<bool> {
         for object in ["cluster", "infraCluster", "owner"].map(|key| &new[key]) {
-            if self
-                .kube
-                .of(self.op, object)
-                .await?
-                .get(self.op, name_of(object))
-                .await?
-                .is_some()
-            {
+            let collection = self.kube.of(self.op, object).await?;
+            if collection.get(self.op, name_of(object)).await?.is_some() {
                 return Ok(true);
             }
         }
@@ -71,16 +64,16 @@ impl Clusters<'_> {
     }
 
     /// The Cluster goes first: whatever happens next, deleting it then cleans up the rest.
-    pub async fn write(&self, live: &Json, mut after: Json, is_dry_run: bool) -> Result<()> {
+    pub async fn write(&self, live: &Json, mut after: Json, mode: WriteMode) -> Result<()> {
         let cluster = self
             .kube
-            .write(self.op, &live["cluster"], &after["cluster"], is_dry_run)
+            .write(self.op, &live["cluster"], &after["cluster"], mode)
             .await?;
         for key in ["infraCluster", "infra", "owner"] {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], &cluster);
                 self.kube
-                    .write(self.op, &live[key], &after[key], is_dry_run)
+                    .write(self.op, &live[key], &after[key], mode)
                     .await?;
             }
         }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::fields;
-use super::graph::{POOL_NAME, name_of};
+use super::objects::{POOL_NAME, name_of};
 use super::shape::Shape;
 use crate::backend::wire::{self, at, items_at, text_at};
 use crate::backend::{kubernetes, rules};
@@ -43,16 +43,14 @@ pub fn obstacle(object: &Json) -> Option<String> {
     );
     let is_paused = object["spec"]["paused"] == true
         || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
-    if is_paused {
-        Some(format!(
-            "{subject} is paused, so Cluster API would act on no change and no deletion. Unpause it first."
-        ))
+    let why = if is_paused {
+        "is paused, so Cluster API would act on no change and no deletion. Unpause it first."
+    } else if object["spec"]["topology"].is_object() {
+        "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead."
     } else {
-        let why = "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead.";
-        object["spec"]["topology"]
-            .is_object()
-            .then(|| format!("{subject} {why}"))
-    }
+        return None;
+    };
+    Some(format!("{subject} {why}"))
 }
 
 /// What a MachineDeployment or a control plane is still doing. `Available` stays true through a rollout, so it is no help.
@@ -74,11 +72,14 @@ fn rollout(owner: &Json) -> Option<String> {
         .unwrap_or_default();
     // No machine is available before the network plugin, which takes a finished control plane to install.
     let lacks_network = owner["kind"] == "KubeadmControlPlane" && available == 0;
-    (is_rolling || [all, current] != [wanted; 2] || (available != wanted && !lacks_network)).then(|| {
-        format!("of {wanted} machines, {all} exist, {current} are up to date and {available} are available. {message}")
-            .trim()
-            .to_owned()
-    })
+    let is_available = available == wanted || lacks_network;
+    if !is_rolling && all == wanted && current == wanted && is_available {
+        return None;
+    }
+    let doing = format!(
+        "of {wanted} machines, {all} exist, {current} are up to date and {available} are available. {message}"
+    );
+    Some(doing.trim().to_owned())
 }
 
 /// Whether any machine is out of date, so that the spec's version is only a target.
@@ -103,9 +104,10 @@ fn has_old_machines(graph: &Json) -> bool {
 }
 
 pub fn managed_failure(graph: &Json) -> Option<&str> {
-    let message = text_at(graph, "infra.status.failureMessage")
-        .or(text_at(graph, "infra.status.errorMessage"));
-    message.filter(|_| graph["owner"]["kind"] == "MachinePool")
+    if graph["owner"]["kind"] != "MachinePool" {
+        return None;
+    }
+    text_at(graph, "infra.status.failureMessage").or(text_at(graph, "infra.status.errorMessage"))
 }
 
 /// A MachinePool has no such counters, so its infrastructure pool has to tell.
@@ -119,15 +121,14 @@ fn managed_rollout(graph: &Json) -> Option<String> {
         count(owner, "status.replicas"),
     );
     let is_ready = is_observed(owner) && infra["status"]["ready"] == true && wanted == present;
-    let hindrance = managed_failure(graph).or(is_upgrading.then_some("They are being changed."));
-    (!is_ready || hindrance.is_some()).then(|| {
-        format!(
-            "{present} of {wanted} nodes are there. {}",
-            hindrance.unwrap_or_default()
-        )
-        .trim()
-        .to_owned()
-    })
+    let hindrance = match managed_failure(graph) {
+        Some(failure) => failure,
+        None if is_upgrading => "They are being changed.",
+        None if is_ready => return None,
+        None => "",
+    };
+    let doing = format!("{present} of {wanted} nodes are there. {hindrance}");
+    Some(doing.trim().to_owned())
 }
 
 /// What a pool of either shape is still doing.
@@ -231,13 +232,21 @@ pub fn control_plane_rollout(graph: &Json) -> Option<String> {
             .to_owned(),
         );
     }
-    let running =
-        text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
-    let is_behind = running.is_some_and(|running| Some(running) != text_at(owner, "spec.version"));
-    let of_machines = (owner["kind"] == "KubeadmControlPlane")
-        .then(|| rollout(owner))
-        .flatten();
-    of_machines.or(is_behind.then(|| format!("it still runs {}", running.unwrap_or_default())))
+    if owner["kind"] == "KubeadmControlPlane"
+        && let Some(doing) = rollout(owner)
+    {
+        return Some(doing);
+    }
+    let running = running_version(owner)?;
+    if Some(running) == text_at(owner, "spec.version") {
+        return None;
+    }
+    Some(format!("it still runs {running}"))
+}
+
+fn running_version(control_plane: &Json) -> Option<&str> {
+    text_at(control_plane, "status.version")
+        .or(text_at(&control_plane["status"]["versions"][0], "version"))
 }
 
 pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
@@ -248,10 +257,12 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
         doing => doing.map_or(Health::Ready, Health::Busy),
     };
     // ROSA's features depend on what really runs, so there the wish in the spec does not count.
-    let asked = text_at(owner, "spec.version").filter(|_| owner["kind"] != "ROSAControlPlane");
-    let running =
-        text_at(owner, "status.version").or(text_at(&owner["status"]["versions"][0], "version"));
-    let version = running
+    let asked = if owner["kind"] == "ROSAControlPlane" {
+        None
+    } else {
+        text_at(owner, "spec.version")
+    };
+    let version = running_version(owner)
         .or(asked)
         .or(text_at(cluster, "spec.topology.version"))
         .and_then(|text| text.parse().ok());

@@ -114,7 +114,9 @@ fn table(shape: Shape) -> Vec<Field> {
         infrastructure(doc, "infra.kind", spec_at, effect),
         Field::flag("wait_for_ready", wait).assumed(true).local(),
     ];
-    own.extend((!shape.is_managed()).then(kubeadm_config_spec));
+    if !shape.is_managed() {
+        own.push(kubeadm_config_spec());
+    }
     let typed = match shape {
         Shape::AzureMachines => [deployment(), azure_machines()].concat(),
         Shape::AwsMachines => [deployment(), aws_machines()].concat(),
@@ -136,10 +138,9 @@ fn table(shape: Shape) -> Vec<Field> {
 }
 
 fn write_count(count: &Tree, graph: &mut Json) {
-    count
-        .int()
-        .into_iter()
-        .for_each(|count| put(graph, "owner.spec.replicas", count));
+    if let Some(count) = count.int() {
+        put(graph, "owner.spec.replicas", count);
+    }
 }
 
 fn deployment() -> Vec<Field> {

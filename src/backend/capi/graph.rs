@@ -4,6 +4,11 @@ use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value as Json, json};
 
 use super::fields::{self, TEMPLATE_SPEC};
+use super::id::namespace;
+use super::objects::{
+    BOOTSTRAP, CLUSTER_LABEL, CONTROL_PLANE, CORE, DEPLOYMENT_LABEL, INFRASTRUCTURE, POOL_NAME,
+    TEMPLATE_OF, group_of, name_of,
+};
 use super::shape::Shape;
 use super::{decode, node_config};
 use crate::backend::NewPool;
@@ -11,38 +16,10 @@ use crate::backend::wire::{self, at, put, put_key, text_at};
 use crate::model::arguments::within_range;
 use crate::model::{ClusterId, Edit, Tree, Version};
 
-pub const CORE: &str = "cluster.x-k8s.io";
-pub const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
-pub const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io";
-pub const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
-
-pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
-pub const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
-/// On a template that we made: the object that it was made for. No other template is ever deleted.
-pub const TEMPLATE_OF: &str = "kubepool/template-of";
-/// On a pool that we made: its name without the cluster's.
-pub const POOL_NAME: &str = "kubepool/name";
-
 /// A new object. Its `apiVersion` is only its group until discovery completes it.
 fn object(group: &str, kind: &str, cluster: &ClusterId, name: &str, spec: Json) -> Json {
-    let metadata = json!({ "name": name, "namespace": super::namespace(cluster), "labels": { CLUSTER_LABEL: cluster.name() } });
+    let metadata = json!({ "name": name, "namespace": namespace(cluster), "labels": { CLUSTER_LABEL: cluster.name() } });
     json!({ "apiVersion": group, "kind": kind, "metadata": metadata, "spec": spec })
-}
-
-pub fn name_of(object: &Json) -> &str {
-    text_at(object, "metadata.name").unwrap_or_default()
-}
-
-/// Whether kubepool made this object of a pool.
-pub fn is_ours(object: &Json) -> bool {
-    object["metadata"]["annotations"][POOL_NAME].is_string()
-}
-
-pub fn group_of(object: &Json) -> &str {
-    object["apiVersion"]
-        .as_str()
-        .and_then(|version| version.split('/').next())
-        .unwrap_or_default()
 }
 
 fn reference(object: &Json) -> Json {
@@ -151,8 +128,8 @@ fn finish_pool(
             "",
         );
     } else {
-        let is_autoscaled = decode::pool_settings(&graph)["autoscaling"].is_set();
-        node_config::advertise(&mut graph, is_autoscaled);
+        let settings = decode::pool_settings(&graph);
+        node_config::advertise(&mut graph, &settings["autoscaling"]);
         if at(&graph, "owner.spec.rollout.strategy").is_object()
             && at(&graph, "owner.spec.rollout.strategy.type").is_null()
         {
@@ -218,9 +195,10 @@ fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
             })
     };
     // A template that was edited in place still has the name of what it should hold.
-    let name = Some(named(""))
-        .filter(|name| name != name_of(&live[key]))
-        .unwrap_or_else(|| named("again"));
+    let mut name = named("");
+    if name == name_of(&live[key]) {
+        name = named("again");
+    }
     let kind = old["kind"].as_str().unwrap_or_default();
     let mut template = object(group_of(old), kind, cluster, &name, old["spec"].clone());
     put_key(&mut template, "metadata.labels", TEMPLATE_OF, owner);
@@ -283,9 +261,9 @@ pub fn edited_cluster(id: &ClusterId, live: &Json, edit: &Edit) -> Json {
 }
 
 fn finish_cluster(id: &ClusterId, mut graph: Json, live: &Json, version: Option<&Version>) -> Json {
-    version
-        .into_iter()
-        .for_each(|version| put(&mut graph, "owner.spec.version", format!("v{version}")));
+    if let Some(version) = version {
+        put(&mut graph, "owner.spec.version", format!("v{version}"));
+    }
     rotate_machine_template(id, &mut graph, live);
     let template = reference(&graph["infra"]);
     put(

@@ -4,12 +4,19 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::graph::{BOOTSTRAP, CORE, group_of, name_of};
 use super::manifest::{self, MANAGER};
+use super::objects::{BOOTSTRAP, CORE, group_of, name_of};
 use crate::backend::http::{Api, Method, Request, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::{items_at, put, text_at};
 use crate::backend::{Cache, Error, Op, Result, kubernetes};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WriteMode {
+    Real,
+    /// The server judges the write and stores nothing.
+    DryRun,
+}
 
 pub struct Kube {
     api: Api,
@@ -38,15 +45,10 @@ impl Kube {
         // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404 here
         // may be plain text, but it has an audit id.
         let fetch = async {
-            match self
+            let url = self
                 .api
-                .get(
-                    op,
-                    self.api
-                        .url(["apis"].into_iter().chain(path.split('/')), &[]),
-                )
-                .await
-            {
+                .url(["apis"].into_iter().chain(path.split('/')), &[]);
+            match self.api.get(op, url).await {
                 Err(Error::Refused(refusal))
                     if refusal.status == 404 && refusal.request_id.is_some() =>
                 {
@@ -74,12 +76,13 @@ impl Kube {
         namespace: &str,
     ) -> Result<Option<Collection<'_>>> {
         // Older versions of Cluster API's own kinds lose data silently. Providers share a group but not its versions.
-        let versions = match [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
-            true => vec![format!("{group}/v1beta2")],
-            false => items_at(&*self.discover(op, group).await?, "versions")
+        let versions = if [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
+            vec![format!("{group}/v1beta2")]
+        } else {
+            items_at(&*self.discover(op, group).await?, "versions")
                 .iter()
                 .filter_map(|it| Some(text_at(it, "groupVersion")?.to_owned()))
-                .collect(),
+                .collect()
         };
         for api_version in versions {
             let document = self.discover(op, &api_version).await?;
@@ -152,13 +155,7 @@ impl Kube {
     }
 
     /// Makes an object that is `live`, or null, into `after`, and gives the result. A dry run changes nothing.
-    pub async fn write(
-        &self,
-        op: &Op,
-        live: &Json,
-        after: &Json,
-        is_dry_run: bool,
-    ) -> Result<Json> {
+    pub async fn write(&self, op: &Op, live: &Json, after: &Json, mode: WriteMode) -> Result<Json> {
         let live = if name_of(live) == name_of(after) {
             live
         } else {
@@ -169,9 +166,12 @@ impl Kube {
         }
         let collection = self.of(op, after).await?;
         let applied = collection
-            .apply(op, MANAGER, manifest::manifest(live, after), is_dry_run)
+            .apply(op, MANAGER, manifest::manifest(live, after), mode)
             .await?;
-        match manifest::leftovers(live, after, &applied).filter(|_| !is_dry_run) {
+        if mode == WriteMode::DryRun {
+            return Ok(applied);
+        }
+        match manifest::leftovers(live, after, &applied) {
             Some(patch) => collection.merge(op, name_of(after), &patch).await,
             None => Ok(applied),
         }
@@ -185,27 +185,20 @@ impl Collection<'_> {
 
     pub async fn get(&self, op: &Op, name: &str) -> Result<Option<Json>> {
         let object = self.kube.api.find(op, self.url(name, &[])).await?;
-        match object
-            .as_ref()
-            .is_some_and(|object| name_of(object) != name)
-        {
-            true => Err(Error::Malformed(format!(
-                "it is not the {} {name}.",
-                self.kind
-            ))),
-            false => Ok(object),
+        if object.as_ref().is_some_and(|it| name_of(it) != name) {
+            let why = format!("it is not the {} {name}.", self.kind);
+            return Err(Error::Malformed(why));
         }
+        Ok(object)
     }
 
     /// An empty selector matches everything.
     pub async fn list(&self, op: &Op, selector: &str) -> Result<Vec<Json>> {
-        let query = [("labelSelector", selector)];
-        kubernetes::list(
-            &self.kube.api,
-            op,
-            self.url("", &query[..usize::from(!selector.is_empty())]),
-        )
-        .await
+        let url = match selector {
+            "" => self.url("", &[]),
+            _ => self.url("", &[("labelSelector", selector)]),
+        };
+        kubernetes::list(&self.kube.api, op, url).await
     }
 
     pub async fn apply(
@@ -213,29 +206,21 @@ impl Collection<'_> {
         op: &Op,
         manager: &str,
         mut manifest: Json,
-        is_dry_run: bool,
+        mode: WriteMode,
     ) -> Result<Json> {
         put(&mut manifest, "apiVersion", self.api_version.as_str());
         put(&mut manifest, "kind", self.kind.as_str());
-        let query = [
-            ("fieldManager", manager),
-            ("force", "true"),
-            ("dryRun", "All"),
-        ];
-        let request = Request::new(
-            Method::PATCH,
-            self.url(name_of(&manifest), &query[..2 + usize::from(is_dry_run)]),
-        );
-        let request = request.body("application/apply-patch+yaml", manifest.to_string());
-        self.send(
-            op,
-            if is_dry_run {
-                request.harmless()
-            } else {
-                request
-            },
-        )
-        .await
+
+        let mut query = vec![("fieldManager", manager), ("force", "true")];
+        if mode == WriteMode::DryRun {
+            query.push(("dryRun", "All"));
+        }
+        let request = Request::new(Method::PATCH, self.url(name_of(&manifest), &query))
+            .body("application/apply-patch+yaml", manifest.to_string());
+        match mode {
+            WriteMode::Real => self.send(op, request).await,
+            WriteMode::DryRun => self.send(op, request.harmless()).await,
+        }
     }
 
     async fn merge(&self, op: &Op, name: &str, patch: &Json) -> Result<Json> {

@@ -9,9 +9,11 @@ mod clusters;
 mod decode;
 mod fields;
 mod graph;
+mod id;
 mod kube;
 mod manifest;
 mod node_config;
+mod objects;
 mod pools;
 mod review;
 mod service;
@@ -26,19 +28,12 @@ use crate::model::field::Field;
 use crate::model::{
     ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version, labels,
 };
+use id::{cluster_id, namespace};
 use shape::Shape;
 
 const BACKEND: &str = "capi";
 
 pub struct Capi;
-
-fn cluster_id(namespace: &str, name: &str) -> ClusterId {
-    ClusterId::new(format!("capi/{namespace}/{name}"))
-}
-
-fn namespace(id: &ClusterId) -> &str {
-    id.as_str().split('/').nth(1).unwrap_or_default()
-}
 
 impl Backend for Capi {
     fn name(&self) -> &'static str {

@@ -142,7 +142,7 @@ pub fn write_taints(wanted: &Tree, graph: &mut Json) {
 }
 
 /// The autoscaler does not read bootstrap configuration, and needs these to scale a pool up from zero.
-pub fn advertise(graph: &mut Json, is_autoscaled: bool) {
+pub fn advertise(graph: &mut Json, autoscaling: &Tree) {
     let labels = joined(
         read_labels(graph)
             .string_map()
@@ -161,7 +161,7 @@ pub fn advertise(graph: &mut Json, is_autoscaled: bool) {
             graph,
             ANNOTATIONS,
             &format!("capacity.cluster-autoscaler.kubernetes.io/{name}"),
-            value.filter(|_| is_autoscaled),
+            if autoscaling.is_set() { value } else { None },
         );
     }
 }
@@ -193,9 +193,9 @@ fn template_secret(graph: &Json) -> String {
 pub fn read_spec(graph: &Json) -> Tree {
     let (mut spec, own) = (at(graph, spec_path(graph)).clone(), template_secret(graph));
     if let Some(alias) = at(graph, ANNOTATIONS)[SECRET_ALIAS].as_str() {
-        secret_names(&mut spec)
-            .filter(|name| **name == own)
-            .for_each(|name| *name = alias.into());
+        for name in secret_names(&mut spec).filter(|name| **name == own) {
+            *name = alias.into();
+        }
     }
     spec.is_object().then(|| spec.to_string()).into()
 }
@@ -210,7 +210,9 @@ pub fn write_spec(patch: &Tree, graph: &mut Json) {
     put(graph, path, spec);
     // A merge patch replaces a list whole, and the pool's labels are in this one.
     let arguments = items_at(graph, KUBELET_ARGUMENTS);
-    if let Some(labels) = labels.filter(|_| node_labels(arguments).is_none()) {
+    if let Some(labels) = labels
+        && node_labels(arguments).is_none()
+    {
         put(
             graph,
             KUBELET_ARGUMENTS,
@@ -232,15 +234,16 @@ pub fn follow_template_secret(graph: &mut Json, cluster: &str, previous: &Json) 
     for name in secret_names(&mut spec) {
         let text = name.as_str().unwrap_or_default().to_owned();
         if text.ends_with("-azure-json") && text != format!("{cluster}-azure-json") {
-            alias = Some(text)
-                .filter(|text| *text != old || at(previous, ANNOTATIONS)[SECRET_ALIAS].is_null())
-                .or(alias);
+            if text != old || at(previous, ANNOTATIONS)[SECRET_ALIAS].is_null() {
+                alias = Some(text);
+            }
             *name = own.as_str().into();
         }
     }
     put(graph, path, spec);
-    alias
-        .filter(|alias| *alias != own)
-        .into_iter()
-        .for_each(|alias| put_key(graph, ANNOTATIONS, SECRET_ALIAS, alias));
+    if let Some(alias) = alias
+        && alias != own
+    {
+        put_key(graph, ANNOTATIONS, SECRET_ALIAS, alias);
+    }
 }

@@ -5,10 +5,13 @@ use std::time::Instant;
 
 use serde_json::{Value as Json, json};
 
-use super::graph::{self, BOOTSTRAP, CORE, DEPLOYMENT_LABEL, TEMPLATE_OF, name_of};
-use super::kube::Kube;
+use super::id::namespace;
+use super::kube::{Kube, WriteMode};
+use super::objects::{
+    self, BOOTSTRAP, CORE, DEPLOYMENT_LABEL, INFRASTRUCTURE, TEMPLATE_OF, name_of,
+};
 use super::shape::Shape;
-use super::{decode, manifest, namespace};
+use super::{decode, manifest};
 use crate::backend::wire::{at, put, text_at};
 use crate::backend::{Error, Op, Result};
 use crate::model::ClusterId;
@@ -20,6 +23,13 @@ const LINKS: [(&str, &str); 2] = [
 
 /// Holds `replicas` for the autoscaler, so that our giving the field up cannot remove it and shrink the pool.
 const CARETAKER: &str = "kubepool-autoscaler-handover";
+
+/// What has become of the pool whose leftovers are swept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Stays,
+    Gone,
+}
 
 pub struct Pools<'a> {
     pub kube: &'a Kube,
@@ -75,7 +85,7 @@ impl Pools<'_> {
     pub async fn find(&self, name: &str) -> Result<Option<Json>> {
         let mut all = self.all().await?;
         let is_foreign_object =
-            |it: &Json| name_of(&it["owner"]) == name && !graph::is_ours(&it["owner"]);
+            |it: &Json| name_of(&it["owner"]) == name && !objects::is_ours(&it["owner"]);
         let index = all
             .iter()
             .position(|it| decode::pool_name(it) == name)
@@ -89,30 +99,35 @@ impl Pools<'_> {
         live: &Json,
         mut after: Json,
         owned_by: &Json,
-        is_dry_run: bool,
+        mode: WriteMode,
     ) -> Result<()> {
         for (key, _) in LINKS {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], owned_by);
                 let is_rotated = key == "bootstrap" && name_of(&live[key]) != name_of(&after[key]);
-                if is_dry_run || !is_rotated || !self.restore(&after[key]).await? {
+                let is_restored =
+                    mode == WriteMode::Real && is_rotated && self.restore(&after[key]).await?;
+                if !is_restored {
                     self.kube
-                        .write(self.op, &live[key], &after[key], is_dry_run)
+                        .write(self.op, &live[key], &after[key], mode)
                         .await?;
                 }
             }
         }
         let is_autoscaled = decode::pool_settings(&after)["autoscaling"].is_set();
-        let (mut live, mut after) = (live["owner"].clone(), after["owner"].take());
-        if live.is_null() || !is_autoscaled || is_dry_run {
-            live = self.kube.write(self.op, &live, &after, is_dry_run).await?;
-            after = live.clone();
+        let (live, after) = (live["owner"].clone(), after["owner"].take());
+        if mode == WriteMode::DryRun || !is_autoscaled {
+            return self
+                .kube
+                .write(self.op, &live, &after, mode)
+                .await
+                .map(drop);
         }
-        if is_autoscaled && !is_dry_run {
-            self.write_autoscaled(live, after).await
-        } else {
-            Ok(())
+        if live.is_null() {
+            let created = self.kube.write(self.op, &live, &after, mode).await?;
+            return self.write_autoscaled(created.clone(), created).await;
         }
+        self.write_autoscaled(live, after).await
     }
 
     /// An earlier bootstrap template may still be there under this name, and unlike a machine template it can have been
@@ -130,7 +145,7 @@ impl Pools<'_> {
         let mut restored = earlier.clone();
         restored["spec"] = template["spec"].clone();
         self.kube
-            .write(self.op, &earlier, &restored, false)
+            .write(self.op, &earlier, &restored, WriteMode::Real)
             .await
             .map(|_| true)
     }
@@ -146,7 +161,7 @@ impl Pools<'_> {
                 .kube
                 .of(self.op, &live)
                 .await?
-                .apply(self.op, CARETAKER, handover, false)
+                .apply(self.op, CARETAKER, handover, WriteMode::Real)
                 .await?;
             for key in ["resourceVersion", "generation", "managedFields"] {
                 after["metadata"][key] = live["metadata"][key].clone();
@@ -161,14 +176,14 @@ impl Pools<'_> {
                         self.op,
                         manifest::MANAGER,
                         manifest::manifest(&live, &after),
-                        false,
+                        WriteMode::Real,
                     )
                     .await
                     .map(drop);
             }
         }
         self.kube
-            .write(self.op, &live, &after, false)
+            .write(self.op, &live, &after, WriteMode::Real)
             .await
             .map(drop)
     }
@@ -218,8 +233,8 @@ impl Pools<'_> {
             .find(name)
             .await?
             .ok_or_else(|| Error::Gone(format!("Pool {name:?}")))?;
-        if let Some(reason) =
-            decode::managed_failure(&graph).filter(|_| Instant::now() >= stale_until)
+        if let Some(reason) = decode::managed_failure(&graph)
+            && Instant::now() >= stale_until
         {
             let code =
                 "Cluster API has no way to retry: put the cause right, or use -replace".to_owned();
@@ -240,36 +255,37 @@ impl Pools<'_> {
                 .chain(["spec.template.spec.version"])
                 .any(|path| at(set, path) != at(owner, path))
         };
-        match owner["kind"] == "MachineDeployment"
-            && self.active_sets(owner).await?.iter().any(is_old)
+        if owner["kind"] == "MachineDeployment" && self.active_sets(owner).await?.iter().any(is_old)
         {
-            true => Err(Error::again(format!(
+            return Err(Error::again(format!(
                 "the old machines of pool {name} to go"
-            ))),
-            false => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     /// Deletes the templates that we made for this pool and that neither it nor any of its machines uses.
-    pub async fn sweep(&self, graph: &Json, is_gone: bool) -> Result<()> {
+    pub async fn sweep(&self, graph: &Json, fate: Fate) -> Result<()> {
         let owner = &graph["owner"];
         let kind = text_at(owner, "spec.template.spec.infrastructureRef.kind").unwrap_or_default();
         if Shape::of_kind(kind).is_managed() {
             // Cluster API deletes an infrastructure pool with its owner, but only once it has adopted it.
-            let Some(infra) = Some(&graph["infra"]).filter(|infra| is_gone && infra.is_object())
-            else {
+            let infra = &graph["infra"];
+            if fate == Fate::Stays || !infra.is_object() {
                 return Ok(());
-            };
+            }
             let collection = self.kube.of(self.op, infra).await?;
             collection.delete(self.op, name_of(infra)).await?;
             return collection.await_removal(self.op, name_of(infra)).await;
         }
         let mut users = self.active_sets(owner).await?;
-        users.extend((!is_gone).then(|| owner.clone()));
-        for ((_, path), (group, kind)) in LINKS.iter().zip([
-            (graph::INFRASTRUCTURE, kind),
-            (BOOTSTRAP, "KubeadmConfigTemplate"),
-        ]) {
+        if fate == Fate::Stays {
+            users.push(owner.clone());
+        }
+        for ((_, path), (group, kind)) in LINKS
+            .iter()
+            .zip([(INFRASTRUCTURE, kind), (BOOTSTRAP, "KubeadmConfigTemplate")])
+        {
             let in_use: Vec<_> = users
                 .iter()
                 .filter_map(|user| text_at(at(user, path), "name"))

@@ -3,6 +3,8 @@
 use serde_json::Value as Json;
 
 use super::clusters::Clusters;
+use super::id::{cluster_id, namespace};
+use super::kube::WriteMode;
 use super::pools::Pools;
 use super::shape::Shape;
 use super::{decode, graph};
@@ -16,16 +18,18 @@ const STAND_IN: &str = "dryrun";
 
 /// Reports a cluster that is paused or managed by a ClusterClass. True if it is.
 pub fn obstacle(cluster: &Tree, findings: &mut Findings) -> bool {
-    let why = cluster[decode::OBSTACLE].str();
-    why.inspect(|why| findings.error("", "The cluster takes no changes", *why))
-        .is_some()
+    let Some(why) = cluster[decode::OBSTACLE].str() else {
+        return false;
+    };
+    findings.error("", "The cluster takes no changes", why);
+    true
 }
 
 fn edit(settings: &Tree, changed: &[String], version: Option<&Version>) -> Edit {
     let mut edit = Edit::new(settings.clone());
-    changed
-        .iter()
-        .for_each(|path| edit.set(path, settings[path].clone()));
+    for path in changed {
+        edit.set(path, settings[path].clone());
+    }
     edit.version = version.cloned();
     edit
 }
@@ -97,13 +101,8 @@ pub async fn cluster(
     let edit = edit(review.settings, review.changed, review.hops.first());
     let attempt = async || {
         let live = clusters.graph(clusters.writable().await?).await?;
-        clusters
-            .write(
-                &live,
-                graph::edited_cluster(clusters.id, &live, &edit),
-                true,
-            )
-            .await
+        let after = graph::edited_cluster(clusters.id, &live, &edit);
+        clusters.write(&live, after, WriteMode::DryRun).await
     };
     judge(persist!(clusters.op, attempt().await), findings)
 }
@@ -137,19 +136,12 @@ async fn new_cluster(
         return Ok(());
     }
     let id = match clusters.object().await? {
-        Some(_) => super::cluster_id(super::namespace(review.id), STAND_IN),
+        Some(_) => cluster_id(namespace(review.id), STAND_IN),
         None => review.id.clone(),
     };
-    judge(
-        clusters
-            .write(
-                &Json::Null,
-                graph::new_cluster(&id, config, review.hops.first()),
-                true,
-            )
-            .await,
-        findings,
-    )
+    let new = graph::new_cluster(&id, config, review.hops.first());
+    let dry_run = clusters.write(&Json::Null, new, WriteMode::DryRun).await;
+    judge(dry_run, findings)
 }
 
 pub async fn pool(
@@ -164,7 +156,9 @@ pub async fn pool(
     let lag = version
         .zip(review.control_plane)
         .filter(|(pool, control_plane)| pool.minor() < control_plane.minor());
-    if let Some((pool, control_plane)) = lag.filter(|_| !shape.is_managed()) {
+    if let Some((pool, control_plane)) = lag
+        && !shape.is_managed()
+    {
         let detail = format!(
             "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster API adds machines \
              only at the control plane's minor, so this pool cannot grow, roll or replace a lost node until it is upgraded."
@@ -172,9 +166,9 @@ pub async fn pool(
         // A replacement under one name would delete working machines, and then wait in vain for new ones.
         let namesake = review
             .live
-            .and_then(|live| live.pool(review.config["name"].text()))
-            .filter(|_| review.current.is_none());
-        let loses_nodes = review.config["capi.wait_for_ready"].is_true()
+            .and_then(|live| live.pool(review.config["name"].text()));
+        let loses_nodes = review.current.is_none()
+            && review.config["capi.wait_for_ready"].is_true()
             && namesake
                 .is_some_and(|it| it.observed.health == Health::Ready && it.node_count > Some(0));
         let advice = format!(
@@ -219,13 +213,9 @@ pub async fn pool(
     for member in members {
         let attempt = async || match pools.find(&member.name).await? {
             Some(live) => {
+                let after = graph::edited_pool(pools.cluster, &live, &edit);
                 pools
-                    .write(
-                        &live,
-                        graph::edited_pool(pools.cluster, &live, &edit),
-                        &Json::Null,
-                        true,
-                    )
+                    .write(&live, after, &Json::Null, WriteMode::DryRun)
                     .await
             }
             None => Ok(()),
@@ -262,15 +252,9 @@ async fn new_pool(
         count,
         role: review.role,
     };
-    judge(
-        pools
-            .write(
-                &Json::Null,
-                graph::new_pool(cluster, &new),
-                &Json::Null,
-                true,
-            )
-            .await,
-        findings,
-    )
+    let new = graph::new_pool(cluster, &new);
+    let dry_run = pools
+        .write(&Json::Null, new, &Json::Null, WriteMode::DryRun)
+        .await;
+    judge(dry_run, findings)
 }

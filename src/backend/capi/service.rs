@@ -7,10 +7,11 @@ use serde_json::Value as Json;
 use tokio::sync::OnceCell;
 
 use super::clusters::{Clusters, check_writable};
-use super::graph::{self, INFRASTRUCTURE, name_of};
-use super::kube::Kube;
-use super::pools::Pools;
-use super::{decode, review};
+use super::id::cluster_id;
+use super::kube::{Kube, WriteMode};
+use super::objects::{self, INFRASTRUCTURE, name_of};
+use super::pools::{Fate, Pools};
+use super::{decode, graph, review};
 use crate::backend::op::persist;
 use crate::backend::{
     ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes,
@@ -78,7 +79,7 @@ async fn complete_cluster(
     {
         after[key] = object.clone();
     }
-    clusters.write(&live, after, false).await
+    clusters.write(&live, after, WriteMode::Real).await
 }
 
 async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
@@ -99,7 +100,7 @@ async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
             live["owner"]["kind"]
         )));
     }
-    clusters.write(&live, after, false).await
+    clusters.write(&live, after, WriteMode::Real).await
 }
 
 /// True if there is a rollout to wait for.
@@ -119,7 +120,7 @@ async fn edit_pool(
     }
     check_writable(&live["owner"])?;
     pools
-        .write(&live, after, &clusters.writable().await?, false)
+        .write(&live, after, &clusters.writable().await?, WriteMode::Real)
         .await
         .map(|()| true)
 }
@@ -140,15 +141,17 @@ async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) ->
     // Templates are named by their content, so finding one there is harmless. So is an infrastructure pool that a
     // create of ours left without its owner: no controller has taken it up.
     let is_in_use =
-        |infra: Json| !graph::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
+        |infra: Json| !objects::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
     let is_taken = pools.find(&pool.name).await?.is_some()
         || existing(&new["owner"]).await?.is_some()
         || (new["bootstrap"].is_null() && existing(&new["infra"]).await?.is_some_and(is_in_use));
     pools.op.has_made(is_taken)?;
-    pools.write(&Json::Null, new, &cluster, false).await
+    pools
+        .write(&Json::Null, new, &cluster, WriteMode::Real)
+        .await
 }
 
-async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
+async fn settle_pool(pools: &Pools<'_>, name: &str, settings: &Tree) -> Result<()> {
     let has_failed = async || {
         Ok::<_, Error>(
             pools
@@ -157,7 +160,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
                 .is_some_and(|it| decode::managed_failure(&it).is_some()),
         )
     };
-    if waits || has_failed().await? {
+    if waits(settings) || has_failed().await? {
         let stale_until = Instant::now()
             + if pools.op.has_written() {
                 TIME_TO_RECONCILE
@@ -167,7 +170,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
         persist!(pools.op, pools.check_ready(name, stale_until).await)?;
     }
     match pools.find(name).await? {
-        Some(graph) => pools.sweep(&graph, false).await,
+        Some(graph) => pools.sweep(&graph, Fate::Stays).await,
         None => Ok(()),
     }
 }
@@ -178,7 +181,7 @@ impl Service for CapiService {
         Ok(cluster["capi.namespace"]
             .str()
             .zip(cluster["name"].str())
-            .map(|(namespace, name)| super::cluster_id(namespace, name)))
+            .map(|(namespace, name)| cluster_id(namespace, name)))
     }
 
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>> {
@@ -196,14 +199,8 @@ impl Service for CapiService {
         cluster: &ClusterId,
         name: &str,
     ) -> Result<Option<LivePool>> {
-        Ok(self
-            .open(op, cluster)
-            .await?
-            .1
-            .find(name)
-            .await?
-            .as_ref()
-            .map(decode::pool))
+        let (_, pools) = self.open(op, cluster).await?;
+        Ok(pools.find(name).await?.as_ref().map(decode::pool))
     }
 
     async fn catalogue(
@@ -271,7 +268,9 @@ impl Service for CapiService {
         let Some(cluster) = clusters.object().await? else {
             return Ok(());
         };
-        decode::obstacle(&cluster).map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
+        if let Some(why) = decode::obstacle(&cluster) {
+            return Err(Error::Blocked(why));
+        }
         let collection = clusters.collection().await?;
         collection.delete(op, id.name()).await?;
         collection.await_removal(op, id.name()).await
@@ -280,7 +279,7 @@ impl Service for CapiService {
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
         let (clusters, pools) = self.open(op, cluster).await?;
         persist!(op, add_pool(&clusters, &pools, pool).await)?;
-        settle_pool(&pools, &pool.name, waits(&pool.settings)).await
+        settle_pool(&pools, &pool.name, &pool.settings).await
     }
 
     async fn update_pool(
@@ -294,7 +293,7 @@ impl Service for CapiService {
         let is_rolling =
             persist!(op, edit_pool(&clusters, &pools, name, edit).await)? || op.has_written();
         if is_rolling || edit.finishes {
-            settle_pool(&pools, name, waits(&edit.config)).await
+            settle_pool(&pools, name, &edit.config).await
         } else {
             Ok(())
         }
@@ -318,13 +317,15 @@ impl Service for CapiService {
             .iter()
             .chain([owner])
             .find_map(decode::obstacle);
-        obstacle.map_or(Ok(()), |why| Err(Error::Blocked(why)))?;
+        if let Some(why) = obstacle {
+            return Err(Error::Blocked(why));
+        }
         let collection = pools.kube.of(op, owner).await?;
         if ignore_budgets {
             pools.cut_drain_short(owner).await?;
         }
         collection.delete(op, name_of(owner)).await?;
         collection.await_removal(op, name_of(owner)).await?;
-        pools.sweep(&graph, true).await
+        pools.sweep(&graph, Fate::Gone).await
     }
 }

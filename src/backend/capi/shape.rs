@@ -79,7 +79,9 @@ impl Shape {
     pub fn name_rule(self, pool: &Tree) -> NameRule {
         match self {
             Self::Aks => rules::aks::name_rule(
-                document::of(&pool["capi.infrastructure.spec"])["osType"] == "Windows",
+                document::of(&pool["capi.infrastructure.spec"])["osType"]
+                    .as_str()
+                    .unwrap_or_default(),
             ),
             Self::Rosa => rules::rosa::NAMES,
             _ => NameRule {

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value as Json;
+use url::Url;
 
-use super::{Authorize, Http, Reply, Request, Url};
+use super::client::Http;
+use super::message::{Reply, Request};
+use super::token::Authorize;
 use crate::backend::{Error, Op, Refusal, Result};
 
 /// Far more than any list needs, and few enough that a loop of links ends soon.
@@ -59,9 +62,10 @@ impl Api {
         let mut renewals = 0;
         loop {
             let header = self.authorize.header(op, rejected.as_deref()).await?;
-            let signed = header.iter().fold(request.clone(), |request, value| {
-                request.header("authorization", value)
-            });
+            let signed = match &header {
+                Some(value) => request.clone().header("authorization", value),
+                None => request.clone(),
+            };
             let reply = self.http.send_unless(op, &signed, self.is_final).await?;
             if reply.is_success() {
                 return Ok(reply);

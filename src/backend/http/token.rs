@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
-use super::{Http, Request};
+use super::client::Http;
+use super::message::Request;
 use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
 

@@ -7,7 +7,6 @@ use base64::engine::general_purpose::STANDARD;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Value as Json, json};
 
-use super::sign_in_failed;
 use crate::backend::settings::{Setting, expand_home, variable};
 use crate::backend::wire::{items_at, put, text_at};
 use crate::backend::{Credentials, Error, Result};
@@ -77,6 +76,14 @@ pub fn settings() -> Vec<Setting> {
         secret("client_key", &["KUBE_CLIENT_KEY_DATA"], "Its key, in PEM."),
         Setting::new(Field::block("exec", "A credential plugin.", exec), &[]),
     ]
+}
+
+pub(super) fn sign_in_failed(error: impl ToString) -> Error {
+    // Later lines may quote a kubeconfig or a plugin's output.
+    Error::SignIn(format!(
+        "Signing in to Kubernetes failed: {}",
+        error.to_string().lines().next().unwrap_or_default()
+    ))
 }
 
 /// The files that exist, merged. As for kubectl, a missing one in a list is passed over.
@@ -200,9 +207,9 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         ("insecure-skip-tls-verify", plain("insecure")),
         ("proxy-url", plain("proxy_url")),
     ] {
-        value
-            .into_iter()
-            .for_each(|value| put(&mut cluster, key, value));
+        if let Some(value) = value {
+            put(&mut cluster, key, value);
+        }
     }
     let given = [
         ("token", plain("token")),
@@ -222,9 +229,9 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
         ));
     }
     // A provider has no terminal, and its standard streams belong to the CLI.
-    user.get_mut("exec")
-        .into_iter()
-        .for_each(|exec| put(exec, "interactiveMode", "Never"));
+    if let Some(exec) = user.get_mut("exec") {
+        put(exec, "interactiveMode", "Never");
+    }
     let single = json!({
         "current-context": "it", "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
         "clusters": [{ "name": "it", "cluster": cluster }], "users": [{ "name": "it", "user": user }],
@@ -236,12 +243,17 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
 }
 
 fn plugin(exec: &Tree) -> Option<Json> {
+    if !exec.is_set() {
+        return None;
+    }
     let env: Json = exec["env"]
         .string_map()
         .iter()
         .map(|(name, value)| json!({ "name": name, "value": value }))
         .collect();
-    exec.is_set().then(|| json!({ "apiVersion": exec["api_version"].text(), "command": exec["command"].text(), "args": exec["args"].to_json(), "env": env }))
+    Some(
+        json!({ "apiVersion": exec["api_version"].text(), "command": exec["command"].text(), "args": exec["args"].to_json(), "env": env }),
+    )
 }
 
 pub fn decoded(base64: &Json) -> Result<String> {

@@ -17,8 +17,9 @@ pub use config::{credentials_in, decoded, load, settings};
 use super::http::{Api, Authorize, Http, Reply, Trust, Url, certificates, secure_url};
 use super::settings::read_file;
 use super::wire::text_at;
-use super::{Credentials, Error, Op, Refusal, Result};
+use super::{Credentials, Op, Refusal, Result};
 use crate::model::{Tree, Version};
+use config::sign_in_failed;
 
 const PAGE: &str = "500";
 
@@ -31,14 +32,6 @@ pub fn settings_for(credentials: Credentials) -> Tree {
         "client_certificate" => credentials.client_certificate,
         "client_key" => credentials.client_key,
     }
-}
-
-fn sign_in_failed(error: impl ToString) -> Error {
-    // Later lines may quote a kubeconfig or a plugin's output.
-    Error::SignIn(format!(
-        "Signing in to Kubernetes failed: {}",
-        error.to_string().lines().next().unwrap_or_default()
-    ))
 }
 
 /// Runs something that may wait for a credential plugin.
@@ -86,9 +79,10 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
         .as_ref()
         .map(ToString::to_string)
         .filter(is_own);
-    let http = proxy
-        .iter()
-        .try_fold(Http::new(tls), |http, proxy| http.through(proxy))?;
+    let http = match proxy {
+        Some(proxy) => Http::new(tls).through(&proxy)?,
+        None => Http::new(tls),
+    };
     Ok(Api {
         http: Arc::new(http),
         base,

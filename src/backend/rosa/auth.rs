@@ -88,7 +88,7 @@ pub fn connect(settings: &Tree) -> Result<Api> {
         )?,
         client: text("client_id").unwrap_or_else(|| "cloud-services".to_owned()),
         secret: text("client_secret"),
-        tokens: Mutex::new(Held {
+        tokens: Mutex::new(SsoTokens {
             access: access.into_iter().next().or(text("access_token")),
             refresh: text("refresh_token").or(offline.into_iter().next()),
         }),
@@ -159,10 +159,10 @@ struct Sso {
     url: Url,
     client: String,
     secret: Option<String>,
-    tokens: Mutex<Held>,
+    tokens: Mutex<SsoTokens>,
 }
 
-struct Held {
+struct SsoTokens {
     /// One that the user gave.
     access: Option<String>,
     refresh: Option<String>,

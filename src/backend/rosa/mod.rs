@@ -12,27 +12,19 @@ mod policies;
 mod requests;
 mod review;
 mod service;
+mod workers;
 
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use self::workers::zone_count;
 use super::rules::rosa as rules;
 use super::{Backend, Departure, Migration, NameRule, Result, Role, Service, settings};
 use crate::model::field::{self, Field};
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version};
 
-/// The name of the pools that a cluster comes with.
-const WORKERS: &str = "workers";
-
 pub struct Rosa;
-
-/// How many default pools a cluster gets: one for each zone.
-fn zone_count(cluster: &Tree) -> i64 {
-    i64::try_from(cluster["rosa.availability_zones"].items().len())
-        .unwrap_or(1)
-        .max(1)
-}
 
 impl Backend for Rosa {
     fn name(&self) -> &'static str {

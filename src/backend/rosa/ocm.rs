@@ -54,13 +54,13 @@ impl Ocm {
 
     pub async fn find(&self, op: &Op, path: &str) -> Result<Option<Json>> {
         let body = self.api.find(op, self.url(path, &[])).await?;
-        match body
+        if body
             .as_ref()
             .is_some_and(|body| text_at(body, "id").is_none())
         {
-            true => Err(Error::Malformed("an object has no id.".to_owned())),
-            false => Ok(body),
+            return Err(Error::Malformed("an object has no id.".to_owned()));
         }
+        Ok(body)
     }
 
     pub async fn list(&self, op: &Op, path: &str, search: Option<&str>) -> Result<Vec<Json>> {
@@ -103,9 +103,10 @@ impl Ocm {
         path: &str,
         body: Option<&Json>,
     ) -> Result<Reply> {
-        let request = body
-            .into_iter()
-            .fold(Request::new(method, self.url(path, &[])), Request::json);
+        let mut request = Request::new(method, self.url(path, &[]));
+        if let Some(body) = body {
+            request = request.json(body);
+        }
         match self.api.call(op, request).await {
             Err(Error::Refused(refusal))
                 if refusal.status == 409 && !refusal.message.contains("exists") =>

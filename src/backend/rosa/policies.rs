@@ -21,7 +21,7 @@ const NOTICE: Duration = Duration::from_secs(6 * 60);
 const DUE_SOON: Duration = Duration::from_secs(15 * 60);
 
 /// The upgrade of a control plane or of one pool.
-pub struct Upgrade<'a> {
+pub struct PolicyUpgrade<'a> {
     pub ocm: &'a Ocm,
     pub cluster: &'a Found,
     pub pool: Option<&'a str>,
@@ -42,14 +42,14 @@ pub enum Standing {
 
 /// What was last seen of our policy.
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum PolicyStage {
     Unscheduled,
     /// It is listed and has not started, so it can still be cancelled.
     Waiting,
     UnderWay,
 }
 
-impl Upgrade<'_> {
+impl PolicyUpgrade<'_> {
     fn policies_path(&self) -> String {
         self.cluster.path(
             &self
@@ -128,11 +128,11 @@ impl Upgrade<'_> {
 
     /// Returns when the version really runs. Gates are agreed to only for the minors in `acknowledged`.
     pub async fn run(&self, op: &Op, acknowledged: &Tree) -> Result<()> {
-        let mut progress = Progress::Unscheduled;
-        persist!(op, self.step(op, acknowledged, &mut progress).await)
+        let mut stage = PolicyStage::Unscheduled;
+        persist!(op, self.step(op, acknowledged, &mut stage).await)
     }
 
-    async fn step(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
+    async fn step(&self, op: &Op, acknowledged: &Tree, stage: &mut PolicyStage) -> Result<()> {
         // The policies are read first: one that ends between the two reads must not look as if it had vanished.
         let standing = self.standing(op).await?;
         let path = self.cluster.path(
@@ -150,7 +150,7 @@ impl Upgrade<'_> {
         let has_arrived = running
             .as_ref()
             .is_some_and(|running| !self.to.is_newer_than(running));
-        let has_scheduled = *progress != Progress::Unscheduled;
+        let has_scheduled = *stage != PolicyStage::Unscheduled;
         let failed = |message: String| Error::Failed {
             code: format!("upgrade to {}", self.to),
             message,
@@ -163,10 +163,10 @@ impl Upgrade<'_> {
             // The version may flip before the nodes have, so the policy has to be over too.
             Standing::Running(state) if !has_arrived || state != "completed" => {
                 let is_waiting = ["pending", "scheduled"].contains(&state.as_str());
-                *progress = if is_waiting {
-                    Progress::Waiting
+                *stage = if is_waiting {
+                    PolicyStage::Waiting
                 } else {
-                    Progress::UnderWay
+                    PolicyStage::UnderWay
                 };
                 Err(Error::again(format!(
                     "the upgrade to {} (its policy is {state})",
@@ -187,9 +187,9 @@ impl Upgrade<'_> {
                         )
                         .await,
                 )?;
-                self.schedule(op, acknowledged, progress).await
+                self.schedule(op, acknowledged, stage).await
             }
-            Standing::Clear if *progress == Progress::Waiting => Err(failed(
+            Standing::Clear if *stage == PolicyStage::Waiting => Err(failed(
                 "Its policy was deleted before it started. The next apply schedules it again."
                     .to_owned(),
             )),
@@ -197,9 +197,7 @@ impl Upgrade<'_> {
                 "{} to run, now that its policy has gone",
                 self.to
             ))),
-            Standing::Clear | Standing::Running(_) => {
-                self.schedule(op, acknowledged, progress).await
-            }
+            Standing::Clear | Standing::Running(_) => self.schedule(op, acknowledged, stage).await,
         }
     }
 
@@ -210,7 +208,7 @@ impl Upgrade<'_> {
         ))
     }
 
-    async fn schedule(&self, op: &Op, acknowledged: &Tree, progress: &mut Progress) -> Result<()> {
+    async fn schedule(&self, op: &Op, acknowledged: &Tree, stage: &mut PolicyStage) -> Result<()> {
         let gates = if self.pool.is_none() {
             self.unmet_gates(op).await?
         } else {
@@ -238,7 +236,7 @@ impl Upgrade<'_> {
                 Some(&self.policy()),
             )
             .await?;
-        *progress = Progress::UnderWay;
+        *stage = PolicyStage::UnderWay;
         Err(Error::again(format!("the upgrade to {} to begin", self.to)))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{decode, fields};
+use super::{decode, fields, workers};
 use crate::backend::wire::{self, at, put, text_at};
 use crate::backend::{NewCluster, NewPool};
 use crate::model::arguments::Amount;
@@ -32,7 +32,7 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
         "name": settings["name"].text(), "product": { "id": "rosa" }, "cloud_provider": { "id": "aws" },
         "hypershift": { "enabled": true }, "multi_az": true, "ccs": { "enabled": true }, "api": { "listening": "external" },
         "aws": { "private_link": false, "billing_account_id": settings["rosa.aws_account_id"].text() },
-        "nodes": { "compute": super::zone_count(settings).max(2) },
+        "nodes": { "compute": workers::zone_count(settings).max(2) },
     });
     put(
         &mut body,
@@ -93,11 +93,10 @@ pub fn cluster_patch(read: &Json, edit: &Edit) -> Option<Json> {
     let mut patch = json!({});
     wire::write(&fields::CLUSTER, &settings, &changed, &mut patch);
     // A PATCH replaces this map whole.
-    for (key, value) in read["properties"].as_object().into_iter().flatten() {
-        patch
-            .get_mut("properties")
-            .and_then(Json::as_object_mut)
-            .map(|it| it.entry(key).or_insert(value.clone()));
+    if let Some(Json::Object(properties)) = patch.get_mut("properties") {
+        for (key, value) in read["properties"].as_object().into_iter().flatten() {
+            properties.entry(key).or_insert(value.clone());
+        }
     }
     (patch != json!({})).then_some(patch)
 }

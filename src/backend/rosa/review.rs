@@ -1,8 +1,9 @@
 //! What can be refused once the live cluster is known.
 
 use super::ocm::Ocm;
-use super::policies::{self, Standing, Upgrade};
-use super::{WORKERS, requests, rules, zone_count};
+use super::policies::{self, PolicyUpgrade, Standing};
+use super::workers::{WORKERS, zone_count};
+use super::{requests, rules};
 use crate::backend::wire::text_at;
 use crate::backend::{ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
 use crate::model::arguments::{least_nodes, most_nodes, total};
@@ -29,16 +30,15 @@ pub async fn cluster(
         );
         findings.warning("", "The cluster cannot be repaired in place", detail);
     }
-    let Some(cluster) = (if review.hops.is_empty() {
-        None
-    } else {
-        ocm.cluster(op, review.id).await?
-    }) else {
+    if review.hops.is_empty() {
+        return Ok(());
+    }
+    let Some(cluster) = ocm.cluster(op, review.id).await? else {
         return Ok(());
     };
     let mut at = live.observed.version.as_ref();
     for (index, to) in review.hops.iter().enumerate() {
-        let upgrade = Upgrade {
+        let upgrade = PolicyUpgrade {
             ocm,
             cluster: &cluster,
             pool: None,
@@ -114,7 +114,11 @@ pub async fn cluster(
 }
 
 /// Refuses an upgrade that somebody else's policy blocks. True if there is no policy at all to consider.
-async fn check_policies(upgrade: &Upgrade<'_>, op: &Op, findings: &mut Findings) -> Result<bool> {
+async fn check_policies(
+    upgrade: &PolicyUpgrade<'_>,
+    op: &Op,
+    findings: &mut Findings,
+) -> Result<bool> {
     let standing = upgrade.standing(op).await?;
     if let Standing::Foreign(why) = &standing {
         findings.error(VERSION, "Another upgrade is scheduled", why);
@@ -169,11 +173,12 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
 
 /// The nodes that count towards the two that a cluster must keep without taints.
 fn untainted(pool: &Tree) -> Option<i64> {
-    pool["taints"]
-        .items()
-        .is_empty()
-        .then(|| least_nodes(pool).unwrap_or(2))
-        .filter(|count| *count > 0)
+    let count = least_nodes(pool).unwrap_or(2);
+    if pool["taints"].items().is_empty() && count > 0 {
+        Some(count)
+    } else {
+        None
+    }
 }
 
 const UNTAINTED: (&str, &str) = (
@@ -221,7 +226,7 @@ pub async fn pool(
             .filter(is_meant)
         {
             check_policies(
-                &Upgrade {
+                &PolicyUpgrade {
                     ocm,
                     cluster: &cluster,
                     pool: Some(&pool.name),
@@ -249,12 +254,12 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
             findings.warning("spot", "Spot nodes will not be drained", detail);
         }
     }
-    let Some(live) = review
-        .live
-        .filter(|_| config["zones"].is_wholly_known() && !config["rosa.subnet_id"].is_unknown())
-    else {
+    let Some(live) = review.live else {
         return;
     };
+    if !config["zones"].is_wholly_known() || config["rosa.subnet_id"].is_unknown() {
+        return;
+    }
     match requests::subnet_for(config, &live.pools) {
         None if live.observed.health != Health::Creating => {
             findings.error("zones", "The pool has no subnet", NO_SUBNET)

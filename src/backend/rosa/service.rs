@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
 use super::ocm::{Found, Ocm};
-use super::policies::Upgrade;
+use super::policies::PolicyUpgrade;
 use super::{decode, id, requests, review};
 use crate::backend::http::Method;
 use crate::backend::op::persist;
@@ -177,14 +177,15 @@ impl Service for RosaService {
         let Some(to) = &edit.version else {
             return Ok(());
         };
-        Upgrade {
+        let upgrade = PolicyUpgrade {
             ocm: &self.0,
             cluster: &cluster,
             pool: None,
             to,
-        }
-        .run(op, &edit.config["rosa.upgrade_acknowledgements_for"])
-        .await
+        };
+        upgrade
+            .run(op, &edit.config["rosa.upgrade_acknowledgements_for"])
+            .await
     }
 
     async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
@@ -262,14 +263,13 @@ impl Service for RosaService {
         }
         persist!(op, self.patch_pool(op, &path, edit, &mut is_resized).await)?;
         if let Some(to) = &edit.version {
-            Upgrade {
+            let upgrade = PolicyUpgrade {
                 ocm: &self.0,
                 cluster: &cluster,
                 pool: Some(name),
                 to,
-            }
-            .run(op, &Tree::Null)
-            .await?;
+            };
+            upgrade.run(op, &Tree::Null).await?;
         }
         // A pool that is short of spot machines must still be able to take a new label.
         if is_resized || edit.finishes {
@@ -312,15 +312,9 @@ impl Service for RosaService {
         };
         let mut waiter = op.waiter();
         while let Some(pool) = self.0.find(op, &path).await? {
-            waiter
-                .wait(
-                    format!(
-                        "pool {name} to go. {}",
-                        text_at(&pool, "status.message").unwrap_or_default()
-                    )
-                    .trim_end_matches([' ', '.']),
-                )
-                .await?;
+            let message = text_at(&pool, "status.message").unwrap_or_default();
+            let awaited = format!("pool {name} to go. {message}");
+            waiter.wait(awaited.trim_end_matches([' ', '.'])).await?;
         }
         Ok(())
     }

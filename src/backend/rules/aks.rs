@@ -2,6 +2,7 @@
 
 use rust_decimal::Decimal;
 
+use super::common;
 use crate::backend::{Marks, NameRule};
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Taint, Tree, labels};
@@ -35,9 +36,9 @@ pub fn owns_key(key: &str) -> bool {
     labels::is_under(key, "kubernetes.azure.com")
 }
 
-pub fn name_rule(is_windows: bool) -> NameRule {
+pub fn name_rule(os_type: &str) -> NameRule {
     NameRule {
-        longest: if is_windows { 6 } else { 12 },
+        longest: if os_type == "Windows" { 6 } else { 12 },
         allows_hyphens: false,
         reserved: &["aksmanagedap"],
     }
@@ -45,9 +46,9 @@ pub fn name_rule(is_windows: bool) -> NameRule {
 
 /// The rules for any pool.
 pub fn check_pool(pool: &Tree, findings: &mut Findings) {
-    super::check_size(pool, "AKS", 1000, findings);
-    super::check_machine_type(pool, |size| size.contains('_'), "Standard_D4s_v5", findings);
-    super::check_spot_is_unreserved(pool, findings);
+    common::check_size(pool, "AKS", 1000, findings);
+    common::check_machine_type(pool, |size| size.contains('_'), "Standard_D4s_v5", findings);
+    common::check_spot_is_unreserved(pool, findings);
     check_price(pool, findings);
     check_labels(pool, findings);
     check_taints(pool, findings);

@@ -2,6 +2,7 @@
 
 use rust_decimal::Decimal;
 
+use super::common;
 use crate::backend::{NameRule, PoolReview};
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, labels};
@@ -27,10 +28,10 @@ pub fn is_system_tag(key: &str) -> bool {
 }
 
 pub fn check_pool(pool: &Tree, findings: &mut Findings) {
-    super::check_size(pool, "ROSA", 500, findings);
-    super::check_machine_type(pool, |size| size.contains('.'), "m5.xlarge", findings);
-    super::check_spot_is_unreserved(pool, findings);
-    super::check_minutes(pool, "upgrade_settings.drain_timeout", 0..=10_080, findings);
+    common::check_size(pool, "ROSA", 500, findings);
+    common::check_machine_type(pool, |size| size.contains('.'), "m5.xlarge", findings);
+    common::check_spot_is_unreserved(pool, findings);
+    common::check_minutes(pool, "upgrade_settings.drain_timeout", 0..=10_080, findings);
     check_tags(pool, findings);
     match pool["spot.max_price"].decimal() {
         Some(price) if price <= Decimal::ZERO => {
@@ -48,7 +49,7 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
         }
         _ => {}
     }
-    super::check_upgrade_can_proceed(pool, findings);
+    common::check_upgrade_can_proceed(pool, findings);
     let amount =
         |name: &str| Amount::of(&pool["upgrade_settings"][name]).filter(|amount| amount.number > 0);
     if amount("max_surge")

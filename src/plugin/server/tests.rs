@@ -2,7 +2,7 @@ use tf_provider::schema::{Block, Schema};
 
 use super::*;
 use crate::plugin::proto::provider_server::Provider as _;
-use crate::plugin::resource::{ServedResource, Stored};
+use crate::plugin::resource::{EncodedState, ServedResource};
 
 /// Panics when applied and gives up in silence when read.
 struct Broken;
@@ -18,23 +18,27 @@ impl ServedResource for Broken {
     fn upgrade(&self, _: &mut Diagnostics, _: &proto::UpgradeRequest) -> Option<proto::Encoded> {
         None
     }
-    fn take_over(&self, _: &mut Diagnostics, _: &proto::MoveRequest) -> Option<Stored> {
+    fn take_over(&self, _: &mut Diagnostics, _: &proto::MoveRequest) -> Option<EncodedState> {
         None
     }
-    async fn import(&self, _: &mut Diagnostics, _: String) -> Option<Stored> {
+    async fn import(&self, _: &mut Diagnostics, _: String) -> Option<EncodedState> {
         None
     }
-    async fn read(&self, _: &mut Diagnostics, _: &proto::ReadRequest) -> Option<Stored> {
+    async fn read(&self, _: &mut Diagnostics, _: &proto::ReadRequest) -> Option<EncodedState> {
         None
     }
     async fn plan(
         &self,
         _: &mut Diagnostics,
         _: &proto::ChangeRequest,
-    ) -> Option<(Stored, Vec<proto::Path>)> {
+    ) -> Option<(EncodedState, Vec<proto::Path>)> {
         None
     }
-    async fn apply(&self, _: &mut Diagnostics, request: &proto::ChangeRequest) -> Option<Stored> {
+    async fn apply(
+        &self,
+        _: &mut Diagnostics,
+        request: &proto::ChangeRequest,
+    ) -> Option<EncodedState> {
         panic!("{} fell over", request.type_name)
     }
 }

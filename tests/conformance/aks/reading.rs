@@ -191,7 +191,7 @@ fn check_operation(body: &Json) {
 }
 
 fn check_versions(body: &Json) {
-    let catalogue = decode::catalogue(list(&body["values"]), true);
+    let catalogue = decode::catalogue(list(&body["values"]), decode::Support::LongTerm);
     let patches: Vec<_> = list(&body["values"])
         .iter()
         .flat_map(|it| it["patchVersions"].as_object().unwrap())
@@ -327,8 +327,11 @@ fn a_spot_price_is_exact_and_a_stopped_pools_count_is_not_taken_for_its_size() {
 #[test]
 fn long_term_versions_are_withheld_from_other_clusters() {
     let body = exchanges("kubernetes-versions")[0]["response_body"].take();
-    for (has_lts, oldest) in [(false, "1.31"), (true, "1.28")] {
-        let catalogue = decode::catalogue(list(&body["values"]), has_lts);
+    for (support, oldest) in [
+        (decode::Support::Community, "1.31"),
+        (decode::Support::LongTerm, "1.28"),
+    ] {
+        let catalogue = decode::catalogue(list(&body["values"]), support);
         assert_eq!(
             catalogue
                 .offered()

@@ -67,7 +67,11 @@ impl SignIn for Entra {
                 tried,
             } => {
                 // The CLI refuses to be given both.
-                let tenant_id = tenant.clone().filter(|_| subscription.is_none());
+                let tenant_id = if subscription.is_some() {
+                    None
+                } else {
+                    tenant.clone()
+                };
                 let options = identity::AzureCliCredentialOptions {
                     subscription: subscription.clone(),
                     tenant_id,

@@ -46,12 +46,11 @@ pub enum Proof {
 impl Flow {
     pub fn choose(settings: &Tree) -> Result<Self> {
         let text = |name: &str| settings[name].str().map(|text| text.trim().to_owned());
-        let of_pod =
-            |name: &str| variable(name).filter(|_| settings["use_aks_workload_identity"].is_true());
+        let of_pod = |name: &str| pod_variable(settings, name);
         let tenant = text("tenant_id").or_else(|| of_pod("AZURE_TENANT_ID"));
         let client = inline_or_file(settings, "client_id")?.or_else(|| of_pod("AZURE_CLIENT_ID"));
         let proof = proof(settings)?;
-        let has_proof = proof.is_some();
+        let tried = tried(proof.as_ref());
         if let (Some(tenant), Some(client), Some(proof)) = (tenant.clone(), client.clone(), proof) {
             return Ok(Self::Application {
                 tenant,
@@ -70,7 +69,7 @@ impl Flow {
                 client,
             });
         }
-        let tried = tried(has_proof);
+
         if settings["use_cli"].bool() == Some(false) {
             return Err(no_credentials(&tried, "use_cli (ARM_USE_CLI) is false"));
         }
@@ -79,6 +78,15 @@ impl Flow {
             subscription: text("subscription_id"),
             tried,
         })
+    }
+}
+
+/// A variable that workload identity sets in a pod, if signing in that way is allowed.
+fn pod_variable(settings: &Tree, name: &str) -> Option<String> {
+    if settings["use_aks_workload_identity"].is_true() {
+        variable(name)
+    } else {
+        None
     }
 }
 
@@ -104,7 +112,7 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
         return Ok(None);
     }
     let file = text("oidc_token_file_path")
-        .or_else(|| variable("AZURE_FEDERATED_TOKEN_FILE").filter(|_| in_pod));
+        .or_else(|| pod_variable(settings, "AZURE_FEDERATED_TOKEN_FILE"));
     if let Some(proof) = text("oidc_token")
         .map(Proof::Token)
         .or(file.map(Proof::TokenFile))
@@ -139,7 +147,7 @@ fn inline_or_file(settings: &Tree, name: &str) -> Result<Option<String>> {
     }
 }
 
-fn tried(has_proof: bool) -> String {
+fn tried(proof: Option<&Proof>) -> String {
     let lines = [
         "a client certificate: needs ARM_CLIENT_CERTIFICATE or ARM_CLIENT_CERTIFICATE_PATH",
         "a client secret: needs ARM_CLIENT_SECRET or ARM_CLIENT_SECRET_FILE_PATH",
@@ -147,7 +155,7 @@ fn tried(has_proof: bool) -> String {
         "workload identity: needs ARM_USE_AKS_WORKLOAD_IDENTITY=true in a pod that has one",
         "managed identity: needs ARM_USE_MSI=true",
     ];
-    let hint = if has_proof {
+    let hint = if proof.is_some() {
         "A credential is set, but ARM_TENANT_ID or ARM_CLIENT_ID is not. "
     } else {
         ""

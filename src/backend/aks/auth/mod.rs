@@ -137,13 +137,13 @@ pub fn settings() -> Vec<Setting> {
     ]
 }
 
-pub struct Session {
+pub struct AzureSession {
     pub arm: Arm,
     /// For tokens to other audiences than ARM.
     pub entra: Entra,
 }
 
-impl Session {
+impl AzureSession {
     pub async fn open(op: &Op, settings: &Tree) -> Result<Self> {
         let flow = Flow::choose(settings)?;
         let http = Arc::new(Http::new(Trust::system(Vec::new()).config()?));

@@ -1,6 +1,7 @@
 use serde_json::{Value as Json, json};
 
-use super::{RESOURCE_ID, autoscaler, network, resource_id};
+use super::ids::{RESOURCE_ID, resource_id};
+use super::{autoscaler, network};
 use crate::backend::aks::maintenance;
 use crate::backend::wire::{AS_TEXT, at, put, text_at};
 use crate::model::field::{Codec, Field, Format, Kind, Removal};
@@ -41,9 +42,12 @@ fn placement() -> Vec<Field> {
             .chars()
             .all(|c| c.is_alphanumeric() || "-_.()".contains(c))
             && !text.ends_with('.');
-        (is_valid && text.chars().count() <= 90).then(|| text.to_owned()).ok_or_else(|| {
-            format!("{text:?} is not a resource group's name: up to 90 letters, digits and -_.(), with no final dot.")
-        })
+        if !is_valid || text.chars().count() > 90 {
+            return Err(format!(
+                "{text:?} is not a resource group's name: up to 90 letters, digits and -_.(), with no final dot."
+            ));
+        }
+        Ok(text.to_owned())
     });
     let subscription = Format::CheckedCaseless(|text| {
         let id = uuid::Uuid::try_parse(text.trim());
@@ -154,11 +158,12 @@ fn access() -> Vec<Field> {
     ];
     let range = Format::Checked(|text| {
         let is_range = Kind::Text(Format::Cidr).clean(&text.into()).is_ok();
-        (is_range || text.trim().parse::<std::net::IpAddr>().is_ok())
-            .then(|| text.trim().to_owned())
-            .ok_or_else(|| {
-                format!("{text:?} is not an IP address or a range. Write it like \"192.0.2.0/24\".")
-            })
+        if !is_range && text.trim().parse::<std::net::IpAddr>().is_err() {
+            return Err(format!(
+                "{text:?} is not an IP address or a range. Write it like \"192.0.2.0/24\"."
+            ));
+        }
+        Ok(text.trim().to_owned())
     });
     let ranges = Field::set(
         "authorized_ip_ranges",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::RESOURCE_ID;
+use super::ids::RESOURCE_ID;
 use crate::backend::wire::{self, put, text_at};
 use crate::model::Tree;
 use crate::model::field::{Codec, Field, Format};

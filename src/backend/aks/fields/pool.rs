@@ -1,6 +1,7 @@
 use serde_json::{Value as Json, json};
 
-use super::{RESOURCE_ID, node, resource_id};
+use super::ids::{RESOURCE_ID, resource_id};
+use super::node;
 use crate::backend::wire::{self, at, put, text_at};
 use crate::model::field::{Codec, Field, Kind, Removal};
 use crate::model::{Taint, Tree, arguments};

@@ -1,0 +1,114 @@
+//! Requests and replies.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::Method;
+use reqwest::header::HeaderMap;
+use serde_json::Value as Json;
+use url::Url;
+
+use crate::backend::{Error, Result};
+
+#[derive(Clone)]
+pub struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) body: Option<Vec<u8>>,
+    pub(super) is_write: bool,
+}
+
+impl Request {
+    pub fn new(method: Method, url: Url) -> Self {
+        Self {
+            is_write: method != Method::GET,
+            method,
+            url,
+            headers: Vec::new(),
+            body: None,
+        }
+    }
+
+    pub fn get(url: Url) -> Self {
+        Self::new(Method::GET, url)
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self {
+            body: Some(body.into()),
+            ..self.header("content-type", content_type)
+        }
+    }
+
+    pub fn json(self, body: &Json) -> Self {
+        self.body("application/json", body.to_string())
+    }
+
+    /// Marks a request that changes nothing whatever its method, so that it can simply be repeated.
+    pub fn harmless(self) -> Self {
+        Self {
+            is_write: false,
+            ..self
+        }
+    }
+
+    /// The query is left out: it may be signed.
+    pub(super) fn summary(&self) -> String {
+        format!("{} {}", self.method, self.url.path())
+    }
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The body as a JSON object. The parser refuses nesting deeper than 128.
+    pub fn json(&self) -> Result<Json> {
+        match serde_json::from_slice(
+            self.body
+                .strip_prefix(b"\xef\xbb\xbf")
+                .unwrap_or(&self.body),
+        ) {
+            Ok(object @ Json::Object(_)) => Ok(object),
+            Ok(_) => Err(Error::Malformed("it is not a JSON object.".to_owned())),
+            Err(error) if error.to_string().starts_with("recursion limit") => Err(
+                Error::Malformed("it is nested deeper than the limit of 128 levels.".to_owned()),
+            ),
+            Err(error) => Err(Error::Malformed(format!("it is not valid JSON ({error})."))),
+        }
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        let text = self.header("retry-after")?.trim();
+        let until_date = || {
+            httpdate::parse_http_date(text)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .ok()
+        };
+        text.parse::<u32>()
+            .ok()
+            .map(|seconds| Duration::from_secs(seconds.into()))
+            .or_else(until_date)
+    }
+
+    pub(super) fn is_passing_fault(&self) -> bool {
+        matches!(self.status, 408 | 429 | 500 | 502 | 503 | 504)
+    }
+}

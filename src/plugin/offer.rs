@@ -1,0 +1,75 @@
+//! What a provider gives the server.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tf_provider::schema::Schema;
+use tf_provider::{DataSource, Diagnostics, Function, Resource};
+
+use super::resource::{self, Evolving, ServedFunction, ServedResource, ServedSource};
+
+pub trait Provider: Send + Sync + 'static {
+    type Config: DeserializeOwned + Send;
+
+    fn schema(&self) -> Schema;
+
+    fn validate(&self, diags: &mut Diagnostics, config: Self::Config);
+
+    /// Begins a run. Under `-debug` one process sees many.
+    fn configure(&self, diags: &mut Diagnostics, config: Self::Config);
+
+    /// The user pressed Ctrl-C: running calls should return soon, with whatever state they have.
+    fn stop(&self);
+
+    fn offer(&self, offer: &mut Offer);
+}
+
+/// What a provider serves, by type name.
+#[derive(Default)]
+pub struct Offer {
+    pub(super) resources: BTreeMap<String, Box<dyn ServedResource>>,
+    pub(super) data_sources: BTreeMap<String, Box<dyn ServedSource>>,
+    pub(super) ephemeral_resources: BTreeMap<String, Box<dyn ServedSource>>,
+    pub(super) functions: BTreeMap<String, Box<dyn ServedFunction>>,
+}
+
+impl Offer {
+    /// A managed resource. Its sensitive attributes are served as write-only, so that no secret reaches state.
+    pub fn resource<R, State, Private>(&mut self, name: &str, resource: R)
+    where
+        R: for<'a> Resource<
+                State<'a> = State,
+                PrivateState<'a> = Private,
+                ProviderMetaState<'a> = (),
+            >,
+        R: Evolving<State, Private> + 'static,
+        State: Serialize + DeserializeOwned + Send + 'static,
+        Private: Serialize + DeserializeOwned + Default + Send + 'static,
+    {
+        self.resources
+            .insert(name.to_owned(), resource::served(resource));
+    }
+
+    pub fn data_source(
+        &mut self,
+        name: &str,
+        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
+    ) {
+        self.data_sources.insert(name.to_owned(), Box::new(source));
+    }
+
+    /// An ephemeral resource with nothing to renew or close is a data source whose result is never stored.
+    pub fn ephemeral(
+        &mut self,
+        name: &str,
+        source: impl for<'a> DataSource<ProviderMetaState<'a> = ()> + 'static,
+    ) {
+        self.ephemeral_resources
+            .insert(name.to_owned(), Box::new(source));
+    }
+
+    pub fn function(&mut self, name: &str, function: impl Function + 'static) {
+        self.functions.insert(name.to_owned(), Box::new(function));
+    }
+}
