@@ -27,7 +27,8 @@ pub struct Placement {
 
 #[async_trait]
 pub trait Access: Send + Sync {
-    /// Credentials for the cluster's own Kubernetes API, or an error that says why the service hands out none.
+    /// Credentials for the cluster's own Kubernetes API, or an error that says why the service
+    /// hands out none.
     async fn credentials(&self, op: &Op, cluster: &LiveCluster) -> Result<Credentials>;
 
     /// One placement for each Node. A look-up that fails is an error, and never a missing instance.

@@ -16,7 +16,8 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T: Clone> Cache<T> {
-    /// Runs `fetch` unless another caller has or is. An error is not kept. Messages name the look-up by its key.
+    /// Runs `fetch` unless another caller has or is. An error is not kept. Messages name the
+    /// look-up by its key.
     pub async fn get(
         &self,
         op: &Op,
@@ -24,7 +25,8 @@ impl<T: Clone> Cache<T> {
         fetch: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let cell = lock(&self.0).entry(key.to_owned()).or_default().clone();
-        // `fetch` is polled first when time runs out, so that its own account of the wait is the one that is told.
+        // `fetch` is polled first when time runs out, so that its own account of the wait is the
+        // one that is told.
         tokio::select! {
             biased;
             value = cell.get_or_try_init(|| fetch) => value.cloned(),

@@ -84,9 +84,11 @@ impl fmt::Display for Refusal {
             &self.message
         };
         write!(f, "{message}\n\nHTTP {}", self.status)?;
+
         if !self.code.is_empty() {
             write!(f, ", code {}", self.code)?;
         }
+
         self.request_id
             .as_ref()
             .map_or(Ok(()), |id| write!(f, ", request id {id}"))

@@ -1,4 +1,5 @@
-//! The one way to wait. An [`Op`] owns the deadline and the interrupt; its [`Waiter`]s own backoff and progress.
+//! The one way to wait. An [`Op`] owns the deadline and the interrupt; its [`Waiter`]s own backoff
+//! and progress.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -21,7 +22,8 @@ pub struct Op {
     deadline: Instant,
     stop: CancellationToken,
     has_written: Arc<AtomicBool>,
-    /// What the last pause was for. It has the service's reason, which must be told even if time runs out in a poll.
+    /// What the last pause was for. It has the service's reason, which must be told even if time
+    /// runs out in a poll.
     last_wait: Arc<Mutex<Option<String>>>,
 }
 
@@ -36,12 +38,14 @@ impl Op {
         }
     }
 
-    /// Whether a write may have reached the service. From then on, what exists under the name is ours.
+    /// Whether a write may have reached the service. From then on, what exists under the name is
+    /// ours.
     pub fn has_written(&self) -> bool {
         self.has_written.load(Ordering::SeqCst)
     }
 
-    /// Whether an earlier attempt of this create has made the object. A create never adopts anybody else's.
+    /// Whether an earlier attempt of this create has made the object. A create never adopts anybody
+    /// else's.
     pub(super) fn has_made(&self, exists: bool) -> Result<bool> {
         if exists && !self.has_written() {
             Err(Error::Taken)
@@ -112,6 +116,7 @@ impl Waiter<'_> {
             tracing::info!("waiting for {waiting_for}");
             self.reported = Some((waiting_for.to_owned(), Instant::now()));
         }
+
         *lock(&self.op.last_wait) = Some(waiting_for.to_owned());
         let pause = self.next_pause().max(asked.unwrap_or_default());
         self.op.run(waiting_for, tokio::time::sleep(pause)).await
@@ -175,6 +180,7 @@ mod tests {
             .wait("the drain (a budget blocks it)")
             .await
             .unwrap_err();
+
         let error = op
             .run("a reply", std::future::pending::<()>())
             .await

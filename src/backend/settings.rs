@@ -66,8 +66,10 @@ pub fn resolve(settings: &[Setting], config: &Tree) -> Result<Tree> {
             },
             (_, found) => found.map(|(_, text)| text).into(),
         };
+
         resolved.set(field.name, value);
     }
+
     Ok(resolved)
 }
 

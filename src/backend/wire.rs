@@ -1,4 +1,5 @@
-//! Reads settings from a service's JSON and writes them into it, by the mapping that each [`Field`] carries.
+//! Reads settings from a service's JSON and writes them into it, by the mapping that each [`Field`]
+//! carries.
 
 use serde_json::{Map, Value as Json, json};
 
@@ -75,7 +76,8 @@ fn slot<'a>(json: &'a mut Json, path: &str) -> &'a mut Json {
         })
 }
 
-/// The settings in `json`. One without a mapping is unknown, and one that the service leaves out has its default.
+/// The settings in `json`. One without a mapping is unknown, and one that the service leaves out
+/// has its default.
 pub fn read(fields: &[Field], json: &Json) -> Tree {
     let values = fields.iter().map(|field| {
         (
@@ -98,7 +100,8 @@ fn read_field(field: &Field, parent: &Json) -> Tree {
     }
 }
 
-/// A value of the wrong type counts as absent, so nothing that a service sends can make state unreadable.
+/// A value of the wrong type counts as absent, so nothing that a service sends can make state
+/// unreadable.
 fn decode(kind: &Kind, json: &Json) -> Tree {
     match (kind, json) {
         (Kind::Block(_, fields), _) | (Kind::Object(fields), Json::Object(_)) => read(fields, json),
@@ -199,16 +202,19 @@ pub fn check_patch(fields: &[Field], config: &Tree, patch_path: &str, findings: 
     if !config[patch_path].is_set() {
         return;
     }
+
     let written = |path: &str| {
         let mut json = Json::Null;
         write(fields, config, &[path.to_owned()], &mut json);
         json
     };
+
     // Written by hand, because a merge would drop the patch's nulls.
     let mut patch = Json::Null;
     if let Some(Wire::At(root)) = field::find(fields, patch_path).map(|field| field.wire) {
         *slot(&mut patch, root) = document::of(&config[patch_path]);
     }
+
     for (path, field) in field::walk(fields) {
         let is_value = field.children().is_empty() || matches!(field.wire, Wire::Custom(..));
         if is_value

@@ -92,7 +92,8 @@ pub fn decode_stored(
     report(diags, "read the stored state", serde_json::from_slice(json))
 }
 
-/// The crate's own constructors append a backtrace whenever RUST_BACKTRACE is set, which reads like a crash.
+/// The crate's own constructors append a backtrace whenever RUST_BACKTRACE is set, which reads like
+/// a crash.
 pub fn diagnostic(
     summary: impl Into<String>,
     detail: impl Into<String>,
@@ -142,6 +143,7 @@ pub fn diagnostics(diags: Diagnostics) -> Vec<proto::Diagnostic> {
         .warnings
         .into_iter()
         .map(|diag| (Severity::Warning, diag));
+
     let convert = |(severity, diag): (Severity, Diagnostic)| proto::Diagnostic {
         severity: severity.into(),
         summary: diag.summary.into_owned(),

@@ -36,16 +36,22 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
     match launch {
         Launch::Plugin => {
             if std::env::var(COOKIE.0).as_deref() != Ok(COOKIE.1) {
-                return Err("This is a plugin for Terraform and OpenTofu, which start it themselves. To attach them \
-                            to a process of your own, run it with -debug."
-                    .into());
+                return Err(
+                    "This is a plugin for Terraform and OpenTofu, which start it \
+                            themselves. To attach them to a process of your own, run it with \
+                            -debug."
+                        .into(),
+                );
             }
+
             let client = std::env::var("PLUGIN_CLIENT_CERT").map_err(
                 |_| "This provider serves only over mutual TLS. Unset TF_DISABLE_PLUGIN_TLS.",
             )?;
             let (acceptor, certificate) = tls::acceptor(&client)?;
             let socket = Socket::bind().await?;
-            // Ctrl-C reaches the whole process group. The CLI follows it with StopProvider, and must get state back.
+
+            // Ctrl-C reaches the whole process group. The CLI follows it with StopProvider, and
+            // must get state back.
             let _ignored = interrupts()?;
             tokio::spawn(end_with_parent(done.clone()));
             println!(
@@ -53,6 +59,7 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                 Socket::NETWORK,
                 socket.address
             );
+
             let handshakes = socket
                 .connections()
                 .map(|connection| acceptor.accept(connection))
@@ -76,10 +83,18 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                 "Addr": { "Network": Socket::NETWORK, "String": socket.address },
             }});
             println!(
-                "Serving until interrupted. Run Terraform or OpenTofu with:\n\nTF_REATTACH_PROVIDERS='{attach}'"
+                "Serving until interrupted. Run Terraform or OpenTofu \
+                 with:\n\nTF_REATTACH_PROVIDERS='{attach}'"
+            );
+
+            let serving = run(
+                provider,
+                socket.connections(),
+                CancellationToken::new(),
+                done,
             );
             tokio::select! {
-                result = run(provider, socket.connections(), CancellationToken::new(), done) => result,
+                result = serving => result,
                 _ = interrupts.recv() => Ok(()),
             }
         }
@@ -102,6 +117,7 @@ where
         .add_service(provider)
         .add_service(GrpcControllerServer::new(Controller(on_shutdown)))
         .serve_with_incoming_shutdown(connections.map(Ok::<_, std::io::Error>), done.cancelled());
+
     let lingered = async {
         done.cancelled().await;
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -128,7 +144,9 @@ impl Socket {
     #[cfg(unix)]
     async fn bind() -> std::io::Result<Self> {
         use std::os::unix::fs::PermissionsExt;
-        // A socket's path may have about a hundred bytes, and CI systems set long temporary folders.
+
+        // A socket's path may have about a hundred bytes, and CI systems set long temporary
+        // folders.
         let wanted =
             std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
         let parent = if wanted.as_os_str().len() <= 75 {
@@ -136,6 +154,7 @@ impl Socket {
         } else {
             "/tmp".into()
         };
+
         let private = std::fs::Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new()
             .prefix("plugin")

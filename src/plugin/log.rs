@@ -15,15 +15,18 @@ pub fn start() {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|v| !v.is_empty()));
+
     // The CLIs treat any other word, `JSON` included, as trace.
     let level = setting.map_or(LevelFilter::OFF, |word| {
         word.parse().unwrap_or(LevelFilter::TRACE)
     });
+
     // Only our own events pass: at trace, HTTP and sign-in libraries log headers and bodies.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let _ = tracing_subscriber::registry()
         .with(JsonLines.with_filter(ours))
         .try_init();
+
     // The default hook writes text that the CLIs mistake for the crash of the whole plugin.
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }
@@ -43,6 +46,7 @@ impl<S: Subscriber> Layer<S> for JsonLines {
                 .to_string()
                 .into(),
         );
+
         event.record(&mut |field: &Field, value: &dyn std::fmt::Debug| {
             let name = if field.name() == "message" {
                 "@message"
@@ -51,6 +55,7 @@ impl<S: Subscriber> Layer<S> for JsonLines {
             };
             line.insert(name.into(), format!("{value:?}").into());
         });
+
         let _ = std::io::stderr().write_all(format!("{}\n", Json::Object(line)).as_bytes());
     }
 }

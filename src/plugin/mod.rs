@@ -1,7 +1,8 @@
-//! Serves a provider to Terraform and OpenTofu: handshake, TLS, gRPC and logs. It knows nothing of clusters.
+//! Serves a provider to Terraform and OpenTofu: handshake, TLS, gRPC and logs. It knows nothing of
+//! clusters.
 //!
-//! Providers are written against `tf-provider`'s typed traits. The server is our own because that crate's answers
-//! any local client, dies on Ctrl-C, and cannot upgrade or move state.
+//! Providers are written against `tf-provider`'s typed traits. The server is our own because that
+//! crate's answers any local client, dies on Ctrl-C, and cannot upgrade or move state.
 
 mod codec;
 mod launch;

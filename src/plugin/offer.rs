@@ -35,7 +35,8 @@ pub struct Offer {
 }
 
 impl Offer {
-    /// A managed resource. Its sensitive attributes are served as write-only, so that no secret reaches state.
+    /// A managed resource. Its sensitive attributes are served as write-only, so that no secret
+    /// reaches state.
     pub fn resource<R, State, Private>(&mut self, name: &str, resource: R)
     where
         R: for<'a> Resource<
@@ -59,7 +60,8 @@ impl Offer {
         self.data_sources.insert(name.to_owned(), Box::new(source));
     }
 
-    /// An ephemeral resource with nothing to renew or close is a data source whose result is never stored.
+    /// An ephemeral resource with nothing to renew or close is a data source whose result is never
+    /// stored.
     pub fn ephemeral(
         &mut self,
         name: &str,

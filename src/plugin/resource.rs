@@ -25,8 +25,8 @@ pub trait Evolving<State, Private> {
         stored: &Json,
     ) -> Option<(State, Private)>;
 
-    /// The create plan that follows replaces the object with this private state. That must not alter any planned
-    /// value, because at apply the plan is made again without it.
+    /// The create plan that follows replaces the object with this private state. That must not
+    /// alter any planned value, because at apply the plan is made again without it.
     fn expect_replacement(&self, replaced: Private);
 
     /// Validates for a CLI that has no write-only attributes.
@@ -114,6 +114,7 @@ where
             let config = decode(diags, &request.config)?;
             self.0.refuse_secrets(diags, config);
         }
+
         let config = decode(diags, &request.config)?;
         self.0.validate(diags, config).await
     }
@@ -163,6 +164,7 @@ where
             decode(diags, &request.prior)?,
             decode_private(diags, &request.private)?,
         );
+
         if is_null(&request.next) {
             let private = self.0.plan_destroy(diags, prior, private, ()).await?;
             return Some((
@@ -170,10 +172,12 @@ where
                 Vec::new(),
             ));
         }
+
         let (proposed, config) = (
             decode(diags, &request.next)?,
             decode(diags, &request.config)?,
         );
+
         if is_null(&request.prior) {
             if !request.private.is_empty() {
                 self.0.expect_replacement(private);
@@ -181,6 +185,7 @@ where
             let planned = self.0.plan_create(diags, proposed, config, ()).await?;
             return Some((store(diags, planned)?, Vec::new()));
         }
+
         let (state, private, replace) = self
             .0
             .plan_update(diags, prior, proposed, config, private, ())
@@ -200,10 +205,12 @@ where
             decode(diags, &request.prior)?,
             decode_private(diags, &request.private)?,
         );
+
         if is_null(&request.next) {
             self.0.destroy(diags, prior, private, ()).await?;
             return diags.errors.is_empty().then(|| (codec::null(), Vec::new()));
         }
+
         let (planned, config) = (
             decode(diags, &request.next)?,
             decode(diags, &request.config)?,
@@ -215,6 +222,7 @@ where
                 .update(diags, prior, planned, config, private, ())
                 .await?
         };
+
         store(diags, applied)
     }
 }

@@ -24,7 +24,8 @@ pub fn schema(schema: &Schema, secrets: Secrets) -> proto::Schema {
 
 fn block(source: &Block, secrets: Secrets) -> proto::Block {
     let nested = |(name, nested): (&String, &NestedBlock)| {
-        // An optional block is served as a single one, so that users write `spot.max_price` and not `spot[0]`.
+        // An optional block is served as a single one, so that users write `spot.max_price` and not
+        // `spot[0]`.
         let (inner, nesting, count) = match nested {
             NestedBlock::Optional(inner) => (inner, Nesting::Single, 0),
             NestedBlock::Single(inner) => (inner, Nesting::Single, 1),
@@ -82,6 +83,7 @@ fn attributes(source: &HashMap<String, Attribute>, secrets: Secrets) -> Vec<prot
             deprecated: attribute.deprecated,
         }
     };
+
     source.iter().map(convert).collect()
 }
 

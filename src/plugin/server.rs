@@ -1,4 +1,5 @@
-//! The gRPC services. Whatever a handler does, panics included, the CLI gets a diagnostic and keeps its state.
+//! The gRPC services. Whatever a handler does, panics included, the CLI gets a diagnostic and keeps
+//! its state.
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::AssertUnwindSafe;
@@ -22,7 +23,8 @@ pub struct Server<P> {
     offer: Offer,
 }
 
-/// Evaluates a handler's body, which may use `?` and the diagnostics, to its result and those diagnostics.
+/// Evaluates a handler's body, which may use `?` and the diagnostics, to its result and those
+/// diagnostics.
 macro_rules! guarded {
     (|$diags:ident| $body:expr) => {{
         let mut collected = Diagnostics::default();
@@ -49,6 +51,7 @@ fn conclude<T>(outcome: std::thread::Result<Option<T>>, diags: &mut Diagnostics)
         );
         None
     });
+
     if result.is_none() && diags.errors.is_empty() {
         fail(
             diags,
@@ -72,6 +75,7 @@ fn find<'a, T: ?Sized>(
             format!("This release of the provider has no {name}."),
         );
     }
+
     found
 }
 
@@ -102,6 +106,7 @@ impl<P: Provider> Server<P> {
             .collect()
         };
         let data_sources = sources(&self.offer.data_sources)?;
+
         let ephemeral_resources = sources(&self.offer.ephemeral_resources)?;
         let resources = self.offer.resources.iter().map(|(name, resource)| {
             Some((
@@ -109,6 +114,7 @@ impl<P: Provider> Server<P> {
                 schema::schema(&resource.schema(diags)?, Secrets::WriteOnly),
             ))
         });
+
         Some(proto::Schemas {
             resources: resources.collect::<Option<_>>()?,
             provider: Some(schema::schema(&self.provider.schema(), Secrets::Sensitive)),
@@ -244,6 +250,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
             state,
             private,
         });
+
         Ok(Response::new(proto::ImportReply {
             resources: imported.into_iter().collect(),
             diagnostics,
@@ -360,6 +367,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
             }
             result
         });
+
         let error = diagnostics
             .first()
             .map(|diagnostic| proto::call_reply::Error {
@@ -369,6 +377,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
                     .to_owned(),
                 argument,
             });
+
         Ok(Response::new(proto::CallReply { result, error }))
     }
 }

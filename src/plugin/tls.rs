@@ -1,4 +1,5 @@
-//! go-plugin's mutual TLS: each side trusts exactly the one certificate that the other made for this run.
+//! go-plugin's mutual TLS: each side trusts exactly the one certificate that the other made for
+//! this run.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -17,7 +18,8 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-/// An acceptor that answers only the holder of `client_pem`, and our certificate as the handshake line spells it.
+/// An acceptor that answers only the holder of `client_pem`, and our certificate as the handshake
+/// line spells it.
 pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error>> {
     // The CLIs' certificates are P-521, which ring cannot verify.
     let crypto = Arc::new(aws_lc_rs::default_provider());
@@ -25,6 +27,7 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error
         certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
         algorithms: crypto.signature_verification_algorithms,
     };
+
     let own = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
     let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
     let mut config = ServerConfig::builder_with_provider(crypto)

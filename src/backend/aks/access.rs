@@ -26,6 +26,7 @@ impl Access for AksService {
         let reply = session.arm.0.call(op, request.harmless()).await?.json()?;
         let mut credentials =
             kubernetes::credentials_in(&kubernetes::decoded(&reply["kubeconfigs"][0]["value"])?)?;
+
         // With Entra the kubeconfig only names kubelogin, whose job is to get this same token.
         if credentials.token.is_none() && credentials.client_key.is_none() {
             let mut entra = session.entra.clone();
@@ -47,6 +48,7 @@ impl Access for AksService {
                 .map(|key| node["metadata"]["labels"][key].as_str());
             labels.into_iter().flatten().next().map(str::to_owned)
         };
+
         let mut machines = HashSet::new();
         let pools: BTreeSet<_> = nodes.iter().filter_map(pool_of).collect();
         for pool in pools.iter().filter(|it| cluster.pool(it).is_some()) {
@@ -59,6 +61,7 @@ impl Access for AksService {
                 );
             }
         }
+
         let place = |node: &Json| {
             let exists = ["metadata.name", "spec.providerID"].iter().any(|path| {
                 machines.contains(&text_at(node, path).unwrap_or_default().to_lowercase())
@@ -69,12 +72,14 @@ impl Access for AksService {
             } else {
                 None
             };
+
             Placement {
                 has_instance: pool.is_some().then_some(exists),
                 pool,
                 machine,
             }
         };
+
         Ok(nodes.iter().map(place).collect())
     }
 }

@@ -81,6 +81,7 @@ impl Arm {
         if self.follow(op, id, &reply).await? {
             return Ok(());
         }
+
         let body = persist!(op, self.at_rest(op, id).await)?;
         match decode::health(&body["properties"]) {
             Health::Failed(message) => Err(Error::Failed {
@@ -95,6 +96,7 @@ impl Arm {
     pub async fn delete(&self, op: &Op, id: &str, query: &[(&str, &str)]) -> Result<()> {
         let mut url = self.url(id);
         url.query_pairs_mut().extend_pairs(query);
+
         let sent = persist!(
             op,
             self.write(op, id, Request::new(Method::DELETE, url.clone()))
@@ -103,6 +105,7 @@ impl Arm {
         let Some(reply) = self.0.unless_gone(sent)? else {
             return Ok(());
         };
+
         self.follow(op, id, &reply).await?;
         let mut waiter = op.waiter();
         while let Some(body) = self.find(op, id).await? {
@@ -114,6 +117,7 @@ impl Arm {
             }
             waiter.wait(&format!("{} to go", name(id))).await?;
         }
+
         Ok(())
     }
 
@@ -141,7 +145,8 @@ impl Arm {
         }
     }
 
-    /// AKS rewords its conflicts now and then, so an unfamiliar one is judged by what is really running.
+    /// AKS rewords its conflicts now and then, so an unfamiliar one is judged by what is really
+    /// running.
     async fn is_cluster_busy(&self, op: &Op, id: &str) -> Result<bool> {
         let Some((cluster, _)) = super::id::parse(id) else {
             return Ok(false);
@@ -149,6 +154,7 @@ impl Arm {
         let Some(body) = self.find(op, cluster.as_str()).await? else {
             return Ok(false);
         };
+
         let live = decode::cluster(&cluster, &body)?;
         let is_pool = id != cluster.as_str();
         let pools = live
@@ -156,12 +162,14 @@ impl Arm {
             .iter()
             .filter(|pool| !is_pool || pool.name == name(id))
             .map(|pool| &pool.observed);
+
         Ok(pools
             .chain([&live.observed])
             .any(|it| matches!(it.health, Health::Busy(_) | Health::Creating)))
     }
 
-    /// Polls an operation to its end. False if there is none that we may or can poll, so the resource must tell.
+    /// Polls an operation to its end. False if there is none that we may or can poll, so the
+    /// resource must tell.
     async fn follow(&self, op: &Op, id: &str, accepted: &Reply) -> Result<bool> {
         let Some(url) = accepted
             .header("azure-asyncoperation")
@@ -169,12 +177,14 @@ impl Arm {
         else {
             return Ok(false);
         };
+
         let (mut waiter, mut pause, mut status) =
             (op.waiter(), accepted.retry_after(), "Accepted".to_owned());
         loop {
             waiter
                 .wait_at_least(&format!("{} ({status})", name(id)), pause)
                 .await?;
+
             let reply = match self.0.call(op, Request::get(url.clone())).await {
                 Err(Error::Refused(_)) => return Ok(false),
                 other => other?,
@@ -202,6 +212,7 @@ pub fn retry_races(result: Result<()>, races: &mut u32) -> Result<()> {
         "EtagMismatch",
         "NotLatestOperation",
     ];
+
     match result {
         Err(Error::Failed { code, .. }) if RACES.contains(&code.as_str()) && *races < 5 => {
             *races += 1;

@@ -15,9 +15,11 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
     check_version_key(pool, "orchestratorVersion", findings);
     check_tags(pool, findings);
     check_upgrade_settings(pool, findings);
+
     if pool["aks.mode"] == "System" || (role == Role::Default && pool["aks.mode"].is_null()) {
         system_pool(pool, findings);
     }
+
     let is_windows = pool["aks.os_type"] == "Windows";
     let is_linux = !is_windows && !pool["aks.os_type"].is_unknown();
     let sku = pool["aks.os_sku"].str();
@@ -25,6 +27,7 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
         pool[&format!("aks.linux_os_config.sysctl_config.net_ipv4_ip_local_port_range_{end}")]
             .clone()
     };
+
     let gc = |end: &str| pool[&format!("aks.kubelet_config.image_gc_{end}_threshold")].int();
     let is_reversed = |ports: &Tree| {
         ports["port_start"]
@@ -90,6 +93,7 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
             "It may not be above image_gc_high_threshold.",
         ),
     ];
+
     refuse(&conflicts, findings);
 }
 
@@ -107,12 +111,14 @@ pub fn system_pool(pool: &Tree, findings: &mut Findings) {
             "A System pool needs at least 30.",
         ),
     ];
+
     refuse(&conflicts, findings);
 }
 
 fn check_upgrade_settings(pool: &Tree, findings: &mut Findings) {
     check_minutes(pool, "upgrade_settings.drain_timeout", 1..=1440, findings);
     check_minutes(pool, "upgrade_settings.soak_duration", 0..=30, findings);
+
     let settings = &pool["upgrade_settings"];
     if wire::minutes(&settings["drain_timeout"]).is_some_and(|minutes| (1..5).contains(&minutes)) {
         let detail = "AKS's documentation asks for at least 5 minutes, so it may refuse this.";
@@ -122,8 +128,10 @@ fn check_upgrade_settings(pool: &Tree, findings: &mut Findings) {
             detail,
         );
     }
+
     let amount = |name: &str| Amount::of(&settings[name]).map(|amount| amount.number);
     rules::check_upgrade_can_proceed(pool, findings);
+
     if let (Some(1..), Some(1..)) = (amount("max_surge"), amount("max_unavailable")) {
         let detail =
             "AKS may refuse max_surge and max_unavailable both above 0. Set one of them to \"0\".";
@@ -143,10 +151,12 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
     if let Err(problem) = Kind::Text(name).clean(&cluster["name"]) {
         findings.error("name", "Invalid name", problem);
     }
+
     wire::check_patch(&fields::CLUSTER, cluster, "aks.extra_properties", findings);
     check_version_key(cluster, "kubernetesVersion", findings);
     check_tags(cluster, findings);
     maintenance::check(cluster, findings);
+
     let aks = &cluster["aks"];
     let identity = &aks["identity"];
     let conflicts = [
@@ -200,6 +210,7 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             "It must lie inside service_cidr.",
         ),
     ];
+
     refuse(&conflicts, findings);
 }
 
@@ -207,10 +218,12 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
 pub fn cluster_as_a_whole(cluster: &Tree, findings: &mut Findings) {
     let (aks, network) = (&cluster["aks"], &cluster["aks.network_profile"]);
     let is_other = |value: &Tree, wanted: &str| !value.is_unknown() && *value != wanted;
+
     // A merge patch may supply what is missing.
     if cluster["aks.extra_properties"].is_unknown() {
         return;
     }
+
     let patch = document::of(&cluster["aks.extra_properties"]);
     let conflicts = [
         (
@@ -247,6 +260,7 @@ pub fn cluster_as_a_whole(cluster: &Tree, findings: &mut Findings) {
             "Cilium policies need network_data_plane = \"cilium\".",
         ),
     ];
+
     refuse(&conflicts, findings);
 }
 
@@ -267,6 +281,7 @@ fn is_outside(address: &Tree, range: &Tree) -> bool {
     else {
         return false;
     };
+
     (u32::from(address) ^ u32::from(base)).leading_zeros() < bits
 }
 
@@ -286,13 +301,15 @@ fn check_tags(config: &Tree, findings: &mut Findings) {
     if config["tags"].entries().count() > 50 {
         findings.error("tags", "Too many tags", "Azure allows a resource 50 tags.");
     }
+
     for (key, value) in config["tags"].entries() {
         if key.is_empty()
             || key.chars().count() > 512
             || key.contains(['<', '>', '%', '&', '\\', '?', '/'])
         {
             let detail = format!(
-                "Azure refuses the key {key:?}. Write 1 to 512 characters without < > % & \\ ? or /."
+                "Azure refuses the key {key:?}. Write 1 to 512 characters without < > % & \\ ? or \
+                 /."
             );
             findings.error("tags", "Invalid tag", detail);
         } else if value.text().chars().count() > 256 {

@@ -1,4 +1,5 @@
-//! From ARM's bodies to the model. Whatever is missing or odd is passed over, unless nothing would be left.
+//! From ARM's bodies to the model. Whatever is missing or odd is passed over, unless nothing would
+//! be left.
 
 use serde_json::Value as Json;
 
@@ -10,7 +11,9 @@ use crate::model::{
     Catalogue, ClusterId, Health, LiveCluster, LivePool, Observed, Release, Tree, Version,
 };
 
-const LTS_ONLY: &str = "It is available only with long-term support. Choose a newer version, or set sku_tier = \"Premium\" and support_plan = \"AKSLongTermSupport\" in the cluster's aks block.";
+const LTS_ONLY: &str = "It is available only with long-term support. Choose a newer version, or \
+                        set sku_tier = \"Premium\" and support_plan = \"AKSLongTermSupport\" in \
+                        the cluster's aks block.";
 
 /// ARM wraps its errors in `error`, and AKS itself does not.
 pub fn refusal(reply: &Reply) -> Refusal {
@@ -20,6 +23,7 @@ pub fn refusal(reply: &Reply) -> Refusal {
     } else {
         &body
     };
+
     let request_id = ["x-ms-request-id", "x-ms-correlation-request-id"]
         .iter()
         .find_map(|name| reply.header(name));
@@ -32,7 +36,8 @@ pub fn refusal(reply: &Reply) -> Refusal {
     }
 }
 
-/// An error's message, with those of its details, which is where the pod that blocks a drain is named.
+/// An error's message, with those of its details, which is where the pod that blocks a drain is
+/// named.
 pub fn message(error: &Json) -> String {
     let details = items_at(error, "details")
         .iter()
@@ -65,7 +70,8 @@ pub enum Progress {
     Ended(Result<()>),
 }
 
-/// The status is free text while an operation runs, and even a success can carry the error of an internal retry.
+/// The status is free text while an operation runs, and even a success can carry the error of an
+/// internal retry.
 pub fn progress(operation: &Json) -> Option<Progress> {
     let status = text_at(operation, "status")?;
     Some(match status.to_lowercase().as_str() {
@@ -136,6 +142,7 @@ pub fn pool(name: &str, properties: &Json) -> LivePool {
         POOL_VERSION,
         wire::read(&fields::POOL, properties),
     );
+
     // A stopped pool reports no nodes, and gets its count back when it starts.
     let power = [
         text_at(properties, "powerState.code"),
@@ -145,9 +152,11 @@ pub fn pool(name: &str, properties: &Json) -> LivePool {
         .iter()
         .flatten()
         .any(|word| ["Stopped", "Stopping", "Starting"].contains(word));
+
     if is_stopped && observed.settings["autoscaling"].is_null() {
         observed.settings.set("node_count", Tree::Unknown);
     }
+
     LivePool {
         name: name.to_lowercase(),
         observed,
@@ -164,6 +173,7 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
         .filter(|id| id == asked);
     let id = reported.unwrap_or_else(|| asked.clone());
     let subscription = id::subscription(&id);
+
     let node_group = text_at(properties, "nodeResourceGroup");
     let settings = wire::read(&fields::CLUSTER, body)
         .with("name", id.name())
@@ -177,11 +187,13 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
             "aks.node_resource_group_id",
             node_group.map(|it| format!("/subscriptions/{subscription}/resourceGroups/{it}")),
         );
+
     let observed = observed(properties, CLUSTER_VERSION, settings);
     let profiles = items_at(properties, "agentPoolProfiles").iter();
     let mut pools: Vec<_> = profiles
         .filter_map(|profile| Some(pool(text_at(profile, "name")?, profile)))
         .collect();
+
     if observed.health == Health::Stopped {
         for pool in &mut pools {
             if pool.observed.settings["autoscaling"].is_null() {
@@ -189,6 +201,7 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
             }
         }
     }
+
     let host = text_at(properties, "fqdn").or(text_at(properties, "privateFQDN"));
     Ok(LiveCluster {
         id,
@@ -214,15 +227,18 @@ pub enum Support {
     LongTerm,
 }
 
-/// The `values` of a region's `kubernetesVersions`, as they apply to a cluster with or without long-term support.
+/// The `values` of a region's `kubernetesVersions`, as they apply to a cluster with or without
+/// long-term support.
 pub fn catalogue(minors: &[Json], support: Support) -> Catalogue {
     let mut releases = Vec::new();
     for minor in minors {
         let plans = items_at(minor, "capabilities.supportPlan");
         let is_lts_only =
             !plans.is_empty() && !plans.iter().any(|plan| plan == "KubernetesOfficial");
+
         for (patch, details) in at(minor, "patchVersions").as_object().into_iter().flatten() {
             let Ok(version) = patch.parse() else { continue };
+
             let upgrades = items_at(details, "upgrades")
                 .iter()
                 .filter_map(|it| it.as_str()?.parse().ok())
@@ -236,16 +252,19 @@ pub fn catalogue(minors: &[Json], support: Support) -> Catalogue {
             });
         }
     }
+
     if support == Support::LongTerm {
         return Catalogue::new(releases);
     }
 
-    // Without long-term support, the only skip allowed is from out of support to the oldest supported minor.
+    // Without long-term support, the only skip allowed is from out of support to the oldest
+    // supported minor.
     let oldest = releases
         .iter()
         .filter(|it| it.withheld.is_none())
         .map(|it| it.version.minor())
         .min();
+
     for Release {
         version, upgrades, ..
     } in &mut releases
@@ -254,5 +273,6 @@ pub fn catalogue(minors: &[Json], support: Support) -> Catalogue {
             to.minor().ahead_of(version.minor()) <= 1 || Some(to.minor()) == oldest
         });
     }
+
     Catalogue::new(releases)
 }

@@ -29,6 +29,7 @@ pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
     let (pairs, []) = parts.as_chunks::<2>() else {
         return None;
     };
+
     let keys = [
         "subscriptions",
         "resourceGroups",
@@ -36,6 +37,7 @@ pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
         "managedClusters",
         "agentPools",
     ];
+
     let is_name = |name: &str| {
         !name.trim_matches('.').is_empty()
             && name
@@ -48,6 +50,7 @@ pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
             .zip(keys)
             .all(|([key, value], wanted)| key.eq_ignore_ascii_case(wanted) && is_name(value))
         && pairs[2][1].eq_ignore_ascii_case("Microsoft.ContainerService");
+
     is_valid.then(|| {
         (
             cluster(pairs[0][1], pairs[1][1], pairs[3][1]),

@@ -29,7 +29,8 @@ const DAYS: &[&str] = &[
     "Sunday",
 ];
 
-/// Each frequency: its key in `schedule`, its interval's key and limit, and the arguments that it needs.
+/// Each frequency: its key in `schedule`, its interval's key and limit, and the arguments that it
+/// needs.
 const FREQUENCIES: [(&str, &str, &str, i64, &[&str]); 4] = [
     ("Daily", "daily", "intervalDays", 7, &[]),
     ("Weekly", "weekly", "intervalWeeks", 4, &["day_of_week"]),
@@ -122,6 +123,7 @@ fn weekly_fields() -> Vec<Field> {
         Field::choice("day", DAYS, "The day.").at("day").required(),
         hours.at("hourSlots").required(),
     ];
+
     vec![
         Field::objects("allowed", "The hours that are open.", slot).at("timeInWeek"),
         spans(INSTANT).at("notAllowedTime"),
@@ -181,6 +183,7 @@ pub fn decode(block: &Field, properties: &Json) -> Tree {
             }
         }
     }
+
     window
 }
 
@@ -191,6 +194,7 @@ pub fn encode(block: &Field, window: &Tree) -> Json {
         &block.kind.clean(window).unwrap_or_default(),
         &mut properties,
     );
+
     if let Some((_, key, interval, _, needed)) = FREQUENCIES
         .iter()
         .find(|(name, ..)| window["frequency"] == *name)
@@ -202,12 +206,14 @@ pub fn encode(block: &Field, window: &Tree) -> Json {
         {
             put(&mut schedule, key, window[name].to_json());
         }
+
         put(
             &mut properties,
             "maintenanceWindow.schedule",
             json!({ *key: schedule }),
         );
     }
+
     json!({ "properties": properties })
 }
 
@@ -220,6 +226,7 @@ pub fn check(cluster: &Tree, findings: &mut Findings) {
         else {
             continue;
         };
+
         let mut refuse = |name: &str, detail: String| {
             findings.error(
                 &format!("{path}.{name}"),
@@ -227,6 +234,7 @@ pub fn check(cluster: &Tree, findings: &mut Findings) {
                 detail,
             );
         };
+
         if window["interval"]
             .int()
             .is_some_and(|interval| interval > *most)
@@ -236,6 +244,7 @@ pub fn check(cluster: &Tree, findings: &mut Findings) {
                 format!("A {frequency} window has an interval of at most {most}."),
             );
         }
+
         for (name, _) in SCHEDULE_KEYS {
             if needed.contains(&name) && window[name].is_null() {
                 refuse(name, format!("A {frequency} window needs {name}."));

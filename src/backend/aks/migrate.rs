@@ -1,4 +1,5 @@
-//! Reading azurerm's state for a `moved` block. Only the id is taken over, so its secrets stay behind.
+//! Reading azurerm's state for a `moved` block. Only the id is taken over, so its secrets stay
+//! behind.
 
 use serde_json::Value as Json;
 
@@ -100,6 +101,7 @@ fn homeless(parent: &str, block: &Json, fields: &[Field], elsewhere: &[&str]) ->
             None => {}
         }
     }
+
     paths
 }
 

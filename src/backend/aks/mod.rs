@@ -76,12 +76,16 @@ impl Backend for Aks {
     }
 
     fn id_parts(&self, id: &ClusterId) -> Tree {
-        crate::tree! { "cluster_name" => id.name(), "subscription_id" => id::subscription(id), "resource_group_name" => id::group(id) }
+        crate::tree! {
+            "cluster_name" => id.name(),
+            "subscription_id" => id::subscription(id),
+            "resource_group_name" => id::group(id),
+        }
     }
 
     fn id_form(&self) -> &'static str {
-        "/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.ContainerService/managedClusters/NAME\
-         [/agentPools/POOL]"
+        "/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.ContainerService/\
+         managedClusters/NAME[/agentPools/POOL]"
     }
 
     fn parse_id(&self, text: &str) -> Option<(ClusterId, Option<String>)> {

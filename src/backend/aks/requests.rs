@@ -15,14 +15,21 @@ pub fn new_pool(pool: &NewPool) -> Json {
     } else {
         "User"
     };
-    let mut properties = json!({ "type": "VirtualMachineScaleSets", "mode": mode, "osType": "Linux", "count": pool.count });
+    let mut properties = json!({
+        "type": "VirtualMachineScaleSets",
+        "mode": mode,
+        "osType": "Linux",
+        "count": pool.count,
+    });
     put(
         &mut properties,
         "orchestratorVersion",
         pool.version.as_ref().map(Version::to_string),
     );
+
     wire::write_all(&fields::POOL, &pool.settings, &mut properties);
     balance_surge(&pool.settings, &mut properties);
+
     // The kubelet does not start beside a swap file unless it is told to.
     if pool.settings["aks.linux_os_config.swap_file_size_mb"].is_set() {
         put(&mut properties, "kubeletConfig.failSwapOn", false);
@@ -30,7 +37,8 @@ pub fn new_pool(pool: &NewPool) -> Json {
     properties
 }
 
-/// An upgrade either surges or takes nodes out, and must do one. Where the user set only the second, we set the first.
+/// An upgrade either surges or takes nodes out, and must do one. Where the user set only the
+/// second, we set the first.
 fn balance_surge(config: &Tree, properties: &mut Json) {
     let amount = |key: &str| {
         Amount::of(&at(&properties["upgradeSettings"], key).into()).map(|amount| amount.number)
@@ -41,6 +49,7 @@ fn balance_surge(config: &Tree, properties: &mut Json) {
         (Some(0), Some(0)) => "10%",
         _ => return,
     };
+
     put(properties, "upgradeSettings.maxSurge", surge);
 }
 
@@ -49,6 +58,7 @@ pub fn new_cluster(id: &ClusterId, cluster: &NewCluster) -> Json {
     if cluster.settings["aks.service_principal"].is_null() {
         put(&mut body, "identity.type", "SystemAssigned");
     }
+
     if cluster.settings["aks.dns_prefix_private_cluster"].is_null() {
         let prefix: String = id.name().replace('_', "-").chars().take(54).collect();
         put(
@@ -57,11 +67,13 @@ pub fn new_cluster(id: &ClusterId, cluster: &NewCluster) -> Json {
             prefix.trim_end_matches('-'),
         );
     }
+
     put(
         &mut body,
         "properties.kubernetesVersion",
         cluster.version.as_ref().map(Version::to_string),
     );
+
     let profiles = cluster.default_pool.iter().map(|pool| {
         let mut profile = new_pool(pool);
         put(&mut profile, "name", pool.name.as_str());
@@ -72,6 +84,7 @@ pub fn new_cluster(id: &ClusterId, cluster: &NewCluster) -> Json {
         "properties.agentPoolProfiles",
         profiles.collect::<Json>(),
     );
+
     wire::write_all(&fields::CLUSTER, &cluster.settings, &mut body);
     if cluster.settings["aks.sku_tier"].is_set() {
         put(&mut body, "sku.name", "Base");
@@ -85,12 +98,14 @@ pub fn edited_pool(name: &str, read: &Json, edit: &Edit) -> Option<Json> {
     let (settings, changed) = edit.over(&fields::POOL, &live.observed.settings);
     let mut properties = read.clone();
     wire::write(&fields::POOL, &settings, &changed, &mut properties);
+
     if changed
         .iter()
         .any(|path| path.starts_with("upgrade_settings.max_"))
     {
         balance_surge(&edit.config, &mut properties);
     }
+
     if changed.iter().any(|path| path == "autoscaling") && live.observed.health != Health::Stopped {
         let count = settings["node_count"].int().or(live.node_count);
         put(
@@ -99,6 +114,7 @@ pub fn edited_pool(name: &str, read: &Json, edit: &Edit) -> Option<Json> {
             count.map(|count| within_range(&settings, count)),
         );
     }
+
     let is_needed = set_version(&mut properties, POOL_VERSION, edit) || !changed.is_empty();
     for reported in [
         "provisioningState",
@@ -109,15 +125,18 @@ pub fn edited_pool(name: &str, read: &Json, edit: &Edit) -> Option<Json> {
     ] {
         put(&mut properties, reported, Json::Null);
     }
+
     is_needed.then(|| json!({ "properties": properties }))
 }
 
-/// Like [`edited_pool`]. The pools are left out: echoed, they would undo the autoscaler and can be refused outright.
+/// Like [`edited_pool`]. The pools are left out: echoed, they would undo the autoscaler and can be
+/// refused outright.
 pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Json> {
     let (mut settings, mut changed) = edit.over(&fields::CLUSTER, &live.observed.settings);
     if settings["aks.service_principal"].is_set() {
         changed.retain(|path| !path.starts_with("aks.service_principal"));
     }
+
     if changed
         .iter()
         .any(|path| path == "aks.windows_profile.admin_password_version")
@@ -126,15 +145,19 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
         settings.set(password, &edit.config[password]);
         changed.push(password.to_owned());
     }
+
     let mut body = read.clone();
     wire::write(&fields::CLUSTER, &settings, &changed, &mut body);
+
     if text_at(&body, "identity.type") != text_at(read, "identity.type") {
         put(&mut body, "identity.principalId", Json::Null);
         put(&mut body, "identity.tenantId", Json::Null);
     }
+
     if body["sku"].is_object() && body["sku"]["name"].is_null() {
         put(&mut body, "sku.name", "Base");
     }
+
     let is_edited = body != *read;
     let is_needed = set_version(&mut body["properties"], CLUSTER_VERSION, edit) || is_edited;
     for key in [
@@ -145,9 +168,11 @@ pub fn edited_cluster(live: &LiveCluster, read: &Json, edit: &Edit) -> Option<Js
     ] {
         put(&mut body["properties"], key, Json::Null);
     }
+
     for key in ["eTag", "systemData"] {
         put(&mut body, key, Json::Null);
     }
+
     is_needed.then_some(body)
 }
 
@@ -165,12 +190,15 @@ fn set_version(properties: &mut Json, keys: VersionKeys, edit: &Edit) -> bool {
         put(properties, keys[1], target.to_string());
         return true;
     }
-    // After an automatic upgrade the requested version can be stale, and echoing it would ask for a move.
+
+    // After an automatic upgrade the requested version can be stale, and echoing it would ask for a
+    // move.
     let requested = text_at(properties, keys[1]).and_then(|text| text.parse::<Version>().ok());
     if requested
         .is_none_or(|it| current.is_newer_than(&it) || (!has_failed && !it.matches(&current)))
     {
         put(properties, keys[1], current.to_string());
     }
+
     has_failed
 }

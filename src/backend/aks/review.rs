@@ -21,6 +21,7 @@ fn check_pin(cluster: &Tree, config: &Tree, findings: &mut Findings) {
     ) else {
         return;
     };
+
     if channel != "patch" || !pin.is_alias() {
         let instead = if channel == "patch" {
             format!("Write \"{}\"", pin.minor())
@@ -28,9 +29,10 @@ fn check_pin(cluster: &Tree, config: &Tree, findings: &mut Findings) {
             "Leave it out".to_owned()
         };
         let detail = format!(
-            "The cluster's automatic_upgrade_channel is {channel:?}, so AKS will move past {pin} by itself, and \
-             nothing is ever downgraded. {instead}, or turn the channel off."
+            "The cluster's automatic_upgrade_channel is {channel:?}, so AKS will move past {pin} \
+             by itself, and nothing is ever downgraded. {instead}, or turn the channel off."
         );
+
         findings.warning(
             "orchestrator_version",
             "An automatic upgrade channel overrides this version",
@@ -42,9 +44,11 @@ fn check_pin(cluster: &Tree, config: &Tree, findings: &mut Findings) {
 pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
     let (config, settings) = (review.config, review.settings);
     check_pin(settings, config, findings);
+
     if review.live.is_none() || !review.changed.is_empty() {
         checks::cluster_as_a_whole(settings, findings);
     }
+
     check_secrets(review, findings);
     let Some(live) = review.live else {
         return check_creation(config, findings);
@@ -52,11 +56,12 @@ pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
     let Some((from, to)) = live.observed.version.as_ref().zip(review.hops.first()) else {
         return;
     };
+
     if let Some(channel) = version_channel(settings) {
         let detail = format!(
-            "kubepool upgrades the control plane first and then each pool. With automatic_upgrade_channel = \
-             {channel:?}, AKS refuses to upgrade the control plane alone. Set the channel to \"none\" for this apply, \
-             or leave the upgrade to it."
+            "kubepool upgrades the control plane first and then each pool. With \
+             automatic_upgrade_channel = {channel:?}, AKS refuses to upgrade the control plane \
+             alone. Set the channel to \"none\" for this apply, or leave the upgrade to it."
         );
         findings.warning(
             "orchestrator_version",
@@ -64,12 +69,13 @@ pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
             detail,
         );
     }
+
     if to.minor().ahead_of(from.minor()) > 1
         && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport"
     {
         let detail = format!(
-            "{from} is out of support, and AKS lets it jump to {to} only together with every pool. If it refuses, \
-             run `az aks upgrade` once, or enable long-term support first."
+            "{from} is out of support, and AKS lets it jump to {to} only together with every pool. \
+             If it refuses, run `az aks upgrade` once, or enable long-term support first."
         );
         findings.warning(
             "orchestrator_version",
@@ -85,6 +91,7 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
             "AKS cannot create a cluster without a System pool. Add a default_node_pool block.";
         findings.error("", "Missing default_node_pool", detail);
     }
+
     if config["default_node_pool.aks.mode"] == "User" {
         let detail = "A cluster's first pool must be a System pool. Remove mode.";
         findings.error(
@@ -93,6 +100,7 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
             detail,
         );
     }
+
     let identity = &config["aks.identity.type"];
     let lacks_identity = config["aks.kubelet_identity"].is_set()
         && !identity.is_unknown()
@@ -123,11 +131,13 @@ fn check_secrets(review: &ClusterReview<'_>, findings: &mut Findings) {
             );
         }
     }
+
     let had_identity = review
         .live
         .is_some_and(|live| live.observed.settings["aks.identity.type"].is_set());
     let detail =
         "AKS cannot go from a managed identity back to a service principal. Remove the block.";
+
     let goes_back = had_identity && review.config["aks.service_principal"].is_set();
     checks::refuse(&[(goes_back, "service_principal", detail)], findings);
 }
@@ -143,10 +153,12 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
         && review.others.len() >= MOST_POOLS
     {
         let detail = format!(
-            "AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another first."
+            "AKS allows a cluster {MOST_POOLS} pools, and this would be one more. Remove another \
+             first."
         );
         findings.error("name", "Too many pools", detail);
     }
+
     if review.grows() {
         check_cluster_size(review, findings);
     }
@@ -156,6 +168,7 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
     if review.changed.is_empty() {
         return;
     }
+
     if is_system(review.settings) {
         checks::system_pool(review.settings, findings);
     } else if is_system(&current.observed.settings) && !review.others.iter().copied().any(is_system)
@@ -167,6 +180,7 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
             detail,
         );
     }
+
     if current.observed.health == Health::Stopped && review.resizes() {
         let detail = format!(
             "Pool {:?} is stopped and cannot be resized. Start it first.",
@@ -183,6 +197,7 @@ fn check_cluster_size(review: &PoolReview<'_>, findings: &mut Findings) {
     } else {
         (5000, "")
     };
+
     let (least, most) = (review.total(least_nodes), review.total(most_nodes));
     if most > limit {
         let count = if least > limit {
@@ -193,6 +208,7 @@ fn check_cluster_size(review: &PoolReview<'_>, findings: &mut Findings) {
         let detail = format!(
             "AKS allows this cluster {limit} nodes, and it would {count}. Shrink a pool{advice}."
         );
+
         findings.add(
             Severity::error_if(least > limit),
             review.size_path(),
@@ -213,9 +229,9 @@ pub fn removal(
         && !others.any(|other| is_system(&other.observed.settings))
     {
         let detail = format!(
-            "AKS refuses to delete {:?}, the cluster's only System pool. Add another first, or replace it with \
-             name_prefix and create_before_destroy. If the cluster is to go too, take the pool out of state with a \
-             `removed` block: it goes with its cluster.",
+            "AKS refuses to delete {:?}, the cluster's only System pool. Add another first, or \
+             replace it with name_prefix and create_before_destroy. If the cluster is to go too, \
+             take the pool out of state with a `removed` block: it goes with its cluster.",
             pool.name
         );
         findings.add(

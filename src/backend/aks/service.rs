@@ -73,6 +73,7 @@ impl AksService {
         let Some(body) = requests::edited_pool(name, &read["properties"], edit) else {
             return Ok(());
         };
+
         arm.put(
             op,
             id,
@@ -88,6 +89,7 @@ impl AksService {
         let Some(body) = requests::edited_cluster(&decode::cluster(id, &read)?, &read, edit) else {
             return Ok(());
         };
+
         arm.put(
             op,
             id.as_str(),
@@ -108,11 +110,16 @@ impl AksService {
         {
             return Ok(());
         }
-        let body = json!({ "clientId": principal["client_id"].text(), "secret": principal["client_secret"].text() });
+
+        let body = json!({
+            "clientId": principal["client_id"].text(),
+            "secret": principal["client_secret"].text(),
+        });
         let request = Request::new(
             Method::POST,
             arm.url(&format!("{id}/resetServicePrincipalProfile")),
         );
+
         arm.act(op, id.as_str(), request.json(&body)).await
     }
 
@@ -139,6 +146,7 @@ impl AksService {
             let Some(block) = field::find(&fields::CLUSTER, path) else {
                 continue;
             };
+
             // An argument that was left out keeps the service's choice, such as the start date.
             let wanted = settings[path].clone().with(
                 "start_date",
@@ -154,12 +162,15 @@ impl AksService {
             } else {
                 continue;
             };
+
             persist!(op, arm.0.call(op, request.clone()).await)?;
         }
+
         Ok(())
     }
 
-    /// What a version that has left the region's list can upgrade to. Only the cluster itself knows.
+    /// What a version that has left the region's list can upgrade to. Only the cluster itself
+    /// knows.
     async fn retired_release(&self, op: &Op, live: &LiveCluster) -> Result<Option<Release>> {
         let profile = self
             .arm(op)
@@ -174,6 +185,7 @@ impl AksService {
         if upgrades.is_empty() {
             return Ok(None);
         }
+
         let version = live.observed.version.clone();
         let withheld = Some("AKS has retired it. Choose a version that is on offer.".to_owned());
         Ok(version.map(|version| Release {
@@ -208,6 +220,7 @@ impl Service for AksService {
         let Some(body) = arm.find(op, id.as_str()).await? else {
             return Ok(None);
         };
+
         let mut cluster = decode::cluster(id, &body)?;
         if cluster.pools.is_empty() {
             let pools = arm.list(op, &format!("{id}/agentPools"), "value").await?;
@@ -217,6 +230,7 @@ impl Service for AksService {
                     .filter_map(|it| Some(decode::pool(text_at(it, "name")?, &it["properties"]))),
             );
         }
+
         Ok(Some(cluster))
     }
 
@@ -266,6 +280,7 @@ impl Service for AksService {
         else {
             return Ok(Some(Catalogue::default()));
         };
+
         let (arm, subscription) = (self.arm(op).await?, self.subscription(op, cluster).await?);
         let provider =
             format!("/subscriptions/{subscription}/providers/Microsoft.ContainerService");
@@ -276,6 +291,7 @@ impl Service for AksService {
                 arm.list(op, &path, "values").await.map(Arc::new)
             })
             .await?;
+
         let plan = &cluster["aks.support_plan"];
         let support = if *plan == "AKSLongTermSupport" || plan.is_unknown() {
             decode::Support::LongTerm
@@ -294,6 +310,7 @@ impl Service for AksService {
         let Some(live) = live.filter(is_retired) else {
             return Ok(Some(catalogue));
         };
+
         let retired = self.retired_release(op, live).await?;
         Ok(Some(Catalogue::new(
             catalogue
@@ -336,12 +353,14 @@ impl Service for AksService {
                 retry_races(self.edit_cluster(op, id, &rest).await, &mut races)
             )?;
         }
+
         for (path, _) in maintenance::WINDOWS
             .into_iter()
             .filter(|(path, _)| cluster.settings[path].is_set())
         {
             rest.set(path, cluster.settings[path].clone());
         }
+
         self.write_windows(op, id, &rest).await
     }
 
@@ -349,6 +368,7 @@ impl Service for AksService {
         if edit.config["aks.service_principal"].is_set() && edit.touches("aks.service_principal") {
             persist!(op, self.reset_principal(op, id, edit).await)?;
         }
+
         let mut races = 0;
         persist!(
             op,

@@ -9,8 +9,8 @@ use crate::backend::wire::{items_at, text_at};
 use crate::backend::{Access, Credentials, Error, Op, Placement, Result, kubernetes};
 use crate::model::LiveCluster;
 
-/// Azure's ids have no case, and CAPZ lowers part of them. They are compared whole, because the last segment of a
-/// scale set's is a small number that every scale set has.
+/// Azure's ids have no case, and CAPZ lowers part of them. They are compared whole, because the
+/// last segment of a scale set's is a small number that every scale set has.
 fn is_same_instance(a: Option<&str>, b: Option<&str>) -> bool {
     a.zip(b)
         .is_some_and(|(a, b)| a == b || (a.starts_with("azure://") && a.eq_ignore_ascii_case(b)))
@@ -27,14 +27,17 @@ impl Access for CapiService {
             .await?;
         let secret = secret.ok_or_else(|| {
             Error::Blocked(format!(
-                "The Secret {name} does not exist. Cluster API writes it once the control plane is up."
+                "The Secret {name} does not exist. Cluster API writes it once the control plane is \
+                 up."
             ))
         })?;
+
         let credentials =
             kubernetes::credentials_in(&kubernetes::decoded(&secret["data"]["value"])?)?;
         if credentials.token.is_none() && credentials.client_key.is_none() {
             return Err(Error::Blocked(format!(
-                "The kubeconfig in {name} holds no credential, only a plugin. Use a kubeconfig of your own."
+                "The kubeconfig in {name} holds no credential, only a plugin. Use a kubeconfig of \
+                 your own."
             )));
         }
         Ok(credentials)
@@ -55,6 +58,7 @@ impl Access for CapiService {
             .await?
             .list(op, "")
             .await?;
+
         let mut placements = Vec::new();
         for node in nodes {
             let id = text_at(node, "spec.providerID");
@@ -62,6 +66,7 @@ impl Access for CapiService {
                 .iter()
                 .find(|machine| is_same_instance(id, text_at(machine, "spec.providerID")))
                 .cloned();
+
             // The annotation holds a bare name, which another namespace may use too.
             let annotation = |key: &str| {
                 node["metadata"]["annotations"][format!("cluster.x-k8s.io/{key}")].as_str()
@@ -81,6 +86,7 @@ impl Access for CapiService {
                 }
                 _ => {}
             }
+
             // The nodes of a MachinePool usually have no Machine.
             let lists_node = |graph: &&Json| {
                 items_at(graph, "owner.spec.providerIDList")
@@ -88,6 +94,7 @@ impl Access for CapiService {
                     .any(|it| is_same_instance(id, it.as_str()))
             };
             let listed = graphs.iter().find(lists_node);
+
             let own_machine = machine
                 .as_ref()
                 .filter(|it| text_at(it, "metadata.namespace") == Some(own_namespace));
@@ -100,6 +107,7 @@ impl Access for CapiService {
                 Some("MachinePool") => of_machine.or(annotation("owner-name")),
                 _ => of_machine,
             };
+
             let graph = listed.or(graphs
                 .iter()
                 .find(|graph| Some(name_of(&graph["owner"])) == owner));
@@ -109,6 +117,7 @@ impl Access for CapiService {
                 machine: machine.as_ref().map(|machine| name_of(machine).to_owned()),
             });
         }
+
         Ok(placements)
     }
 }

@@ -9,10 +9,12 @@ use crate::model::{Findings, Tree, labels};
 pub fn pool(pool: &Tree, findings: &mut Findings) {
     let kind = &pool["capi.infrastructure.kind"];
     if kind.is_null() {
-        let detail = "A pool under Cluster API needs a capi block with infrastructure { kind = … }, such as \"AzureMachineTemplate\" or \"AWSMachineTemplate\".";
+        let detail = "A pool under Cluster API needs a capi block with infrastructure { kind = … \
+                      }, such as \"AzureMachineTemplate\" or \"AWSMachineTemplate\".";
         return findings.error("capi", "Missing infrastructure", detail);
     }
     let Some(kind) = kind.str() else { return };
+
     let shape = Shape::of_kind(kind);
     wire::check_patch(
         fields::pool(shape),
@@ -20,6 +22,7 @@ pub fn pool(pool: &Tree, findings: &mut Findings) {
         "capi.infrastructure.spec",
         findings,
     );
+
     if shape != Shape::Aks && pool["zones"].items().len() > 1 {
         findings.error(
             "zones",
@@ -27,6 +30,7 @@ pub fn pool(pool: &Tree, findings: &mut Findings) {
             format!("A pool of {kind} has one zone. Make a pool for each."),
         );
     }
+
     if shape.is_managed() && pool["capi.kubeadm_config_spec"].is_set() {
         findings.error(
             "capi.kubeadm_config_spec",
@@ -34,12 +38,14 @@ pub fn pool(pool: &Tree, findings: &mut Findings) {
             format!("The cloud sets up the nodes of a {kind}. Remove it."),
         );
     }
+
     match shape {
         Shape::Aks => managed_aks(pool, findings),
         Shape::Rosa => rules::rosa::check_pool(pool, findings),
         _ if !kind.ends_with("Template") => {
             let detail = format!(
-                "{kind} is not a machine template, an AzureManagedMachinePool or a ROSAMachinePool, which are the kinds that kubepool knows."
+                "{kind} is not a machine template, an AzureManagedMachinePool or a \
+                 ROSAMachinePool, which are the kinds that kubepool knows."
             );
             findings.error("capi.infrastructure.kind", "Unsupported kind", detail);
         }
@@ -52,6 +58,7 @@ fn managed_aks(pool: &Tree, findings: &mut Findings) {
     if document::of(&pool["capi.infrastructure.spec"])["mode"] == "System" {
         rules::aks::check_system_pool(pool, findings);
     }
+
     if pool["spot"].is_set() && !pool["labels"].entry(rules::aks::SPOT_KEY).is_null() {
         findings.error(
             "labels",
@@ -67,6 +74,7 @@ fn managed_aks(pool: &Tree, findings: &mut Findings) {
 fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
     rules::check_spot_is_unreserved(pool, findings);
     rules::check_upgrade_can_proceed(pool, findings);
+
     if shape == Shape::AzureMachines {
         rules::aks::check_price(pool, findings);
     } else if pool["spot.max_price"]
@@ -79,17 +87,21 @@ fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
             "AWS takes a price above 0. Leave it out to pay at most the on-demand price.",
         );
     }
+
     for (key, _) in pool["labels"]
         .entries()
         .filter(|(key, _)| labels::kubelet_refuses(key) && !node_config::is_propagated(key))
     {
         let detail = format!(
-            "A kubelet that is given {key:?} does not start, and Cluster API does not copy it to nodes. Use another prefix."
+            "A kubelet that is given {key:?} does not start, and Cluster API does not copy it to \
+             nodes. Use another prefix."
         );
         findings.error("labels", "Reserved label", detail);
     }
+
     let path = "capi.kubeadm_config_spec";
     check_kubeadm(pool, path, findings);
+
     let registration = &document::of(&pool[path])["joinConfiguration"]["nodeRegistration"];
     let has_labels =
         node_config::node_labels(wire::items_at(registration, "kubeletExtraArgs")).is_some();
@@ -103,7 +115,8 @@ fn deployment(shape: Shape, pool: &Tree, findings: &mut Findings) {
                 path,
                 "A key is set twice",
                 format!(
-                    "Both it and {argument} set the nodes' labels or taints. Move them all to the typed arguments."
+                    "Both it and {argument} set the nodes' labels or taints. Move them all to the \
+                     typed arguments."
                 ),
             );
         }
@@ -134,13 +147,16 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
         findings.error(
             "name",
             "Invalid name",
-            format!("{name:?} is not accepted. Write up to 49 lower-case letters, digits and inner hyphens."),
+            format!(
+                "{name:?} is not accepted. Write up to 49 lower-case letters, digits and inner \
+                     hyphens."
+            ),
         );
     }
+
     check_kubeadm(cluster, "capi.control_plane.kubeadm_config_spec", findings);
-    let has_own_etcd = document::of(&cluster["capi.control_plane.kubeadm_config_spec"])["clusterConfiguration"]["etcd"]
-        ["external"]
-        .is_null();
+    let kubeadm = document::of(&cluster["capi.control_plane.kubeadm_config_spec"]);
+    let has_own_etcd = kubeadm["clusterConfiguration"]["etcd"]["external"].is_null();
     if has_own_etcd
         && cluster["capi.control_plane.kubeadm_config_spec"].is_wholly_known()
         && cluster["capi.control_plane.replicas"]

@@ -45,11 +45,15 @@ impl Clusters<'_> {
                 .await
         };
         let owner = follow(&cluster, "spec.controlPlaneRef").await?;
+
         let infra_cluster = follow(&cluster, "spec.infrastructureRef").await?;
         let template = follow(&owner, "spec.machineTemplate.spec.infrastructureRef").await?;
-        Ok(
-            json!({ "cluster": cluster, "infraCluster": infra_cluster, "owner": owner, "infra": template }),
-        )
+        Ok(json!({
+            "cluster": cluster,
+            "infraCluster": infra_cluster,
+            "owner": owner,
+            "infra": template,
+        }))
     }
 
     /// Whether any object that a new cluster would write is there already.
@@ -69,6 +73,7 @@ impl Clusters<'_> {
             .kube
             .write(self.op, &live["cluster"], &after["cluster"], mode)
             .await?;
+
         for key in ["infraCluster", "infra", "owner"] {
             if after[key]["metadata"].is_object() {
                 adopt(&mut after[key], &cluster);
@@ -77,6 +82,7 @@ impl Clusters<'_> {
                     .await?;
             }
         }
+
         Ok(())
     }
 

@@ -41,28 +41,34 @@ pub fn obstacle(object: &Json) -> Option<String> {
         object["kind"].as_str().unwrap_or_default(),
         name_of(object)
     );
+
     let is_paused = object["spec"]["paused"] == true
         || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
     let why = if is_paused {
         "is paused, so Cluster API would act on no change and no deletion. Unpause it first."
     } else if object["spec"]["topology"].is_object() {
-        "is managed by a ClusterClass, which decides its versions and pools. Change its spec.topology instead."
+        "is managed by a ClusterClass, which decides its versions and pools. Change its \
+         spec.topology instead."
     } else {
         return None;
     };
+
     Some(format!("{subject} {why}"))
 }
 
-/// What a MachineDeployment or a control plane is still doing. `Available` stays true through a rollout, so it is no help.
+/// What a MachineDeployment or a control plane is still doing. `Available` stays true through a
+/// rollout, so it is no help.
 fn rollout(owner: &Json) -> Option<String> {
     if !is_observed(owner) {
         return Some("Cluster API has not seen the change yet".to_owned());
     }
+
     let wanted = at(owner, "spec.replicas")
         .as_i64()
         .unwrap_or(count(owner, "status.replicas"));
     let [all, current, available] = ["replicas", "upToDateReplicas", "availableReplicas"]
         .map(|key| count(&owner["status"], key));
+
     let said = ["ScalingUp", "RollingOut", "ScalingDown"].map(|kind| condition(owner, kind));
     let is_rolling = said[1]["status"] == "True";
     let message = said
@@ -70,14 +76,18 @@ fn rollout(owner: &Json) -> Option<String> {
         .filter(|it| it["status"] == "True")
         .find_map(|it| text_at(it, "message"))
         .unwrap_or_default();
-    // No machine is available before the network plugin, which takes a finished control plane to install.
+
+    // No machine is available before the network plugin, which takes a finished control plane to
+    // install.
     let lacks_network = owner["kind"] == "KubeadmControlPlane" && available == 0;
     let is_available = available == wanted || lacks_network;
     if !is_rolling && all == wanted && current == wanted && is_available {
         return None;
     }
+
     let doing = format!(
-        "of {wanted} machines, {all} exist, {current} are up to date and {available} are available. {message}"
+        "of {wanted} machines, {all} exist, {current} are up to date and {available} are \
+         available. {message}"
     );
     Some(doing.trim().to_owned())
 }
@@ -88,7 +98,9 @@ fn has_old_machines(graph: &Json) -> bool {
     if owner["kind"] != "MachinePool" {
         return count(owner, "status.upToDateReplicas") < count(owner, "status.replicas");
     }
-    // A MachinePool's counter is a copy of its spec. Only its kubelets tell, and only since Cluster API 1.14.
+
+    // A MachinePool's counter is a copy of its spec. Only its kubelets tell, and only since Cluster
+    // API 1.14.
     let is_openshift = graph["infra"]["kind"] == Shape::Rosa.title();
     let wanted = pool_version(graph).map(|it| {
         if is_openshift {
@@ -97,6 +109,7 @@ fn has_old_machines(graph: &Json) -> bool {
             it
         }
     });
+
     let mut kubelets = items_at(owner, "status.versions")
         .iter()
         .filter_map(|it| kubernetes::kubelet(text_at(it, "version")?));
@@ -127,6 +140,7 @@ fn managed_rollout(graph: &Json) -> Option<String> {
         None if is_ready => return None,
         None => "",
     };
+
     let doing = format!("{present} of {wanted} nodes are there. {hindrance}");
     Some(doing.trim().to_owned())
 }
@@ -179,6 +193,7 @@ pub fn pool(graph: &Json) -> LivePool {
         Some(reason) => Health::Failed(reason.to_owned()),
         None => pool_rollout(graph).map_or(Health::Ready, Health::Busy),
     };
+
     let version_is_settled =
         owner["status"].is_null() || (is_observed(owner) && !has_old_machines(graph));
     LivePool {
@@ -199,7 +214,9 @@ pub fn cluster_settings(graph: &Json) -> Tree {
     let mut settings = wire::read(&fields::CLUSTER, graph)
         .with("name", name)
         .with("capi.kubeconfig_secret", format!("{name}-kubeconfig"));
-    // An object that is missing says nothing of its kind, which must not read as a change that replaces the cluster.
+
+    // An object that is missing says nothing of its kind, which must not read as a change that
+    // replaces the cluster.
     for path in [
         "capi.infrastructure.kind",
         "capi.control_plane.infrastructure.kind",
@@ -208,6 +225,7 @@ pub fn cluster_settings(graph: &Json) -> Tree {
             settings.set(path, Tree::Unknown);
         }
     }
+
     settings.with(OBSTACLE, obstacle(&graph["cluster"]))
 }
 
@@ -232,15 +250,18 @@ pub fn control_plane_rollout(graph: &Json) -> Option<String> {
             .to_owned(),
         );
     }
+
     if owner["kind"] == "KubeadmControlPlane"
         && let Some(doing) = rollout(owner)
     {
         return Some(doing);
     }
+
     let running = running_version(owner)?;
     if Some(running) == text_at(owner, "spec.version") {
         return None;
     }
+
     Some(format!("it still runs {running}"))
 }
 
@@ -256,6 +277,7 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
         _ if !is_initialized(cluster) || owner.is_null() => Health::Creating,
         doing => doing.map_or(Health::Ready, Health::Busy),
     };
+
     // ROSA's features depend on what really runs, so there the wish in the spec does not count.
     let asked = if owner["kind"] == "ROSAControlPlane" {
         None
@@ -266,6 +288,7 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
         .or(asked)
         .or(text_at(cluster, "spec.topology.version"))
         .and_then(|text| text.parse().ok());
+
     let endpoint = at(cluster, "spec.controlPlaneEndpoint");
     LiveCluster {
         id: id.clone(),

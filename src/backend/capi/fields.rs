@@ -1,7 +1,9 @@
-//! Every Cluster API argument: its type, what changing it does, and where it lives in the graph of objects.
+//! Every Cluster API argument: its type, what changing it does, and where it lives in the graph of
+//! objects.
 //!
-//! A graph's keys are `owner` (the MachineDeployment, MachinePool or KubeadmControlPlane), `infra` (its machine
-//! template or infrastructure pool) and `bootstrap`, and for a cluster also `cluster` and `infraCluster`.
+//! A graph's keys are `owner` (the MachineDeployment, MachinePool or KubeadmControlPlane), `infra`
+//! (its machine template or infrastructure pool) and `bootstrap`, and for a cluster also `cluster`
+//! and `infraCluster`.
 
 use std::sync::LazyLock;
 
@@ -28,7 +30,8 @@ fn infrastructure(
         "^[A-Z][A-Za-z0-9]*$",
         "a kind such as \"AzureMachineTemplate\"",
     );
-    let spec = "Its spec, as JSON or YAML. Drift is sought only in the keys given, and dropping a key stops managing it.";
+    let spec = "Its spec, as JSON or YAML. Drift is sought only in the keys given, and dropping a \
+                key stops managing it.";
     let fields = vec![
         Field::formatted("kind", kind, "The object's kind.")
             .at(kind_at)
@@ -38,11 +41,13 @@ fn infrastructure(
             .at(spec_at)
             .having(effect),
     ];
+
     Field::block("infrastructure", doc, fields)
 }
 
 fn kubeadm_config_spec() -> Field {
-    let doc = "The KubeadmConfigSpec in v1beta2's shape, as JSON or YAML. Drift is sought only in the keys given.";
+    let doc = "The KubeadmConfigSpec in v1beta2's shape, as JSON or YAML. Drift is sought only in \
+               the keys given.";
     Field::formatted("kubeadm_config_spec", Format::Document, doc)
         .mapped(node_config::read_spec, node_config::write_spec)
         .rolls()
@@ -65,6 +70,7 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
         ),
         kubeadm_config_spec(),
     ];
+
     let own = vec![
         Field::formatted("namespace", namespace, "The namespace, which must exist.")
             .at("cluster.metadata.namespace")
@@ -89,6 +95,7 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
         )
         .computed(),
     ];
+
     vec![Field::block(
         "capi",
         "Makes this a cluster under Cluster API.",
@@ -107,16 +114,20 @@ fn table(shape: Shape) -> Vec<Field> {
     } else {
         (TEMPLATE_SPEC, Effect::RollsNodes)
     };
-    let doc = "A machine template, which gives a MachineDeployment, or an AzureManagedMachinePool or ROSAMachinePool, \
-               which gives a MachinePool. Every pool needs it.";
-    let wait = "Whether apply waits for the nodes. Turn it off if the network plugin comes later in the same apply.";
+
+    let doc = "A machine template, which gives a MachineDeployment, or an AzureManagedMachinePool \
+               or ROSAMachinePool, which gives a MachinePool. Every pool needs it.";
+    let wait = "Whether apply waits for the nodes. Turn it off if the network plugin comes later \
+                in the same apply.";
     let mut own = vec![
         infrastructure(doc, "infra.kind", spec_at, effect),
         Field::flag("wait_for_ready", wait).assumed(true).local(),
     ];
+
     if !shape.is_managed() {
         own.push(kubeadm_config_spec());
     }
+
     let typed = match shape {
         Shape::AzureMachines => [deployment(), azure_machines()].concat(),
         Shape::AwsMachines => [deployment(), aws_machines()].concat(),
@@ -124,6 +135,7 @@ fn table(shape: Shape) -> Vec<Field> {
         Shape::Aks => aks(),
         Shape::Rosa => rosa(),
     };
+
     let count = arguments::node_count().mapped(
         |graph| graph["owner"]["spec"]["replicas"].as_i64().into(),
         write_count,
@@ -233,6 +245,7 @@ fn aks() -> Vec<Field> {
             .then(|| tree! { "max_price" => Tree::from(&spec["spotMaxPrice"]).decimal() })
             .into()
     };
+
     let write_spot = |spot: &Tree, graph: &mut Json| {
         put(graph, "infra.spec.scaleSetPriority", "Spot");
         put(
@@ -241,6 +254,7 @@ fn aks() -> Vec<Field> {
             spot["max_price"].decimal().map(|price| price.to_string()),
         );
     };
+
     let range = Codec {
         decode: |json| read_range(&json["minSize"], &json["maxSize"]),
         encode: |range| encode_range(range, "minSize", "maxSize"),
@@ -310,11 +324,18 @@ fn rosa() -> Vec<Field> {
 /// The CRDs take a price as text, and refuse a fractional JSON number. An empty object means spot.
 const SPOT: Codec = Codec {
     decode: |options| {
-        let spot = tree! { "max_price" => Tree::from(&options["maxPrice"]).decimal(), "eviction_policy" => text_at(options, "evictionPolicy") };
+        let spot = tree! {
+            "max_price" => Tree::from(&options["maxPrice"]).decimal(),
+            "eviction_policy" => text_at(options, "evictionPolicy"),
+        };
         options.is_object().then_some(spot).into()
     },
     encode: |spot| {
-        tree! { "maxPrice" => spot["max_price"].decimal().map(|it| it.to_string()), "evictionPolicy" => &spot["eviction_policy"] }.to_json()
+        tree! {
+            "maxPrice" => spot["max_price"].decimal().map(|it| it.to_string()),
+            "evictionPolicy" => &spot["eviction_policy"],
+        }
+        .to_json()
     },
 };
 

@@ -18,7 +18,11 @@ use crate::model::{ClusterId, Edit, Tree, Version};
 
 /// A new object. Its `apiVersion` is only its group until discovery completes it.
 fn object(group: &str, kind: &str, cluster: &ClusterId, name: &str, spec: Json) -> Json {
-    let metadata = json!({ "name": name, "namespace": namespace(cluster), "labels": { CLUSTER_LABEL: cluster.name() } });
+    let metadata = json!({
+        "name": name,
+        "namespace": namespace(cluster),
+        "labels": { CLUSTER_LABEL: cluster.name() },
+    });
     json!({ "apiVersion": group, "kind": kind, "metadata": metadata, "spec": spec })
 }
 
@@ -47,17 +51,27 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
             &name,
             json!({ "clusterName": cluster.name(), "template": { "spec": machine } }),
         );
+
         json!({ "owner": owner, "infra": object(INFRASTRUCTURE, kind, cluster, &name, spec) })
     } else {
         // The webhook would add these labels, and the drift check must not depend on it.
         let labels = json!({ CLUSTER_LABEL: cluster.name(), DEPLOYMENT_LABEL: name });
-        let spec = json!({ "clusterName": cluster.name(), "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels }, "spec": machine } });
+        let spec = json!({
+            "clusterName": cluster.name(),
+            "selector": { "matchLabels": labels },
+            "template": { "metadata": { "labels": labels }, "spec": machine },
+        });
+
+        let infra = json!({ "template": { "spec": {} } });
+        let bootstrap = json!({ "template": { "spec": { "format": "cloud-config" } } });
+
         json!({
             "owner": object(CORE, "MachineDeployment", cluster, &name, spec),
-            "infra": object(INFRASTRUCTURE, kind, cluster, "", json!({ "template": { "spec": {} } })),
-            "bootstrap": object(BOOTSTRAP, "KubeadmConfigTemplate", cluster, "", json!({ "template": { "spec": { "format": "cloud-config" } } })),
+            "infra": object(INFRASTRUCTURE, kind, cluster, "", infra),
+            "bootstrap": object(BOOTSTRAP, "KubeadmConfigTemplate", cluster, "", bootstrap),
         })
     };
+
     put(&mut graph, "owner.spec.replicas", pool.count);
     put_key(
         &mut graph,
@@ -65,6 +79,7 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
         POOL_NAME,
         pool.name.as_str(),
     );
+
     if shape.is_managed() {
         put_key(
             &mut graph,
@@ -73,6 +88,7 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
             pool.name.as_str(),
         );
     }
+
     wire::write_all(fields::pool(shape), &pool.settings, &mut graph);
     finish_pool(cluster, graph, &Json::Null, pool.version.as_ref())
 }
@@ -85,6 +101,7 @@ pub fn edited_pool(cluster: &ClusterId, live: &Json, edit: &Edit) -> Json {
         settings.set("autoscaling", Tree::Null);
         changed.push("autoscaling".to_owned());
     }
+
     wire::write(fields, &settings, &changed, &mut graph);
     if changed.iter().any(|path| path == "autoscaling") {
         let count = graph["owner"]["spec"]["replicas"].as_i64().unwrap_or(0);
@@ -94,6 +111,7 @@ pub fn edited_pool(cluster: &ClusterId, live: &Json, edit: &Edit) -> Json {
             within_range(&settings, count),
         );
     }
+
     let version = edit
         .version
         .as_ref()
@@ -121,6 +139,7 @@ fn finish_pool(
             format!("v{version}"),
         ),
     }
+
     if shape.is_managed() {
         put(
             &mut graph,
@@ -130,6 +149,7 @@ fn finish_pool(
     } else {
         let settings = decode::pool_settings(&graph);
         node_config::advertise(&mut graph, &settings["autoscaling"]);
+
         if at(&graph, "owner.spec.rollout.strategy").is_object()
             && at(&graph, "owner.spec.rollout.strategy.type").is_null()
         {
@@ -139,7 +159,9 @@ fn finish_pool(
                 "RollingUpdate",
             );
         }
+
         rotate_machine_template(cluster, &mut graph, live);
+
         // The CRD refuses empty objects.
         for path in ["joinConfiguration.nodeRegistration", "joinConfiguration"]
             .map(|it| format!("bootstrap.spec.template.spec.{it}"))
@@ -148,6 +170,7 @@ fn finish_pool(
                 put(&mut graph, &path, Json::Null);
             }
         }
+
         if graph["bootstrap"]["kind"].is_string() {
             rotate(cluster, &mut graph, "bootstrap", live);
             let bootstrap = reference(&graph["bootstrap"]);
@@ -158,6 +181,7 @@ fn finish_pool(
             );
         }
     }
+
     let infra = reference(&graph["infra"]);
     put(
         &mut graph,
@@ -173,18 +197,20 @@ fn rotate_machine_template(cluster: &ClusterId, graph: &mut Json, live: &Json) {
     if is_azure && at(graph, &os_type).is_null() {
         put(graph, &os_type, "Linux");
     }
+
     rotate(cluster, graph, "infra", live);
     if is_azure {
         node_config::follow_template_secret(graph, cluster.name(), live);
     }
 }
 
-/// Templates cannot be edited, or roll nothing when they are. So one whose content changed becomes a new object,
-/// named by that content, which also makes a repeated attempt find its own work.
+/// Templates cannot be edited, or roll nothing when they are. So one whose content changed becomes
+/// a new object, named by that content, which also makes a repeated attempt find its own work.
 fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
     if graph[key]["spec"] == live[key]["spec"] {
         return;
     }
+
     let (owner, old) = (name_of(&graph["owner"]).to_owned(), &graph[key]);
     let named = |salt: &str| {
         let hash = digest(&SHA256, format!("{}{salt}", old["spec"]).as_bytes());
@@ -194,11 +220,13 @@ fn rotate(cluster: &ClusterId, graph: &mut Json, key: &str, live: &Json) {
                 format!("{name}{byte:02x}")
             })
     };
+
     // A template that was edited in place still has the name of what it should hold.
     let mut name = named("");
     if name == name_of(&live[key]) {
         name = named("again");
     }
+
     let kind = old["kind"].as_str().unwrap_or_default();
     let mut template = object(group_of(old), kind, cluster, &name, old["spec"].clone());
     put_key(&mut template, "metadata.labels", TEMPLATE_OF, owner);
@@ -214,6 +242,7 @@ pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -
         id.name(),
         json!({}),
     );
+
     let owner = object(
         CONTROL_PLANE,
         "KubeadmControlPlane",
@@ -221,7 +250,11 @@ pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -
         &object_name(id, "control-plane"),
         json!({ "replicas": 1 }),
     );
-    let links = json!({ "infrastructureRef": reference(&infra_cluster), "controlPlaneRef": reference(&owner) });
+    let links = json!({
+        "infrastructureRef": reference(&infra_cluster),
+        "controlPlaneRef": reference(&owner),
+    });
+
     let template = object(
         INFRASTRUCTURE,
         capi["control_plane.infrastructure.kind"].text(),
@@ -229,8 +262,15 @@ pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -
         "",
         json!({ "template": { "spec": {} } }),
     );
-    let mut graph = json!({ "cluster": object(CORE, "Cluster", id, id.name(), links), "infraCluster": infra_cluster, "owner": owner, "infra": template });
+    let mut graph = json!({
+        "cluster": object(CORE, "Cluster", id, id.name(), links),
+        "infraCluster": infra_cluster,
+        "owner": owner,
+        "infra": template,
+    });
+
     wire::write_all(&fields::CLUSTER, settings, &mut graph);
+
     // The CRD refuses an empty list of ranges.
     for path in ["pods", "services", ""].map(|it| {
         format!("cluster.spec.clusterNetwork.{it}")
@@ -241,6 +281,7 @@ pub fn new_cluster(id: &ClusterId, settings: &Tree, version: Option<&Version>) -
             put(&mut graph, &path, Json::Null);
         }
     }
+
     finish_cluster(id, graph, &Json::Null, version)
 }
 
@@ -248,6 +289,7 @@ pub fn edited_cluster(id: &ClusterId, live: &Json, edit: &Edit) -> Json {
     let (settings, changed) = edit.over(&fields::CLUSTER, &decode::cluster_settings(live));
     let mut graph = live.clone();
     wire::write(&fields::CLUSTER, &settings, &changed, &mut graph);
+
     let asked = text_at(live, "owner.spec.version").and_then(|text| text.parse::<Version>().ok());
     let version = edit
         .version
@@ -264,6 +306,7 @@ fn finish_cluster(id: &ClusterId, mut graph: Json, live: &Json, version: Option<
     if let Some(version) = version {
         put(&mut graph, "owner.spec.version", format!("v{version}"));
     }
+
     rotate_machine_template(id, &mut graph, live);
     let template = reference(&graph["infra"]);
     put(
@@ -271,6 +314,7 @@ fn finish_cluster(id: &ClusterId, mut graph: Json, live: &Json, version: Option<
         "owner.spec.machineTemplate.spec.infrastructureRef",
         template,
     );
+
     if *at(&graph, "owner.spec.kubeadmConfigSpec") == json!({}) {
         put(&mut graph, "owner.spec.kubeadmConfigSpec", Json::Null);
     }

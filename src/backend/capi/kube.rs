@@ -42,8 +42,8 @@ impl Kube {
     }
 
     async fn discover(&self, op: &Op, path: &str) -> Result<Arc<Json>> {
-        // A kind that seems not to be served has no objects, so only the API server itself may say so. Its 404 here
-        // may be plain text, but it has an audit id.
+        // A kind that seems not to be served has no objects, so only the API server itself may say
+        // so. Its 404 here may be plain text, but it has an audit id.
         let fetch = async {
             let url = self
                 .api
@@ -75,7 +75,8 @@ impl Kube {
         kind: &str,
         namespace: &str,
     ) -> Result<Option<Collection<'_>>> {
-        // Older versions of Cluster API's own kinds lose data silently. Providers share a group but not its versions.
+        // Older versions of Cluster API's own kinds lose data silently. Providers share a group but
+        // not its versions.
         let versions = if [CORE, BOOTSTRAP].contains(&group) || kind == "KubeadmControlPlane" {
             vec![format!("{group}/v1beta2")]
         } else {
@@ -84,6 +85,7 @@ impl Kube {
                 .filter_map(|it| Some(text_at(it, "groupVersion")?.to_owned()))
                 .collect()
         };
+
         for api_version in versions {
             let document = self.discover(op, &api_version).await?;
             let mut names = items_at(&document, "resources")
@@ -100,6 +102,7 @@ impl Kube {
                 }));
             }
         }
+
         Ok(None)
     }
 
@@ -112,8 +115,8 @@ impl Kube {
     ) -> Result<Collection<'_>> {
         self.find_kind(op, group, kind, namespace).await?.ok_or_else(|| {
             Error::Blocked(format!(
-                "The management cluster at {} serves no {kind} in {group}. Check the spelling, and that its provider \
-                 is installed. kubepool needs Cluster API 1.11 or later.",
+                "The management cluster at {} serves no {kind} in {group}. Check the spelling, and \
+                 that its provider is installed. kubepool needs Cluster API 1.11 or later.",
                 self.api.base
             ))
         })
@@ -136,6 +139,7 @@ impl Kube {
         let (Some(group), Some(kind), Some(name)) = (group, kind, name) else {
             return Ok(Json::Null);
         };
+
         Ok(self
             .kind(op, group, kind, namespace)
             .await?
@@ -154,7 +158,8 @@ impl Kube {
             .await
     }
 
-    /// Makes an object that is `live`, or null, into `after`, and gives the result. A dry run changes nothing.
+    /// Makes an object that is `live`, or null, into `after`, and gives the result. A dry run
+    /// changes nothing.
     pub async fn write(&self, op: &Op, live: &Json, after: &Json, mode: WriteMode) -> Result<Json> {
         let live = if name_of(live) == name_of(after) {
             live
@@ -164,13 +169,16 @@ impl Kube {
         if live == after {
             return Ok(live.clone());
         }
+
         let collection = self.of(op, after).await?;
         let applied = collection
             .apply(op, MANAGER, manifest::manifest(live, after), mode)
             .await?;
+
         if mode == WriteMode::DryRun {
             return Ok(applied);
         }
+
         match manifest::leftovers(live, after, &applied) {
             Some(patch) => collection.merge(op, name_of(after), &patch).await,
             None => Ok(applied),
@@ -215,6 +223,7 @@ impl Collection<'_> {
         if mode == WriteMode::DryRun {
             query.push(("dryRun", "All"));
         }
+
         let request = Request::new(Method::PATCH, self.url(name_of(&manifest), &query))
             .body("application/apply-patch+yaml", manifest.to_string());
         match mode {
@@ -260,10 +269,12 @@ impl Collection<'_> {
                 .and_then(|it| text_at(it, "message"))
                 .map(|message| format!(" ({message})"))
                 .unwrap_or_default();
+
             waiter
                 .wait(&format!("{} {name} to go{reason}", self.kind))
                 .await?;
         }
+
         Ok(())
     }
 

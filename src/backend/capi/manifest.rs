@@ -19,13 +19,16 @@ pub fn owned(live: &Json) -> &Json {
         .map_or(&Json::Null, |entry| &entry["fieldsV1"])
 }
 
-/// What changes, with what we own already, since leaving that out would delete it. Others' fields stay theirs.
+/// What changes, with what we own already, since leaving that out would delete it. Others' fields
+/// stay theirs.
 pub fn manifest(live: &Json, after: &Json) -> Json {
     let mut manifest = extract(live, after, owned(live));
     for key in ["apiVersion", "kind"] {
         put(&mut manifest, key, after[key].clone());
     }
-    // An apply would re-create an object that has gone, or overwrite one that has moved on. The last two forbid it.
+
+    // An apply would re-create an object that has gone, or overwrite one that has moved on. The
+    // last two forbid it.
     for key in ["name", "namespace", "uid", "resourceVersion"] {
         put(
             &mut manifest,
@@ -33,6 +36,7 @@ pub fn manifest(live: &Json, after: &Json) -> Json {
             after["metadata"][key].clone(),
         );
     }
+
     manifest
 }
 
@@ -48,6 +52,7 @@ fn extract(live: &Json, after: &Json, owned: &Json) -> Json {
         if *value == live[key] && owned.is_null() {
             continue;
         }
+
         // A reference may be atomic, and sending half of one would lose the rest.
         let is_whole = !value.is_object()
             || !live[key].is_object()
@@ -58,10 +63,12 @@ fn extract(live: &Json, after: &Json, owned: &Json) -> Json {
         } else {
             extract(&live[key], value, owned)
         };
+
         if is_whole || value != json!({}) {
             kept.insert(key.clone(), value);
         }
     }
+
     kept.into()
 }
 

@@ -1,7 +1,8 @@
 //! Cluster API, through a management cluster's Kubernetes API, with v1beta2 and server-side apply.
 //!
-//! A cluster or a pool is several objects. They are handled as one JSON *graph* with a key for each, which the field
-//! tables map into, so that every write is a read, a change, and an apply of the difference.
+//! A cluster or a pool is several objects. They are handled as one JSON *graph* with a key for
+//! each, which the field tables map into, so that every write is a read, a change, and an apply of
+//! the difference.
 
 mod access;
 mod checks;
@@ -45,7 +46,8 @@ impl Backend for Capi {
     }
 
     fn provider_block(&self) -> Field {
-        let doc = "How to reach the management cluster, with the kubernetes provider's arguments and variables.";
+        let doc = "How to reach the management cluster, with the kubernetes provider's arguments \
+                   and variables.";
         settings::block(BACKEND, doc, kubernetes::settings())
     }
 

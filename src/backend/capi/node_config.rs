@@ -1,7 +1,8 @@
 //! How labels, taints and kubeadm's configuration reach the nodes of a MachineDeployment.
 //!
-//! Cluster API copies only a few label prefixes to running nodes. Every other label, and every taint, is given to
-//! the kubelet when it joins, so changing one takes a new bootstrap template and a rollout.
+//! Cluster API copies only a few label prefixes to running nodes. Every other label, and every
+//! taint, is given to the kubelet when it joins, so changing one takes a new bootstrap template and
+//! a rollout.
 
 use std::collections::BTreeMap;
 
@@ -61,6 +62,7 @@ pub fn read_labels(graph: &Json) -> Tree {
             .filter_map(|pair| pair.split_once('='))
             .map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())),
     );
+
     all.extend(
         at(graph, ANNOTATIONS)[labels::REPLACES]
             .as_str()
@@ -70,7 +72,8 @@ pub fn read_labels(graph: &Json) -> Tree {
 }
 
 fn joined(labels: impl IntoIterator<Item = (String, String)>) -> Option<String> {
-    // Valid keys and values have no commas or equals signs, so nothing here can add an argument of its own.
+    // Valid keys and values have no commas or equals signs, so nothing here can add an argument of
+    // its own.
     Some(
         labels
             .into_iter()
@@ -91,15 +94,18 @@ pub fn write_labels(wanted: &Tree, graph: &mut Json) {
     {
         put_key(graph, MACHINE_LABELS, key, wanted_map.get(key).cloned());
     }
+
     put_key(
         graph,
         ANNOTATIONS,
         labels::REPLACES,
         wanted_map.get(labels::REPLACES).cloned(),
     );
+
     if !only_propagated_differ(&before, wanted) {
         let mut arguments = items_at(graph, KUBELET_ARGUMENTS).to_vec();
         arguments.retain(|argument| argument["name"] != "node-labels");
+
         let value = joined(
             wanted_map
                 .into_iter()
@@ -124,7 +130,8 @@ pub fn read_taints(graph: &Json) -> Tree {
     )
 }
 
-/// Native taints need a feature gate, so none is added, but one that is there and still wanted stays as it is.
+/// Native taints need a feature gate, so none is added, but one that is there and still wanted
+/// stays as it is.
 pub fn write_taints(wanted: &Tree, graph: &mut Json) {
     let mut wanted = Taint::all_in(wanted);
     let mut native = items_at(graph, NATIVE_TAINTS).to_vec();
@@ -141,7 +148,8 @@ pub fn write_taints(wanted: &Tree, graph: &mut Json) {
     );
 }
 
-/// The autoscaler does not read bootstrap configuration, and needs these to scale a pool up from zero.
+/// The autoscaler does not read bootstrap configuration, and needs these to scale a pool up from
+/// zero.
 pub fn advertise(graph: &mut Json, autoscaling: &Tree) {
     let labels = joined(
         read_labels(graph)
@@ -149,6 +157,7 @@ pub fn advertise(graph: &mut Json, autoscaling: &Tree) {
             .into_iter()
             .filter(|(key, _)| key != labels::REPLACES),
     );
+
     let taints: Vec<_> = Taint::all_in(&read_taints(graph))
         .iter()
         .map(|it| format!("{}={}:{}", it.key, it.value, it.effect))
@@ -208,6 +217,7 @@ pub fn write_spec(patch: &Tree, graph: &mut Json) {
     let mut spec = at(graph, path).clone();
     json_patch::merge(&mut spec, &document::of(patch));
     put(graph, path, spec);
+
     // A merge patch replaces a list whole, and the pool's labels are in this one.
     let arguments = items_at(graph, KUBELET_ARGUMENTS);
     if let Some(labels) = labels
@@ -221,8 +231,9 @@ pub fn write_spec(patch: &Tree, graph: &mut Json) {
     }
 }
 
-/// CAPZ makes a Secret for each machine template, under the template's name, and deletes it with the template. So
-/// files that name any such Secret are pointed at the current template's. `previous` is the one it had before.
+/// CAPZ makes a Secret for each machine template, under the template's name, and deletes it with
+/// the template. So files that name any such Secret are pointed at the current template's.
+/// `previous` is the one it had before.
 pub fn follow_template_secret(graph: &mut Json, cluster: &str, previous: &Json) {
     let (path, own, old) = (
         spec_path(graph),
@@ -230,6 +241,7 @@ pub fn follow_template_secret(graph: &mut Json, cluster: &str, previous: &Json) 
         template_secret(previous),
     );
     let mut spec = at(graph, path).clone();
+
     let mut alias = None;
     for name in secret_names(&mut spec) {
         let text = name.as_str().unwrap_or_default().to_owned();
@@ -240,6 +252,7 @@ pub fn follow_template_secret(graph: &mut Json, cluster: &str, previous: &Json) 
             *name = own.as_str().into();
         }
     }
+
     put(graph, path, spec);
     if let Some(alias) = alias
         && alias != own

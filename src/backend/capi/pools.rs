@@ -21,7 +21,8 @@ const LINKS: [(&str, &str); 2] = [
     ("bootstrap", "spec.template.spec.bootstrap.configRef"),
 ];
 
-/// Holds `replicas` for the autoscaler, so that our giving the field up cannot remove it and shrink the pool.
+/// Holds `replicas` for the autoscaler, so that our giving the field up cannot remove it and shrink
+/// the pool.
 const CARETAKER: &str = "kubepool-autoscaler-handover";
 
 /// What has become of the pool whose leftovers are swept.
@@ -57,6 +58,7 @@ impl Pools<'_> {
         ]
         .concat();
         owners.retain(|owner| owner["spec"]["clusterName"] == self.cluster.name());
+
         let mut lists: HashMap<String, Vec<Json>> = HashMap::new();
         let mut graphs = Vec::new();
         for owner in owners {
@@ -67,6 +69,7 @@ impl Pools<'_> {
                 if !kind.is_empty() && !lists.contains_key(kind) {
                     lists.insert(kind.to_owned(), self.list(group, kind, "").await?);
                 }
+
                 graph[key] = lists
                     .get(kind)
                     .into_iter()
@@ -75,9 +78,11 @@ impl Pools<'_> {
                     .cloned()
                     .into();
             }
+
             graph["owner"] = owner;
             graphs.push(graph);
         }
+
         Ok(graphs)
     }
 
@@ -114,6 +119,7 @@ impl Pools<'_> {
                 }
             }
         }
+
         let is_autoscaled = decode::pool_settings(&after)["autoscaling"].is_set();
         let (live, after) = (live["owner"].clone(), after["owner"].take());
         if mode == WriteMode::DryRun || !is_autoscaled {
@@ -123,15 +129,18 @@ impl Pools<'_> {
                 .await
                 .map(drop);
         }
+
         if live.is_null() {
             let created = self.kube.write(self.op, &live, &after, mode).await?;
             return self.write_autoscaled(created.clone(), created).await;
         }
+
         self.write_autoscaled(live, after).await
     }
 
-    /// An earlier bootstrap template may still be there under this name, and unlike a machine template it can have been
-    /// edited since. Gives it the content that its name stands for. False if there is none.
+    /// An earlier bootstrap template may still be there under this name, and unlike a machine
+    /// template it can have been edited since. Gives it the content that its name stands for. False
+    /// if there is none.
     async fn restore(&self, template: &Json) -> Result<bool> {
         let Some(earlier) = self
             .kube
@@ -142,6 +151,7 @@ impl Pools<'_> {
         else {
             return Ok(false);
         };
+
         let mut restored = earlier.clone();
         restored["spec"] = template["spec"].clone();
         self.kube
@@ -150,11 +160,15 @@ impl Pools<'_> {
             .map(|_| true)
     }
 
-    /// Writes an owner whose `replicas` belong to the autoscaler. They are touched only to honour new bounds.
+    /// Writes an owner whose `replicas` belong to the autoscaler. They are touched only to honour
+    /// new bounds.
     async fn write_autoscaled(&self, mut live: Json, mut after: Json) -> Result<()> {
         let is_ours = !manifest::owned(&live)["f:spec"]["f:replicas"].is_null();
         if is_ours || live["spec"]["replicas"] != after["spec"]["replicas"] {
-            let metadata = json!({ "name": name_of(&live), "resourceVersion": live["metadata"]["resourceVersion"] });
+            let metadata = json!({
+                "name": name_of(&live),
+                "resourceVersion": live["metadata"]["resourceVersion"],
+            });
             let handover =
                 json!({ "metadata": metadata, "spec": { "replicas": after["spec"]["replicas"] } });
             live = self
@@ -163,11 +177,14 @@ impl Pools<'_> {
                 .await?
                 .apply(self.op, CARETAKER, handover, WriteMode::Real)
                 .await?;
+
             for key in ["resourceVersion", "generation", "managedFields"] {
                 after["metadata"][key] = live["metadata"][key].clone();
             }
+
             put(&mut live, "spec.replicas", Json::Null);
             put(&mut after, "spec.replicas", Json::Null);
+
             // Even with nothing else to change, one more apply is needed to give the field up.
             if live == after {
                 let collection = self.kube.of(self.op, &live).await?;
@@ -182,6 +199,7 @@ impl Pools<'_> {
                     .map(drop);
             }
         }
+
         self.kube
             .write(self.op, &live, &after, WriteMode::Real)
             .await
@@ -205,8 +223,8 @@ impl Pools<'_> {
         Ok(sets)
     }
 
-    /// Once a drain times out, its machine is deleted regardless. An object that is being deleted no longer hands its
-    /// timeouts down, so each level is told.
+    /// Once a drain times out, its machine is deleted regardless. An object that is being deleted
+    /// no longer hands its timeouts down, so each level is told.
     pub async fn cut_drain_short(&self, owner: &Json) -> Result<()> {
         let machine = json!({ "spec": { "deletion": { "nodeDrainTimeoutSeconds": 1 } } });
         let template = json!({ "spec": { "template": machine } });
@@ -224,10 +242,12 @@ impl Pools<'_> {
                     .await?;
             }
         }
+
         Ok(())
     }
 
-    /// Gives [`Error::Again`] until the rollout is really done. A failure counts only after `stale_until`.
+    /// Gives [`Error::Again`] until the rollout is really done. A failure counts only after
+    /// `stale_until`.
     pub async fn check_ready(&self, name: &str, stale_until: Instant) -> Result<()> {
         let graph = self
             .find(name)
@@ -243,10 +263,12 @@ impl Pools<'_> {
                 message: reason.to_owned(),
             });
         }
+
         let owner = &graph["owner"];
         if let Some(doing) = decode::pool_rollout(&graph) {
             return Err(Error::again(format!("pool {name} ({doing})")));
         }
+
         // The counters may lag a change of template.
         let is_old = |set: &Json| {
             LINKS
@@ -264,24 +286,29 @@ impl Pools<'_> {
         Ok(())
     }
 
-    /// Deletes the templates that we made for this pool and that neither it nor any of its machines uses.
+    /// Deletes the templates that we made for this pool and that neither it nor any of its machines
+    /// uses.
     pub async fn sweep(&self, graph: &Json, fate: Fate) -> Result<()> {
         let owner = &graph["owner"];
         let kind = text_at(owner, "spec.template.spec.infrastructureRef.kind").unwrap_or_default();
         if Shape::of_kind(kind).is_managed() {
-            // Cluster API deletes an infrastructure pool with its owner, but only once it has adopted it.
+            // Cluster API deletes an infrastructure pool with its owner, but only once it has
+            // adopted it.
             let infra = &graph["infra"];
             if fate == Fate::Stays || !infra.is_object() {
                 return Ok(());
             }
+
             let collection = self.kube.of(self.op, infra).await?;
             collection.delete(self.op, name_of(infra)).await?;
             return collection.await_removal(self.op, name_of(infra)).await;
         }
+
         let mut users = self.active_sets(owner).await?;
         if fate == Fate::Stays {
             users.push(owner.clone());
         }
+
         for ((_, path), (group, kind)) in LINKS
             .iter()
             .zip([(INFRASTRUCTURE, kind), (BOOTSTRAP, "KubeadmConfigTemplate")])
@@ -293,6 +320,7 @@ impl Pools<'_> {
             self.sweep_kind(group, kind, name_of(owner), &in_use)
                 .await?;
         }
+
         Ok(())
     }
 
@@ -322,7 +350,12 @@ impl Pools<'_> {
 /// Has a new object go with its cluster, as Cluster API would arrange a little later.
 pub fn adopt(object: &mut Json, cluster: &Json) {
     if object["metadata"]["uid"].is_null() && cluster["metadata"]["uid"].is_string() {
-        let reference = json!({ "apiVersion": cluster["apiVersion"], "kind": "Cluster", "name": name_of(cluster), "uid": cluster["metadata"]["uid"] });
+        let reference = json!({
+            "apiVersion": cluster["apiVersion"],
+            "kind": "Cluster",
+            "name": name_of(cluster),
+            "uid": cluster["metadata"]["uid"],
+        });
         put(object, "metadata.ownerReferences", json!([reference]));
     }
 }

@@ -1,4 +1,5 @@
-//! What can be refused once the management cluster is asked, by a server-side dry run among other things.
+//! What can be refused once the management cluster is asked, by a server-side dry run among other
+//! things.
 
 use serde_json::Value as Json;
 
@@ -52,7 +53,8 @@ fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
                 .message
                 .contains("spotMarketOptions: field not declared") =>
         {
-            let detail = "The installed CRD has no spotMarketOptions. Upgrade the infrastructure provider to a release that has, or remove spot.";
+            let detail = "The installed CRD has no spotMarketOptions. Upgrade the infrastructure \
+                          provider to a release that has, or remove spot.";
             findings.error(
                 "spot",
                 "The management cluster cannot do spot for this kind",
@@ -83,6 +85,7 @@ pub async fn cluster(
     {
         return Ok(());
     }
+
     let is_roll =
         |path: &String| path.starts_with("capi.control_plane.") && !path.ends_with("replicas");
     if !review.hops.is_empty() || review.changed.iter().any(is_roll) {
@@ -98,6 +101,7 @@ pub async fn cluster(
             "They are replaced one at a time.",
         );
     }
+
     let edit = edit(review.settings, review.changed, review.hops.first());
     let attempt = async || {
         let live = clusters.graph(clusters.writable().await?).await?;
@@ -122,6 +126,7 @@ async fn new_cluster(
             detail,
         );
     }
+
     for path in ["capi.infrastructure", "capi.control_plane.infrastructure"]
         .into_iter()
         .filter(|path| config[path].is_null())
@@ -132,9 +137,11 @@ async fn new_cluster(
             format!("A new cluster needs {path} with its kind and spec."),
         );
     }
+
     if findings.has_errors() || review.hops.is_empty() || !config["capi"].is_wholly_known() {
         return Ok(());
     }
+
     let id = match clusters.object().await? {
         Some(_) => cluster_id(namespace(review.id), STAND_IN),
         None => review.id.clone(),
@@ -160,10 +167,13 @@ pub async fn pool(
         && !shape.is_managed()
     {
         let detail = format!(
-            "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster API adds machines \
-             only at the control plane's minor, so this pool cannot grow, roll or replace a lost node until it is upgraded."
+            "The pool is at {pool} and the control plane at {control_plane}. With kubeadm, Cluster \
+             API adds machines only at the control plane's minor, so this pool cannot grow, roll \
+             or replace a lost node until it is upgraded."
         );
-        // A replacement under one name would delete working machines, and then wait in vain for new ones.
+
+        // A replacement under one name would delete working machines, and then wait in vain for new
+        // ones.
         let namesake = review
             .live
             .and_then(|live| live.pool(review.config["name"].text()));
@@ -171,14 +181,17 @@ pub async fn pool(
             && review.config["capi.wait_for_ready"].is_true()
             && namesake
                 .is_some_and(|it| it.observed.health == Health::Ready && it.node_count > Some(0));
+
         let advice = format!(
-            " Replacing it would lose its nodes, so first write orchestrator_version = \"{control_plane}\"."
+            " Replacing it would lose its nodes, so first write orchestrator_version = \
+             \"{control_plane}\"."
         );
         let detail = if loses_nodes {
             detail + &advice
         } else {
             detail
         };
+
         findings.add(
             Severity::error_if(loses_nodes),
             "orchestrator_version",
@@ -186,6 +199,7 @@ pub async fn pool(
             detail,
         );
     }
+
     let is_written =
         review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
     if !is_written
@@ -195,6 +209,7 @@ pub async fn pool(
     {
         return Ok(());
     }
+
     if shape == Shape::Rosa && review.current.is_none() && review.config["spot"].is_set() {
         rules::rosa::check_spot_gate(review, findings);
     }
@@ -204,6 +219,7 @@ pub async fn pool(
     let Some(current) = review.current else {
         return new_pool(pools, review, findings).await;
     };
+
     let edit = edit(review.settings, review.changed, review.target);
     let members = review
         .live
@@ -222,6 +238,7 @@ pub async fn pool(
         };
         judge(persist!(pools.op, attempt().await), findings)?;
     }
+
     Ok(())
 }
 
@@ -236,10 +253,12 @@ async fn new_pool(
         str::len,
     );
     if cluster.name().len() + 1 + longest > 63 {
-        let detail = "The cluster's name and the pool's together become a label, which holds 63 characters. Shorten the pool's.";
+        let detail = "The cluster's name and the pool's together become a label, which holds 63 \
+                      characters. Shorten the pool's.";
         findings.error("name", "The name is too long", detail);
         return Ok(());
     }
+
     let name = config["name"]
         .str()
         .filter(|name| review.live.is_none_or(|live| live.pool(name).is_none()))
@@ -252,6 +271,7 @@ async fn new_pool(
         count,
         role: review.role,
     };
+
     let new = graph::new_pool(cluster, &new);
     let dry_run = pools
         .write(&Json::Null, new, &Json::Null, WriteMode::DryRun)

@@ -18,7 +18,8 @@ use crate::backend::{
 };
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Tree, Version};
 
-/// An infrastructure pool's status has no generation, so for this long it may be about the spec before our write.
+/// An infrastructure pool's status has no generation, so for this long it may be about the spec
+/// before our write.
 const TIME_TO_RECONCILE: Duration = Duration::from_secs(120);
 
 pub struct CapiService {
@@ -79,6 +80,7 @@ async fn complete_cluster(
     {
         after[key] = object.clone();
     }
+
     clusters.write(&live, after, WriteMode::Real).await
 }
 
@@ -93,6 +95,7 @@ async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
         .await?;
         return Err(Error::again("the cluster's missing objects"));
     }
+
     let after = graph::edited_cluster(clusters.id, &live, edit);
     if after != live && live["owner"]["kind"] != "KubeadmControlPlane" {
         return Err(Error::Blocked(format!(
@@ -100,6 +103,7 @@ async fn edit_cluster(clusters: &Clusters<'_>, edit: &Edit) -> Result<()> {
             live["owner"]["kind"]
         )));
     }
+
     clusters.write(&live, after, WriteMode::Real).await
 }
 
@@ -118,6 +122,7 @@ async fn edit_pool(
     if after == live {
         return Ok(!decode::pool(&live).observed.version_is_settled);
     }
+
     check_writable(&live["owner"])?;
     pools
         .write(&live, after, &clusters.writable().await?, WriteMode::Real)
@@ -138,8 +143,10 @@ async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) ->
             .get(pools.op, name_of(object))
             .await
     };
-    // Templates are named by their content, so finding one there is harmless. So is an infrastructure pool that a
-    // create of ours left without its owner: no controller has taken it up.
+
+    // Templates are named by their content, so finding one there is harmless. So is an
+    // infrastructure pool that a create of ours left without its owner: no controller has taken it
+    // up.
     let is_in_use =
         |infra: Json| !objects::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
     let is_taken = pools.find(&pool.name).await?.is_some()
@@ -160,6 +167,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, settings: &Tree) -> Result<(
                 .is_some_and(|it| decode::managed_failure(&it).is_some()),
         )
     };
+
     if waits(settings) || has_failed().await? {
         let stale_until = Instant::now()
             + if pools.op.has_written() {
@@ -169,6 +177,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, settings: &Tree) -> Result<(
             };
         persist!(pools.op, pools.check_ready(name, stale_until).await)?;
     }
+
     match pools.find(name).await? {
         Some(graph) => pools.sweep(&graph, Fate::Stays).await,
         None => Ok(()),
@@ -238,6 +247,7 @@ impl Service for CapiService {
         {
             return Err(Error::Taken);
         }
+
         persist!(
             op,
             complete_cluster(&clusters, &cluster.settings, cluster.version.as_ref()).await
@@ -248,10 +258,12 @@ impl Service for CapiService {
     async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
         let (clusters, pools) = self.open(op, id).await?;
         persist!(op, edit_cluster(&clusters, edit).await)?;
+
         let graph = persist!(op, clusters.ready().await)?;
         let Some(kind) = graph["infra"]["kind"].as_str() else {
             return Ok(());
         };
+
         pools
             .sweep_kind(
                 INFRASTRUCTURE,
@@ -262,7 +274,8 @@ impl Service for CapiService {
             .await
     }
 
-    /// Only the Cluster is deleted. Cluster API then takes the rest down in an order that strands nothing.
+    /// Only the Cluster is deleted. Cluster API then takes the rest down in an order that strands
+    /// nothing.
     async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
         let (clusters, _) = self.open(op, id).await?;
         let Some(cluster) = clusters.object().await? else {
@@ -271,6 +284,7 @@ impl Service for CapiService {
         if let Some(why) = decode::obstacle(&cluster) {
             return Err(Error::Blocked(why));
         }
+
         let collection = clusters.collection().await?;
         collection.delete(op, id.name()).await?;
         collection.await_removal(op, id.name()).await
@@ -310,6 +324,7 @@ impl Service for CapiService {
         let Some(graph) = pools.find(name).await? else {
             return Ok(());
         };
+
         let owner = &graph["owner"];
         let obstacle = clusters
             .object()
@@ -320,10 +335,12 @@ impl Service for CapiService {
         if let Some(why) = obstacle {
             return Err(Error::Blocked(why));
         }
+
         let collection = pools.kube.of(op, owner).await?;
         if ignore_budgets {
             pools.cut_drain_short(owner).await?;
         }
+
         collection.delete(op, name_of(owner)).await?;
         collection.await_removal(op, name_of(owner)).await?;
         pools.sweep(&graph, Fate::Gone).await

@@ -32,7 +32,8 @@ impl Shape {
         Self::Rosa,
     ];
 
-    /// While the kind is unknown, the shape with the most arguments stands in, so that none is refused too early.
+    /// While the kind is unknown, the shape with the most arguments stands in, so that none is
+    /// refused too early.
     pub fn of(pool: &Tree) -> Self {
         pool["capi.infrastructure.kind"]
             .str()
@@ -57,7 +58,8 @@ impl Shape {
         }
     }
 
-    /// Whether the pool is a MachinePool, which a cloud scales and rolls, and not a MachineDeployment.
+    /// Whether the pool is a MachinePool, which a cloud scales and rolls, and not a
+    /// MachineDeployment.
     pub fn is_managed(self) -> bool {
         matches!(self, Self::Aks | Self::Rosa)
     }

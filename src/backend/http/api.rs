@@ -18,7 +18,8 @@ pub struct Api {
     pub base: Url,
     pub authorize: Arc<dyn Authorize>,
     pub explain: fn(&Reply) -> Refusal,
-    /// Whether an error says that the object does not exist. A bare 404 may come from anything on the way.
+    /// Whether an error says that the object does not exist. A bare 404 may come from anything on
+    /// the way.
     pub is_not_found: fn(&Refusal) -> bool,
     /// Whether a 5xx reply is a refusal and not a passing fault.
     pub is_final: fn(&Reply) -> bool,
@@ -36,6 +37,7 @@ impl Api {
             path.pop_if_empty()
                 .extend(segments.into_iter().filter(|segment| !segment.is_empty()));
         }
+
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
@@ -58,6 +60,7 @@ impl Api {
                 self.base
             )));
         }
+
         let mut rejected: Option<String> = None;
         let mut renewals = 0;
         loop {
@@ -70,10 +73,13 @@ impl Api {
             if reply.is_success() {
                 return Ok(reply);
             }
-            // A token can expire or be revoked before its time, and its successor can expire in a long backoff.
+
+            // A token can expire or be revoked before its time, and its successor can expire in a
+            // long backoff.
             if reply.status != 401 || header.is_none() || header == rejected || renewals == 3 {
                 return Err(Error::Refused(Box::new((self.explain)(&reply))));
             }
+
             (rejected, renewals) = (header, renewals + 1);
         }
     }
@@ -98,7 +104,8 @@ impl Api {
         }
     }
 
-    /// Gathers the items under `key` from every page. `next` gives the page after one, or `None` after the last.
+    /// Gathers the items under `key` from every page. `next` gives the page after one, or `None`
+    /// after the last.
     pub async fn pages(
         &self,
         op: &Op,
@@ -115,12 +122,14 @@ impl Api {
                 Some(Json::Null) => {}
                 _ => return Err(Error::Malformed(format!("a list has no {key:?}."))),
             }
+
             match following {
                 Some(following) if following != url => url = following,
                 Some(_) => break,
                 None => return Ok(items),
             }
         }
+
         Err(Error::Malformed(format!(
             "a list does not end within the limit of {MOST_PAGES} pages."
         )))

@@ -56,13 +56,14 @@ impl Http {
         })
     }
 
-    /// Sends a request. Reads are repeated through passing faults. A write is sent once and gives [`Error::Again`],
-    /// because its body may be stale by then and it may have landed.
+    /// Sends a request. Reads are repeated through passing faults. A write is sent once and gives
+    /// [`Error::Again`], because its body may be stale by then and it may have landed.
     pub async fn send(&self, op: &Op, request: &Request) -> Result<Reply> {
         self.send_unless(op, request, |_| false).await
     }
 
-    /// Like [`Self::send`], for a service that also uses a 5xx status for refusals that `is_final` recognises.
+    /// Like [`Self::send`], for a service that also uses a 5xx status for refusals that `is_final`
+    /// recognises.
     pub(super) async fn send_unless(
         &self,
         op: &Op,
@@ -72,6 +73,7 @@ impl Http {
         let (mut waiter, mut tries) = (op.waiter(), 0);
         let (summary, had_written) = (request.summary(), op.has_written());
         let awaited = format!("the reply to {summary}");
+
         loop {
             tries += 1;
             let outcome = op.run(&awaited, async {
@@ -82,12 +84,14 @@ impl Http {
                 Ok(reply) => {
                     tracing::debug!(status = reply.status, write = request.is_write, "{summary}");
                     self.has_answered.store(true, Ordering::Relaxed);
+
                     if (300..500).contains(&reply.status) || is_final(&reply) {
                         op.set_written(had_written);
                     }
                     if !reply.is_passing_fault() || is_final(&reply) {
                         return Ok(reply);
                     }
+
                     let said: String = String::from_utf8_lossy(&reply.body)
                         .chars()
                         .take(400)
@@ -119,10 +123,12 @@ impl Http {
                     (cause, None, !request.is_write)
                 }
             };
+
             let reason = format!("{summary} to get through (last answer: {})", cause.trim());
             if !is_repeatable {
                 return Err(Error::Again { reason, after });
             }
+
             waiter.wait_at_least(&reason, after).await?;
         }
     }
@@ -131,18 +137,22 @@ impl Http {
         let mut builder = self
             .client(&request.url)?
             .request(request.method.clone(), request.url.clone());
+
         for (name, value) in &request.headers {
             builder = builder.header(name, value);
         }
+
         builder = match &request.body {
             Some(body) => builder.body(body.clone()),
             // Azure's gateway answers 411 to a POST that does not state its length.
             None if request.method == Method::POST => builder.header("content-length", "0"),
             None => builder,
         };
+
         let mut response = builder.send().await.map_err(classify)?;
         let mut body = Vec::new();
         let announced = response.content_length().unwrap_or(0);
+
         while let Some(chunk) = response
             .chunk()
             .await
@@ -157,6 +167,7 @@ impl Http {
                 return Err(Mishap::Permanent(Error::Malformed(limit)));
             }
         }
+
         Ok(Reply {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),
@@ -183,6 +194,7 @@ impl Http {
                 None => builder.build(),
             }
         };
+
         let client = if is_direct {
             &self.direct
         } else {

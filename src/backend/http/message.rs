@@ -102,6 +102,7 @@ impl Reply {
                 .duration_since(SystemTime::now())
                 .ok()
         };
+
         text.parse::<u32>()
             .ok()
             .map(|seconds| Duration::from_secs(seconds.into()))

@@ -16,8 +16,9 @@ use rustls::{
 
 use crate::backend::{Error, Result};
 
-/// The usual checks, with one addition that Go's clients have and users therefore expect: a server may present a
-/// trusted certificate itself, even one marked as a CA, as `openssl req -x509` makes them.
+/// The usual checks, with one addition that Go's clients have and users therefore expect: a server
+/// may present a trusted certificate itself, even one marked as a CA, as `openssl req -x509` makes
+/// them.
 #[derive(Debug)]
 pub struct Trust {
     trusted: Vec<CertificateDer<'static>>,
@@ -95,6 +96,7 @@ impl ServerCertVerifier for Trust {
             )) if self.trusted.iter().any(|trusted| trusted == presented) => {}
             chain => chain?,
         }
+
         verify_server_name(&parsed, self.name.as_ref().unwrap_or(name))?;
         Ok(ServerCertVerified::assertion())
     }

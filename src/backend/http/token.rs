@@ -37,6 +37,7 @@ pub async fn ask(http: &Http, op: &Op, request: Request, who: &str) -> Result<Js
     if reply.is_success() {
         return reply.json();
     }
+
     let body = reply.json().unwrap_or_default();
     let reason = ["error_description", "message", "error"]
         .iter()
@@ -44,6 +45,7 @@ pub async fn ask(http: &Http, op: &Op, request: Request, who: &str) -> Result<Js
     let reason = reason
         .and_then(|text| text.lines().next())
         .unwrap_or("no reason given");
+
     Err(Error::SignIn(format!(
         "{who} refused the sign-in (HTTP {}): {reason}",
         reply.status
@@ -90,12 +92,14 @@ impl<S: SignIn> Authorize for Renewing<S> {
             Held::Refusal(error) => return Err(error.clone()),
             _ => {}
         }
+
         let token = self.source.token(op).await.inspect_err(|error| {
             if matches!((error, &*held), (Error::SignIn(_), Held::Nothing)) {
                 *held = Held::Refusal(error.clone());
             }
         })?;
         let lifetime = token.lifetime.min(LONGEST_USE);
+
         let header = format!("Bearer {}", token.secret);
         *held = Held::Header(
             header.clone(),

@@ -13,6 +13,12 @@ use crate::backend::{Credentials, Error, Result};
 use crate::model::Tree;
 use crate::model::field::{Field, Format};
 
+const NO_CLUSTER: &str = "No management cluster is set. These were tried in order:\n  \
+    - a kubeconfig: needs KUBE_CONFIG_PATH or KUBECONFIG\n  \
+    - an address: needs KUBE_HOST\n  \
+    - in-cluster: needs a pod\n\n\
+    Each variable has an argument in the provider's capi block.";
+
 pub fn settings() -> Vec<Setting> {
     let (text, secret) = (Setting::text, Setting::secret);
     let exec = vec![
@@ -25,6 +31,7 @@ pub fn settings() -> Vec<Setting> {
         Field::list("args", Format::Any, "Its arguments."),
         Field::map("env", "Further environment variables for it."),
     ];
+
     vec![
         text("config_path", &["KUBE_CONFIG_PATH"], "A kubeconfig file."),
         Setting::new(
@@ -103,6 +110,7 @@ fn read_files(settings: &Tree) -> Result<Option<Json>> {
     let Some(first) = paths.first() else {
         return Ok(None);
     };
+
     let mut merged = Kubeconfig::default();
     for path in paths
         .iter()
@@ -117,6 +125,7 @@ fn read_files(settings: &Tree) -> Result<Option<Json>> {
         })?;
         merged = merged.merge(file).map_err(sign_in_failed)?;
     }
+
     serde_json::to_value(merged)
         .map(Some)
         .map_err(sign_in_failed)
@@ -129,6 +138,7 @@ fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
         let Some(name) = name else {
             return Ok(json!({}));
         };
+
         all.iter()
             .find(|entry| entry["name"] == name)
             .map(|entry| entry[kind].clone())
@@ -143,6 +153,7 @@ fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
                 ))
             })
     };
+
     let only = if let [only] = items_at(kubeconfig, "contexts") {
         text_at(only, "name")
     } else {
@@ -155,6 +166,7 @@ fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
             .or(text_at(kubeconfig, "current-context"))
             .or(only),
     )?;
+
     let cluster = entry(
         "cluster",
         settings["config_context_cluster"]
@@ -176,22 +188,20 @@ fn select(kubeconfig: &Json, settings: &Tree) -> Result<(Json, Json)> {
 pub async fn load(settings: &Tree) -> Result<kube::Config> {
     let files = read_files(settings)?;
     if files.is_none() && settings["host"].is_null() {
-        return match variable("KUBERNETES_SERVICE_HOST") {
-            Some(_) => kube::Config::incluster().map_err(|error| sign_in_failed(format!("in-cluster: {error}"))),
-            None => Err(Error::SignIn(
-                "No management cluster is set. These were tried in order:\n  - a kubeconfig: needs KUBE_CONFIG_PATH or \
-                 KUBECONFIG\n  - an address: needs KUBE_HOST\n  - in-cluster: needs a pod\n\nEach variable has an \
-                 argument in the provider's capi block."
-                    .to_owned(),
-            )),
-        };
+        if variable("KUBERNETES_SERVICE_HOST").is_none() {
+            return Err(Error::SignIn(NO_CLUSTER.to_owned()));
+        }
+        return kube::Config::incluster()
+            .map_err(|error| sign_in_failed(format!("in-cluster: {error}")));
     }
+
     let (mut cluster, mut user) = select(&files.unwrap_or_default(), settings)?;
     let pem = |name: &str| {
         settings[name]
             .str()
             .map(|pem| Json::from(STANDARD.encode(pem)))
     };
+
     let plain = |name: &str| settings[name].is_set().then(|| settings[name].to_json());
     let host = settings["host"].str().map(|host| {
         if host.contains("://") {
@@ -200,6 +210,7 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
             format!("https://{host}").into()
         }
     });
+
     for (key, value) in [
         ("server", host),
         ("certificate-authority-data", pem("cluster_ca_certificate")),
@@ -211,6 +222,7 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
             put(&mut cluster, key, value);
         }
     }
+
     let given = [
         ("token", plain("token")),
         ("client-certificate-data", pem("client_certificate")),
@@ -223,20 +235,28 @@ pub async fn load(settings: &Tree) -> Result<kube::Config> {
             .filter_map(|(key, value)| Some((key, value?)))
             .collect();
     }
+
     if !user["as"].is_null() {
         return Err(Error::SignIn(
-            "The kubeconfig impersonates another user, which kubepool cannot. Use that user's own context.".to_owned(),
+            "The kubeconfig impersonates another user, which kubepool cannot. Use that user's own \
+             context."
+                .to_owned(),
         ));
     }
+
     // A provider has no terminal, and its standard streams belong to the CLI.
     if let Some(exec) = user.get_mut("exec") {
         put(exec, "interactiveMode", "Never");
     }
+
     let single = json!({
-        "current-context": "it", "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
-        "clusters": [{ "name": "it", "cluster": cluster }], "users": [{ "name": "it", "user": user }],
+        "current-context": "it",
+        "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
+        "clusters": [{ "name": "it", "cluster": cluster }],
+        "users": [{ "name": "it", "user": user }],
     });
     let single = serde_json::from_value(single).map_err(sign_in_failed)?;
+
     kube::Config::from_custom_kubeconfig(single, &KubeConfigOptions::default())
         .await
         .map_err(sign_in_failed)
@@ -246,14 +266,18 @@ fn plugin(exec: &Tree) -> Option<Json> {
     if !exec.is_set() {
         return None;
     }
+
     let env: Json = exec["env"]
         .string_map()
         .iter()
         .map(|(name, value)| json!({ "name": name, "value": value }))
         .collect();
-    Some(
-        json!({ "apiVersion": exec["api_version"].text(), "command": exec["command"].text(), "args": exec["args"].to_json(), "env": env }),
-    )
+    Some(json!({
+        "apiVersion": exec["api_version"].text(),
+        "command": exec["command"].text(),
+        "args": exec["args"].to_json(),
+        "env": env,
+    }))
 }
 
 pub fn decoded(base64: &Json) -> Result<String> {
@@ -263,8 +287,8 @@ pub fn decoded(base64: &Json) -> Result<String> {
         .ok_or_else(|| Error::Malformed("it holds no kubeconfig.".to_owned()))
 }
 
-/// The credentials written into a kubeconfig that a service sent. Any plugin or file that it names is ignored:
-/// a service does not get to run programs here.
+/// The credentials written into a kubeconfig that a service sent. Any plugin or file that it names
+/// is ignored: a service does not get to run programs here.
 pub fn credentials_in(kubeconfig: &str) -> Result<Credentials> {
     let parsed = serde_saphyr::from_str(kubeconfig)
         .map_err(|_| Error::Malformed("its kubeconfig is not YAML.".to_owned()))?;

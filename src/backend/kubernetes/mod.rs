@@ -1,5 +1,5 @@
-//! A client for any Kubernetes API. `kube` reads kubeconfigs and signs in, and requests go through our own HTTP layer,
-//! so that they have the same limits, retries and deadlines as every other.
+//! A client for any Kubernetes API. `kube` reads kubeconfigs and signs in, and requests go through
+//! our own HTTP layer, so that they have the same limits, retries and deadlines as every other.
 
 mod config;
 
@@ -51,6 +51,7 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
         &config.cluster_url.to_string(),
         "The Kubernetes API's address",
     )?;
+
     let for_tls = config.clone();
     let mut tls = blocking(op, move || for_tls.rustls_client_config()).await?;
     if !config.accept_invalid_certs {
@@ -64,10 +65,13 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
             .clone()
             .map(|all| all.into_iter().map(Into::into).collect()));
         let trust = own.map_or_else(|| Trust::system(Vec::new()), Trust::only);
+
         tls.dangerous()
             .set_certificate_verifier(Arc::new(trust.expecting(config.tls_server_name.as_deref())));
     }
-    // `kube` copies the environment's proxy into the configuration, where NO_PROXY would no longer apply.
+
+    // `kube` copies the environment's proxy into the configuration, where NO_PROXY would no longer
+    // apply.
     let is_own = |proxy: &String| {
         !["HTTPS_PROXY", "https_proxy"]
             .iter()
@@ -79,6 +83,7 @@ pub async fn connect(op: &Op, settings: &Tree) -> Result<Api> {
         .as_ref()
         .map(ToString::to_string)
         .filter(is_own);
+
     let http = match proxy {
         Some(proxy) => Http::new(tls).through(&proxy)?,
         None => Http::new(tls),
@@ -119,16 +124,19 @@ struct KubeAuth {
 
 #[async_trait]
 impl Authorize for KubeAuth {
-    /// `kube` offers its credentials only as middleware, so an empty request goes through it to collect the header.
+    /// `kube` offers its credentials only as middleware, so an empty request goes through it to
+    /// collect the header.
     async fn header(&self, op: &Op, rejected: Option<&str>) -> Result<Option<String>> {
         let mut layer = op.run("sign-in", self.layer.lock()).await?;
         if layer.is_none() || rejected.is_some() {
             let config = self.config.clone();
             *layer = Some(blocking(op, move || config.auth_layer()).await?);
         }
+
         let Some(Some(layer)) = &*layer else {
             return Ok(None);
         };
+
         let echo = tower::service_fn(|request: http::Request<String>| async move {
             Ok::<_, tower::BoxError>(http::Response::new(
                 request.headers().get("authorization").cloned(),
@@ -139,6 +147,7 @@ impl Authorize for KubeAuth {
             .oneshot(http::Request::new(String::new()))
             .boxed();
         let reply = op.run("sign-in", signed).await?.map_err(sign_in_failed)?;
+
         Ok(reply
             .into_body()
             .and_then(|header| header.to_str().ok().map(str::to_owned)))
@@ -149,6 +158,7 @@ impl Authorize for KubeAuth {
 pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
     let mut first = collection;
     first.query_pairs_mut().append_pair("limit", PAGE);
+
     let next = |page: &mut Json| {
         let mut url = first.clone();
         Ok(text_at(page, "metadata.continue").map(|token| {
@@ -158,6 +168,7 @@ pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
                 .clone()
         }))
     };
+
     api.pages(op, first.clone(), "items", next).await
 }
 

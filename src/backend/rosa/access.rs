@@ -23,19 +23,23 @@ impl Access for RosaService {
             .ok_or_else(|| Error::Gone(format!("Cluster {}", live.id)))?;
         if cluster.0["external_auth_config"]["enabled"] != true {
             return Err(Error::Blocked(format!(
-                "ROSA hands out credentials only for clusters with external authentication, and {} signs users in \
-                 through its own OAuth server. Log in with `oc login`, and use that kubeconfig.",
+                "ROSA hands out credentials only for clusters with external authentication, and {} \
+                 signs users in through its own OAuth server. Log in with `oc login`, and use that \
+                 kubeconfig.",
                 live.id
             )));
         }
+
         let path = cluster.path("break_glass_credentials");
-        let body = json!({ "expiration_timestamp": humantime::format_rfc3339_seconds(SystemTime::now() + LIFETIME).to_string() });
+        let expiry = humantime::format_rfc3339_seconds(SystemTime::now() + LIFETIME);
+        let body = json!({ "expiration_timestamp": expiry.to_string() });
         let created =
             persist!(op, self.0.send(op, Method::POST, &path, Some(&body)).await)?.json()?;
         let (path, mut waiter) = (
             format!("{path}/{}", text_at(&created, "id").unwrap_or("unnamed")),
             op.waiter(),
         );
+
         loop {
             let credential = self.0.api.get(op, self.0.url(&path, &[])).await?;
             match (
@@ -54,7 +58,8 @@ impl Access for RosaService {
         }
     }
 
-    /// The Machines are in Red Hat's management cluster, so all that shows is a Node whose whole pool has gone.
+    /// The Machines are in Red Hat's management cluster, so all that shows is a Node whose whole
+    /// pool has gone.
     async fn place(&self, _: &Op, cluster: &LiveCluster, nodes: &[Json]) -> Result<Vec<Placement>> {
         let prefixes = [
             cluster.observed.settings["rosa.domain_prefix"].text(),
@@ -75,6 +80,7 @@ impl Access for RosaService {
                 has_instance: (live.is_none() && !names.is_empty()).then_some(false),
             }
         };
+
         Ok(nodes.iter().map(place).collect())
     }
 }

@@ -72,9 +72,11 @@ pub fn connect(settings: &Tree) -> Result<Api> {
             .map(|text| text.trim().to_owned())
             .filter(|it| !it.is_empty())
     };
+
     let http = Arc::new(Http::new(
         Trust::system(certificates(settings["trusted_cas"].text().as_bytes())).config()?,
     ));
+
     // One setting takes either kind of token, and its `typ` claim tells which.
     let (access, offline): (Vec<_>, Vec<_>) = text("token").into_iter().partition(|token| {
         text_at(&claims(token), "typ")
@@ -93,6 +95,7 @@ pub fn connect(settings: &Tree) -> Result<Api> {
             refresh: text("refresh_token").or(offline.into_iter().next()),
         }),
     };
+
     Ok(Api {
         http,
         base: secure_url(text("url").as_deref().unwrap_or(GATEWAY), "url")?,
@@ -110,6 +113,7 @@ fn login_file() -> Result<Tree> {
         "windows" => variable("APPDATA").unwrap_or_default().into(),
         _ => variable("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from),
     };
+
     let in_home = Some(home.join(".ocm.json")).filter(|path| path.exists());
     let path = variable("OCM_CONFIG")
         .map(PathBuf::from)
@@ -121,6 +125,7 @@ fn login_file() -> Result<Tree> {
     } else {
         "{}".to_owned()
     };
+
     let login: Tree = serde_json::from_str(&login)
         .map_err(|_| Error::SignIn(format!("{shown} is not JSON. Run `ocm login` again.")))?;
     if ["access_token", "refresh_token", "client_secret"]
@@ -128,9 +133,10 @@ fn login_file() -> Result<Tree> {
         .all(|name| login[name].text().is_empty())
     {
         return Err(Error::SignIn(format!(
-            "No OCM credentials were found. These were tried in order:\n  - a service account: needs RHCS_CLIENT_ID \
-             and RHCS_CLIENT_SECRET\n  - a token: needs RHCS_TOKEN or RHCS_REFRESH_TOKEN\n  - the login file {shown}: \
-             run `ocm login`\n\nEach variable has an argument in the provider's rosa block."
+            "No OCM credentials were found. These were tried in order:\n  - a service account: \
+             needs RHCS_CLIENT_ID and RHCS_CLIENT_SECRET\n  - a token: needs RHCS_TOKEN or \
+             RHCS_REFRESH_TOKEN\n  - the login file {shown}: run `ocm login`\n\nEach variable has \
+             an argument in the provider's rosa block."
         )));
     }
     Ok(login)
@@ -184,6 +190,7 @@ impl SignIn for Sso {
                 return Ok(Token { secret, lifetime });
             }
         }
+
         let form = match (&self.secret, &held.refresh) {
             (Some(_), _) => [("grant_type", "client_credentials"), ("scope", "openid")],
             (None, Some(refresh)) => [
@@ -192,17 +199,20 @@ impl SignIn for Sso {
             ],
             (None, None) => {
                 return Err(Error::SignIn(
-                    "The OCM access token has expired. Use an offline token or a service account, which renew."
+                    "The OCM access token has expired. Use an offline token or a service account, \
+                     which renew."
                         .to_owned(),
                 ));
             }
         };
+
         let form = url::form_urlencoded::Serializer::new(String::new())
             .extend_pairs(form)
             .append_pair("client_id", &self.client)
             .finish();
         let mut request = Request::new(Method::POST, self.url.clone())
             .body("application/x-www-form-urlencoded", form);
+
         if let Some(secret) = &self.secret {
             request = request.header(
                 "authorization",
@@ -212,11 +222,13 @@ impl SignIn for Sso {
                 ),
             );
         }
+
         let body = ask(&self.http, op, request, "Red Hat's single sign-on").await?;
         let secret = field(&body, "access_token")?;
         held.refresh = text_at(&body, "refresh_token")
             .map(str::to_owned)
             .or(held.refresh.take());
+
         let lifetime = body["expires_in"]
             .as_u64()
             .map(Duration::from_secs)

@@ -8,6 +8,7 @@ use crate::model::{Findings, Tree};
 pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
     rules::check_pool(pool, findings);
     wire::check_patch(&fields::POOL, pool, "rosa.extra_properties", findings);
+
     let shared = [
         (
             role == Role::Additional && pool["machine_type"].is_null(),
@@ -20,6 +21,7 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
             "A ROSA pool has one subnet, and so one zone. Make a pool for each zone.",
         ),
     ];
+
     refuse("ROSA", "", &shared, findings);
     let preference = &pool["rosa.capacity_reservation_preference"];
     let own = [
@@ -40,18 +42,22 @@ pub fn pool(pool: &Tree, role: Role, findings: &mut Findings) {
             "With capacity_reservation_id it can only be \"capacity-reservations-only\".",
         ),
     ];
+
     refuse("ROSA", "rosa.", &own, findings);
 }
 
 pub fn cluster(cluster: &Tree, findings: &mut Findings) {
     if let Some(name) = cluster["name"].str().filter(|name| !id::is_name(name)) {
         let detail = format!(
-            "{name:?} is not accepted. Write up to 54 lower-case letters, digits and inner hyphens, beginning with a letter."
+            "{name:?} is not accepted. Write up to 54 lower-case letters, digits and inner \
+             hyphens, beginning with a letter."
         );
         findings.error("name", "Invalid name", detail);
     }
+
     rules::check_tags(cluster, findings);
     wire::check_patch(&fields::CLUSTER, cluster, "rosa.extra_properties", findings);
+
     let rosa = &cluster["rosa"];
     let both = |one: &str, other: &str| rosa[one].str().zip(rosa[other].str());
     let is_empty = |name: &str| rosa[name] == Tree::List(Vec::new());
@@ -60,6 +66,7 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
         .items()
         .iter()
         .filter_map(Tree::str);
+
     let in_region = format!(
         "This must be in {}, as the cluster is.",
         rosa["region"].text()
@@ -105,5 +112,6 @@ pub fn cluster(cluster: &Tree, findings: &mut Findings) {
             &in_region,
         ),
     ];
+
     refuse("ROSA", "rosa.", &conflicts, findings);
 }

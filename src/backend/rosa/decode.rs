@@ -73,6 +73,7 @@ pub fn shortfall(pool: &Json) -> Option<String> {
         least_nodes(pool),
     );
     let message = text_at(pool, "status.message").unwrap_or_default();
+
     let is_short = current < least
         || pool["replicas"]
             .as_i64()
@@ -91,6 +92,7 @@ pub fn pool(body: &Json, cluster: &Json) -> LivePool {
         version(&body["version"]),
         wire::read(&fields::POOL, body),
     );
+
     let is_given = |(key, value): &(&String, &Json)| {
         rules::is_system_tag(key) || at(cluster, "aws.tags").get(key) == Some(value)
     };
@@ -118,6 +120,7 @@ pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
             "Cluster {name:?} is a classic cluster. kubepool needs a hosted control plane."
         )));
     }
+
     let running =
         version(&body["version"]).or_else(|| text_at(body, "openshift_version")?.parse().ok());
     let mut observed = Observed::new(
@@ -130,6 +133,7 @@ pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
         .into_keys()
         .filter(|key| rules::is_system_tag(key))
         .collect();
+
     Ok(LiveCluster {
         id: id::named(name),
         aliases: vec![id::bare(ocm_id)],
@@ -152,6 +156,7 @@ pub fn catalogue(versions: &[Json]) -> Catalogue {
             ..release
         })
     };
+
     let is_offered = |item: &&Json| {
         ["enabled", "rosa_enabled", "hosted_control_plane_enabled"]
             .iter()

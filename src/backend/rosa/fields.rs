@@ -34,11 +34,13 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
                 put(sts, "oidc_config.id", id.str())
             }),
     ];
+
     let cidr = |name, wire, doc| Field::formatted(name, Format::Cidr, doc).at(wire).fixed();
     let minor = Format::Checked(|text| {
         text.parse::<Version>()
             .map(|version| Minor::to_string(&version.minor()))
     });
+
     let channel = Format::Pattern(
         r"^(stable|eus|fast|candidate|nightly)-\d+\.\d+$",
         "a channel such as \"stable-4.22\"",
@@ -166,6 +168,7 @@ pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(|| {
             .computed(),
         arguments::extra_properties("OCM's whole cluster").at(""),
     ];
+
     vec![
         arguments::tags().at("aws.tags").fixed(),
         Field::block(
@@ -276,6 +279,7 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             .computed(),
         arguments::extra_properties("OCM's whole node pool").at(""),
     ];
+
     vec![
         arguments::machine_type()
             .at("aws_node_pool.instance_type")
@@ -341,7 +345,12 @@ fn read_autoscaling(pool: &Json) -> Tree {
 }
 
 fn write_autoscaling(range: &Tree, pool: &mut Json) {
-    let bounds = || json!({ "min_replica": range["min_count"].int(), "max_replica": range["max_count"].int() });
+    let bounds = || {
+        json!({
+            "min_replica": range["min_count"].int(),
+            "max_replica": range["max_count"].int(),
+        })
+    };
     put(pool, "autoscaling", range.is_set().then(bounds));
 }
 

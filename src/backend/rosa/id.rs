@@ -45,6 +45,7 @@ pub fn parse(text: &str) -> Option<(ClusterId, Option<String>)> {
         _ => (cluster.len() == 32 && cluster.chars().all(|c| c.is_ascii_alphanumeric()))
             .then(|| bare(cluster)),
     };
+
     pool.is_none_or(is_name)
         .then_some((id?, pool.map(str::to_owned)))
 }

@@ -37,7 +37,8 @@ fn is_in_use(value: &Json) -> bool {
     }
 }
 
-/// rhcs leaves the `workers` pools to resources of their own, so none is taken for the default pool.
+/// rhcs leaves the `workers` pools to resources of their own, so none is taken for the default
+/// pool.
 pub fn cluster(state: &Json) -> Migration {
     let homeless = HOMELESS
         .iter()
@@ -51,6 +52,7 @@ pub fn cluster(state: &Json) -> Migration {
     let unmanaged = homeless
         .chain(properties.map(|(key, _)| format!("properties.{key}")))
         .collect();
+
     Migration {
         id: text_at(state, "id").unwrap_or_default().to_owned(),
         default_pool: None,

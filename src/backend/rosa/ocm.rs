@@ -73,26 +73,32 @@ impl Ocm {
                 .collect();
             self.url(path, &query)
         };
-        // Counted rather than computed, since the service may use smaller pages than it is asked for.
+
+        // Counted rather than computed, since the service may use smaller pages than it is asked
+        // for.
         let (mut page, mut seen) = (1, 0);
         let next = move |body: &mut Json| {
             // OCM leaves the key out of an empty list, and says so.
             if body["size"] == 0 && body["items"].is_null() {
                 body["items"] = Json::Null;
             }
+
             let size = body["items"].as_array().map_or(0, Vec::len) as u64;
             (page, seen) = (page + 1, seen + size);
+
             // An empty search is taken to mean that a cluster has gone, so it must be beyond doubt.
             if seen == 0 && body["total"].as_u64().is_some_and(|total| total > 0) {
                 return Err(Error::Malformed(
                     "a list counts items and has none.".to_owned(),
                 ));
             }
+
             let has_more = body["total"]
                 .as_u64()
                 .map_or(size >= PAGE, |total| size > 0 && seen < total);
             Ok(has_more.then(|| page_url(page)))
         };
+
         self.api.pages(op, page_url(1), "items", next).await
     }
 
@@ -107,6 +113,7 @@ impl Ocm {
         if let Some(body) = body {
             request = request.json(body);
         }
+
         match self.api.call(op, request).await {
             Err(Error::Refused(refusal))
                 if refusal.status == 409 && !refusal.message.contains("exists") =>
@@ -120,11 +127,13 @@ impl Ocm {
         }
     }
 
-    /// A name is searched for each time, since a cluster that is replaced keeps its name and gets a new id.
+    /// A name is searched for each time, since a cluster that is replaced keeps its name and gets a
+    /// new id.
     pub async fn cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<Found>> {
         if id::is_bare(id) {
             return Ok(self.find(op, &format!("clusters/{id}")).await?.map(Found));
         }
+
         let mut found = self
             .list(
                 op,
@@ -133,6 +142,7 @@ impl Ocm {
             )
             .await?;
         found.retain(|cluster| text_at(cluster, "name").is_none_or(|name| name == id.name()));
+
         match found
             .iter()
             .map(|cluster| text_at(cluster, "id"))
@@ -156,6 +166,7 @@ impl Ocm {
             .await?
             .ok_or_else(|| Error::Gone(format!("Cluster {id}")))?;
         let state = text_at(&cluster.0, "state").unwrap_or("unknown");
+
         match decode::cluster_health(&cluster.0) {
             Health::Ready => Ok(cluster),
             Health::Creating | Health::Busy(_) => Err(Error::again(format!(
@@ -178,13 +189,15 @@ impl Ocm {
     pub async fn catalogue(&self, op: &Op, group: &str) -> Result<Arc<Catalogue>> {
         let group_text = group.replace('\'', "''");
         let search = format!(
-            "enabled = 'true' AND rosa_enabled = 'true' AND channel_group = '{group_text}' AND hosted_control_plane_enabled = 'true'"
+            "enabled = 'true' AND rosa_enabled = 'true' AND channel_group = '{group_text}' AND \
+             hosted_control_plane_enabled = 'true'"
         );
         let fetch = async {
             Ok(Arc::new(decode::catalogue(
                 &self.list(op, "versions", Some(&search)).await?,
             )))
         };
+
         self.catalogues
             .get(op, &format!("the {group} versions"), fetch)
             .await

@@ -1,7 +1,7 @@
 //! Upgrades, which OCM runs from upgrade policies, and the version gates before them.
 //!
-//! A policy does not say who made it. One that is manual, for our version and due now counts as ours; any other is
-//! left alone.
+//! A policy does not say who made it. One that is manual, for our version and due now counts as
+//! ours; any other is left alone.
 
 use std::time::{Duration, SystemTime};
 
@@ -67,7 +67,12 @@ impl PolicyUpgrade<'_> {
         } else {
             "ControlPlane"
         };
-        json!({ "schedule_type": "manual", "upgrade_type": kind, "version": self.to.to_string(), "next_run": next_run })
+        json!({
+            "schedule_type": "manual",
+            "upgrade_type": kind,
+            "version": self.to.to_string(),
+            "next_run": next_run,
+        })
     }
 
     pub async fn standing(&self, op: &Op) -> Result<Standing> {
@@ -83,6 +88,7 @@ impl PolicyUpgrade<'_> {
             let is_same = text("version").parse().as_ref() == Ok(self.to);
             let is_later = humantime::parse_rfc3339_weak(text("next_run"))
                 .is_ok_and(|at| at > SystemTime::now() + DUE_SOON);
+
             match text("state.value") {
                 "failed" | "cancelled" if is_same => {
                     standing = Standing::Failed {
@@ -95,8 +101,8 @@ impl PolicyUpgrade<'_> {
                 state if is_same && !is_later => return Ok(Standing::Running(state.to_owned())),
                 state => {
                     return Ok(Standing::Foreign(format!(
-                        "An upgrade to {} is {state} for {} (policy {}), and kubepool leaves it alone. Wait for it, or \
-                         cancel it with `rosa delete upgrade`.",
+                        "An upgrade to {} is {state} for {} (policy {}), and kubepool leaves it \
+                         alone. Wait for it, or cancel it with `rosa delete upgrade`.",
                         text("version"),
                         text("next_run"),
                         text("id")
@@ -104,6 +110,7 @@ impl PolicyUpgrade<'_> {
                 }
             }
         }
+
         Ok(standing)
     }
 
@@ -126,14 +133,16 @@ impl PolicyUpgrade<'_> {
         }
     }
 
-    /// Returns when the version really runs. Gates are agreed to only for the minors in `acknowledged`.
+    /// Returns when the version really runs. Gates are agreed to only for the minors in
+    /// `acknowledged`.
     pub async fn run(&self, op: &Op, acknowledged: &Tree) -> Result<()> {
         let mut stage = PolicyStage::Unscheduled;
         persist!(op, self.step(op, acknowledged, &mut stage).await)
     }
 
     async fn step(&self, op: &Op, acknowledged: &Tree, stage: &mut PolicyStage) -> Result<()> {
-        // The policies are read first: one that ends between the two reads must not look as if it had vanished.
+        // The policies are read first: one that ends between the two reads must not look as if it
+        // had vanished.
         let standing = self.standing(op).await?;
         let path = self.cluster.path(
             &self
@@ -146,15 +155,18 @@ impl PolicyUpgrade<'_> {
             .find(op, &path)
             .await?
             .ok_or_else(|| Error::Gone(path.clone()))?;
+
         let running = decode::version(&body["version"]);
         let has_arrived = running
             .as_ref()
             .is_some_and(|running| !self.to.is_newer_than(running));
         let has_scheduled = *stage != PolicyStage::Unscheduled;
+
         let failed = |message: String| Error::Failed {
             code: format!("upgrade to {}", self.to),
             message,
         };
+
         match standing {
             Standing::Running(state) if state == "completed" && running.is_none() => {
                 Err(self.unreadable())
@@ -203,7 +215,8 @@ impl PolicyUpgrade<'_> {
 
     fn unreadable(&self) -> Error {
         Error::Blocked(format!(
-            "OCM reports no readable version, so the upgrade to {} cannot be confirmed. Plan again once it shows one.",
+            "OCM reports no readable version, so the upgrade to {} cannot be confirmed. Plan again \
+             once it shows one.",
             self.to
         ))
     }
@@ -217,6 +230,7 @@ impl PolicyUpgrade<'_> {
         if !gates.is_empty() && !is_acknowledged(acknowledged, self.to) {
             return Err(Error::Blocked(describe_gates(&gates, self.to)));
         }
+
         for gate in gates {
             let agreement = json!({ "version_gate": { "id": gate["id"] } });
             self.ocm
@@ -228,6 +242,7 @@ impl PolicyUpgrade<'_> {
                 )
                 .await?;
         }
+
         self.ocm
             .send(
                 op,
@@ -254,8 +269,8 @@ fn gates_in(refusal: &Refusal) -> Vec<Json> {
         .collect()
 }
 
-/// The gates of a minor that the cluster has not agreed to, by reads alone. A dry run cannot look past the next hop,
-/// and a read-only identity cannot make one.
+/// The gates of a minor that the cluster has not agreed to, by reads alone. A dry run cannot look
+/// past the next hop, and a read-only identity cannot make one.
 pub async fn listed_gates(ocm: &Ocm, op: &Op, cluster: &Found, to: &Version) -> Result<Vec<Json>> {
     let minor = to.minor().to_string();
     let mut gates = ocm
@@ -265,6 +280,7 @@ pub async fn listed_gates(ocm: &Ocm, op: &Op, cluster: &Found, to: &Version) -> 
             Some(&format!("version_raw_id_prefix = '{minor}'")),
         )
         .await?;
+
     let agreements = ocm.list(op, &cluster.path("gate_agreements"), None).await?;
     gates.retain(|gate| {
         gate["version_raw_id_prefix"] == *minor
@@ -293,8 +309,9 @@ pub fn describe_gates(gates: &[Json], to: &Version) -> String {
             .join(" ")
     };
     format!(
-        "OpenShift asks for agreement before an upgrade to {to}:\n  - {}\n\nkubepool never agrees for you. To agree, \
-         write in the cluster's rosa block:\n\n  upgrade_acknowledgements_for = [\"{}\"]",
+        "OpenShift asks for agreement before an upgrade to {to}:\n  - {}\n\nkubepool never agrees \
+         for you. To agree, write in the cluster's rosa block:\n\n  upgrade_acknowledgements_for = \
+         [\"{}\"]",
         gates
             .iter()
             .map(describe)

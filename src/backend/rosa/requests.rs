@@ -29,11 +29,20 @@ fn version_id(version: &Version, group: &str) -> String {
 pub fn new_cluster(cluster: &NewCluster) -> Json {
     let (settings, group) = (&cluster.settings, channel_group(&cluster.settings));
     let mut body = json!({
-        "name": settings["name"].text(), "product": { "id": "rosa" }, "cloud_provider": { "id": "aws" },
-        "hypershift": { "enabled": true }, "multi_az": true, "ccs": { "enabled": true }, "api": { "listening": "external" },
-        "aws": { "private_link": false, "billing_account_id": settings["rosa.aws_account_id"].text() },
+        "name": settings["name"].text(),
+        "product": { "id": "rosa" },
+        "cloud_provider": { "id": "aws" },
+        "hypershift": { "enabled": true },
+        "multi_az": true,
+        "ccs": { "enabled": true },
+        "api": { "listening": "external" },
+        "aws": {
+            "private_link": false,
+            "billing_account_id": settings["rosa.aws_account_id"].text(),
+        },
         "nodes": { "compute": workers::zone_count(settings).max(2) },
     });
+
     put(
         &mut body,
         "version.id",
@@ -47,6 +56,7 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
         "version.channel_group",
         settings["rosa.channel"].is_null().then_some(group),
     );
+
     if let Some(NewPool {
         settings: pool,
         count,
@@ -54,7 +64,13 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
     }) = &cluster.default_pool
     {
         let range = &pool["autoscaling"];
-        let bounds = || json!({ "min_replicas": range["min_count"].int(), "max_replicas": range["max_count"].int() });
+        let bounds = || {
+            json!({
+                "min_replicas": range["min_count"].int(),
+                "max_replicas": range["max_count"].int(),
+            })
+        };
+
         put(
             &mut body,
             "nodes.compute",
@@ -65,6 +81,7 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
             "nodes.autoscale_compute",
             range.is_set().then(bounds),
         );
+
         for (wire, argument) in [
             ("nodes.compute_machine_type.id", "machine_type"),
             ("nodes.compute_root_volume.aws.size", "disk_size_gb"),
@@ -80,6 +97,7 @@ pub fn new_cluster(cluster: &NewCluster) -> Json {
             put(&mut body, wire, pool[argument].to_json());
         }
     }
+
     wire::write_all(&fields::CLUSTER, settings, &mut body);
     body
 }
@@ -90,18 +108,22 @@ pub fn cluster_patch(read: &Json, edit: &Edit) -> Option<Json> {
     changed.retain(|path| {
         !(settings[path] == "" && wire::read(&fields::CLUSTER, read)[path].is_null())
     });
+
     let mut patch = json!({});
     wire::write(&fields::CLUSTER, &settings, &changed, &mut patch);
+
     // A PATCH replaces this map whole.
     if let Some(Json::Object(properties)) = patch.get_mut("properties") {
         for (key, value) in read["properties"].as_object().into_iter().flatten() {
             properties.entry(key).or_insert(value.clone());
         }
     }
+
     (patch != json!({})).then_some(patch)
 }
 
-/// The subnet of an existing pool, in the wanted zone if there is one. A cluster does not say which are private.
+/// The subnet of an existing pool, in the wanted zone if there is one. A cluster does not say which
+/// are private.
 pub fn subnet_for<'a>(
     pool: &'a Tree,
     others: impl IntoIterator<Item = &'a LivePool>,
@@ -119,10 +141,12 @@ pub fn subnet_for<'a>(
             .filter(is_in_zone)
             .find_map(|it| it["rosa.subnet_id"].str())
     };
+
     pool["rosa.subnet_id"].str().or_else(of_others)
 }
 
-/// An autoscaled pool cannot be given a size, so one that must start above its minimum starts fixed.
+/// An autoscaled pool cannot be given a size, so one that must start above its minimum starts
+/// fixed.
 pub fn starts_fixed(pool: &NewPool) -> bool {
     pool.settings["autoscaling.min_count"]
         .int()
@@ -130,7 +154,12 @@ pub fn starts_fixed(pool: &NewPool) -> bool {
 }
 
 pub fn new_pool(pool: &NewPool, subnet: &str, group: &str) -> Json {
-    let mut body = json!({ "id": pool.name, "subnet": subnet, "auto_repair": true, "aws_node_pool": { "instance_type": "m5.xlarge" } });
+    let mut body = json!({
+        "id": pool.name,
+        "subnet": subnet,
+        "auto_repair": true,
+        "aws_node_pool": { "instance_type": "m5.xlarge" },
+    });
     put(
         &mut body,
         "version.id",
@@ -138,11 +167,13 @@ pub fn new_pool(pool: &NewPool, subnet: &str, group: &str) -> Json {
             .as_ref()
             .map(|version| version_id(version, group)),
     );
+
     wire::write_all(&fields::POOL, &pool.settings, &mut body);
     if starts_fixed(pool) {
         put(&mut body, "autoscaling", Json::Null);
         put(&mut body, "replicas", pool.count);
     }
+
     match_units(&pool.settings, &pool.settings, &mut body);
     body
 }
@@ -153,6 +184,7 @@ pub fn pool_patch(read: &Json, edit: &Edit) -> Option<Json> {
     let (settings, changed) = edit.over(&fields::POOL, &live.observed.settings);
     let mut patch = json!({});
     wire::write(&fields::POOL, &settings, &changed, &mut patch);
+
     // The mode is switched by sending only the other one.
     if changed.iter().any(|path| path == "autoscaling")
         && patch["autoscaling"].is_null()
@@ -160,6 +192,7 @@ pub fn pool_patch(read: &Json, edit: &Edit) -> Option<Json> {
     {
         put(&mut patch, "replicas", live.node_count.unwrap_or(0));
     }
+
     match_units(&edit.config, &settings, &mut patch);
     if patch["aws_node_pool"].is_object() {
         put(
@@ -168,14 +201,17 @@ pub fn pool_patch(read: &Json, edit: &Edit) -> Option<Json> {
             text_at(read, "aws_node_pool.instance_type"),
         );
     }
+
     (patch != json!({})).then_some(patch)
 }
 
-/// OCM wants both surge settings, in one unit. A zero fits either, and one that the user left out gives way.
+/// OCM wants both surge settings, in one unit. A zero fits either, and one that the user left out
+/// gives way.
 fn match_units(config: &Tree, settings: &Tree, body: &mut Json) {
     if at(body, "management_upgrade").is_null() {
         return;
     }
+
     let amount = |name: &str, default| {
         Amount::of(&settings["upgrade_settings"][name]).unwrap_or(Amount {
             number: default,
@@ -191,11 +227,13 @@ fn match_units(config: &Tree, settings: &Tree, body: &mut Json) {
         } else {
             (&mut unavailable, surge)
         };
+
         *free = Amount {
             number: 0,
             is_percent: other.is_percent,
         };
     }
+
     if surge.number == 0 && unavailable.number == 0 {
         (surge, unavailable) = (
             Amount {
@@ -208,9 +246,14 @@ fn match_units(config: &Tree, settings: &Tree, body: &mut Json) {
             },
         );
     }
+
     put(
         body,
         "management_upgrade",
-        json!({ "type": "Replace", "max_surge": surge.to_string(), "max_unavailable": unavailable.to_string() }),
+        json!({
+            "type": "Replace",
+            "max_surge": surge.to_string(),
+            "max_unavailable": unavailable.to_string(),
+        }),
     );
 }

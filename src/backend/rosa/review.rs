@@ -12,7 +12,8 @@ use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Vers
 const MOST_NODES: i64 = 500;
 const VERSION: &str = "orchestrator_version";
 
-pub const NO_SUBNET: &str = "No pool of the cluster is in that zone, so its private subnet is not known. Set subnet_id in the rosa block.";
+pub const NO_SUBNET: &str = "No pool of the cluster is in that zone, so its private subnet is not \
+                             known. Set subnet_id in the rosa block.";
 
 pub async fn cluster(
     ocm: &Ocm,
@@ -24,18 +25,21 @@ pub async fn cluster(
         check_creation(review.config, findings);
         return Ok(());
     };
+
     if let Health::Failed(reason) = &live.observed.health {
         let detail = format!(
             "{reason}\n\nOCM cannot retry an installation. Put the cause right, and use -replace."
         );
         findings.warning("", "The cluster cannot be repaired in place", detail);
     }
+
     if review.hops.is_empty() {
         return Ok(());
     }
     let Some(cluster) = ocm.cluster(op, review.id).await? else {
         return Ok(());
     };
+
     let mut at = live.observed.version.as_ref();
     for (index, to) in review.hops.iter().enumerate() {
         let upgrade = PolicyUpgrade {
@@ -44,7 +48,9 @@ pub async fn cluster(
             pool: None,
             to,
         };
-        // A dry run judges the cluster as it is now, so it says nothing of a later hop or another channel.
+
+        // A dry run judges the cluster as it is now, so it says nothing of a later hop or another
+        // channel.
         let is_next = index == 0
             && check_policies(&upgrade, op, findings).await?
             && !review
@@ -56,6 +62,7 @@ pub async fn cluster(
         } else {
             None
         };
+
         let is_judged = matches!(dry_run, Some(Ok(_)));
         let gates = match dry_run {
             Some(Err(Error::Refused(refusal))) if refusal.status == 400 => {
@@ -76,6 +83,7 @@ pub async fn cluster(
             }
             Some(gates) => gates?,
         };
+
         if !gates.is_empty()
             && !policies::is_acknowledged(&review.config["rosa.upgrade_acknowledgements_for"], to)
         {
@@ -89,6 +97,7 @@ pub async fn cluster(
                 to.minor(),
                 if is_certain { "has" } else { "may have" }
             );
+
             findings.add(
                 Severity::error_if(is_certain),
                 VERSION,
@@ -96,8 +105,10 @@ pub async fn cluster(
                 policies::describe_gates(&gates, to),
             );
         }
+
         at = Some(to);
     }
+
     let channel = review.settings["rosa.channel"]
         .str()
         .and_then(|it| Some((it, it.rsplit('-').next()?.parse::<Version>().ok()?)));
@@ -106,14 +117,17 @@ pub async fn cluster(
         .filter(|((_, minor), to)| to.is_newer_than(minor))
     {
         let detail = format!(
-            "The channel {channel} may not list {to}. Raise channel in the same apply: it is moved first."
+            "The channel {channel} may not list {to}. Raise channel in the same apply: it is moved \
+             first."
         );
         findings.warning("rosa.channel", "The channel is behind the version", detail);
     }
+
     Ok(())
 }
 
-/// Refuses an upgrade that somebody else's policy blocks. True if there is no policy at all to consider.
+/// Refuses an upgrade that somebody else's policy blocks. True if there is no policy at all to
+/// consider.
 async fn check_policies(
     upgrade: &PolicyUpgrade<'_>,
     op: &Op,
@@ -130,7 +144,8 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
     let pool = &config["default_node_pool"];
     if pool["name_prefix"].is_set() || pool["name"].str().is_some_and(|name| name != WORKERS) {
         let detail = format!(
-            "ROSA names the pools that a cluster comes with. Write name = \"{WORKERS}\"; it can be changed afterwards."
+            "ROSA names the pools that a cluster comes with. Write name = \"{WORKERS}\"; it can be \
+             changed afterwards."
         );
         findings.error(
             "default_node_pool.name",
@@ -138,6 +153,7 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
             detail,
         );
     }
+
     let zones = zone_count(config);
     for path in [
         "node_count",
@@ -148,7 +164,8 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
             count < 2 || (config["rosa.availability_zones"].is_wholly_known() && count % zones != 0)
         }) {
             let detail = format!(
-                "A new cluster needs at least 2 nodes, and the same number in each of its zones, of which it has {zones}."
+                "A new cluster needs at least 2 nodes, and the same number in each of its zones, \
+                 of which it has {zones}."
             );
             findings.error(
                 &format!("default_node_pool.{path}"),
@@ -157,6 +174,7 @@ fn check_creation(config: &Tree, findings: &mut Findings) {
             );
         }
     }
+
     for path in ["zones", "rosa.subnet_id"]
         .into_iter()
         .filter(|path| zones > 1 && (pool[path].str().is_some() || !pool[path].items().is_empty()))
@@ -183,7 +201,8 @@ fn untainted(pool: &Tree) -> Option<i64> {
 
 const UNTAINTED: (&str, &str) = (
     "Fewer than two untainted nodes would be left",
-    "ROSA refuses a change that leaves a cluster without 2 nodes that have no taints, counting autoscaled pools at their minimum. Add or grow an untainted pool first.",
+    "ROSA refuses a change that leaves a cluster without 2 nodes that have no taints, counting \
+     autoscaled pools at their minimum. Add or grow an untainted pool first.",
 );
 
 pub async fn pool(
@@ -198,17 +217,21 @@ pub async fn pool(
     if is_shrinking && review.total(untainted) < 2 {
         findings.warning("", UNTAINTED.0, UNTAINTED.1);
     }
+
     let most = review.total(most_nodes);
     if review.grows() && most > MOST_NODES {
         let detail = format!(
-            "ROSA allows a cluster {MOST_NODES} nodes, counting autoscaled pools at their maximum, and this makes {most}. Shrink a pool."
+            "ROSA allows a cluster {MOST_NODES} nodes, counting autoscaled pools at their maximum, \
+             and this makes {most}. Shrink a pool."
         );
         findings.error(review.size_path(), "Too many nodes for the cluster", detail);
     }
+
     if review.current.is_none() {
         check_new_pool(review, findings);
         return Ok(());
     }
+
     if let Some(to) = review.next
         && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
     {
@@ -238,6 +261,7 @@ pub async fn pool(
             .await?;
         }
     }
+
     Ok(())
 }
 
@@ -250,16 +274,19 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
             .is_empty()
             && !review.cluster["rosa.spot_termination_queue_url"].is_unknown()
         {
-            let detail = "The cluster has no spot_termination_queue_url, so a node that AWS reclaims will not be drained first.";
+            let detail = "The cluster has no spot_termination_queue_url, so a node that AWS \
+                          reclaims will not be drained first.";
             findings.warning("spot", "Spot nodes will not be drained", detail);
         }
     }
+
     let Some(live) = review.live else {
         return;
     };
     if !config["zones"].is_wholly_known() || config["rosa.subnet_id"].is_unknown() {
         return;
     }
+
     match requests::subnet_for(config, &live.pools) {
         None if live.observed.health != Health::Creating => {
             findings.error("zones", "The pool has no subnet", NO_SUBNET)
@@ -296,12 +323,15 @@ pub fn removal(
         .iter()
         .filter(|other| other.name != pool.name)
         .collect();
+
     let outcome = match departure {
         Departure::Destroyed => {
-            "If the cluster is deleted too, the pool goes with it. Otherwise it leaves state and keeps running."
+            "If the cluster is deleted too, the pool goes with it. Otherwise it leaves state and \
+             keeps running."
         }
         _ => "Replace it with name_prefix and create_before_destroy.",
     };
+
     if others.is_empty() {
         let detail = format!(
             "ROSA refuses to delete {:?}, the cluster's only pool. {outcome}",

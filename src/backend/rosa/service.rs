@@ -31,6 +31,7 @@ impl RosaService {
         if op.has_made(exists)? {
             return Ok(());
         }
+
         match self.0.send(op, Method::POST, path, Some(body)).await {
             Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => {
                 op.has_made(true).map(drop)
@@ -131,6 +132,7 @@ impl Service for RosaService {
         if cluster["rosa.channel"].is_unknown() || cluster["rosa.channel_group"].is_unknown() {
             return Ok(Some(Catalogue::default()));
         }
+
         Ok(Some(Catalogue::clone(
             &*self
                 .0
@@ -169,6 +171,7 @@ impl Service for RosaService {
             )
             .await
         )?;
+
         persist!(op, self.0.ready(op, id).await).map(drop)
     }
 
@@ -177,6 +180,7 @@ impl Service for RosaService {
         let Some(to) = &edit.version else {
             return Ok(());
         };
+
         let upgrade = PolicyUpgrade {
             ocm: &self.0,
             cluster: &cluster,
@@ -198,6 +202,7 @@ impl Service for RosaService {
         else {
             return Ok(());
         };
+
         let mut is_accepted = false;
         while let Some(cluster) = self.0.find(op, &path).await? {
             match decode::cluster_health(&cluster) {
@@ -217,10 +222,12 @@ impl Service for RosaService {
                     is_accepted = waiter.unless_again(sent).await?.is_some();
                 }
             }
+
             waiter
                 .wait(&format!("cluster {} to be uninstalled", id.name()))
                 .await?;
         }
+
         Ok(())
     }
 
@@ -240,15 +247,18 @@ impl Service for RosaService {
             subnet,
             requests::channel_group(&live.observed.settings),
         );
+
         persist!(
             op,
             self.post_once(op, self.0.find(op, &path).await?.is_some(), &pools, &body)
                 .await
         )?;
         self.await_nodes(op, &path).await?;
+
         if pool.settings["autoscaling"].is_null() || !requests::starts_fixed(pool) {
             return Ok(());
         }
+
         let mut edit = Edit::new(pool.settings.clone());
         edit.set("autoscaling", pool.settings["autoscaling"].clone());
         persist!(op, self.patch_pool(op, &path, &edit, &mut false).await)
@@ -257,10 +267,13 @@ impl Service for RosaService {
     async fn update_pool(&self, op: &Op, id: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
         let cluster = persist!(op, self.0.ready(op, id).await)?;
         let (path, mut is_resized) = (pool_path(&cluster, name), false);
-        // A stand-in starts at a fixed size, which it has to reach before the autoscaler may have it.
+
+        // A stand-in starts at a fixed size, which it has to reach before the autoscaler may have
+        // it.
         if edit.finishes && edit.touches("autoscaling") && edit.config["name_prefix"].is_set() {
             self.await_nodes(op, &path).await?;
         }
+
         persist!(op, self.patch_pool(op, &path, edit, &mut is_resized).await)?;
         if let Some(to) = &edit.version {
             let upgrade = PolicyUpgrade {
@@ -271,6 +284,7 @@ impl Service for RosaService {
             };
             upgrade.run(op, &Tree::Null).await?;
         }
+
         // A pool that is short of spot machines must still be able to take a new label.
         if is_resized || edit.finishes {
             self.await_nodes(op, &path).await
@@ -294,9 +308,11 @@ impl Service for RosaService {
         else {
             return Ok(());
         };
+
         if ignore_budgets {
             self.shorten_drain(op, &path).await?;
         }
+
         match self.0.api.unless_gone(persist!(
             op,
             self.0.send(op, Method::DELETE, &path, None).await

@@ -52,6 +52,7 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
     check_price(pool, findings);
     check_labels(pool, findings);
     check_taints(pool, findings);
+
     for name in ["max_surge", "max_unavailable"] {
         if pool["spot"].is_set() && pool["upgrade_settings"][name].is_set() {
             let detail = format!(
@@ -87,6 +88,7 @@ fn check_labels(pool: &Tree, findings: &mut Findings) {
         if key == SPOT_KEY && !pool["spot"].is_null() && (*value == "spot" || value.is_unknown()) {
             continue;
         }
+
         if owns_key(key) {
             let detail =
                 format!("AKS keeps the prefix of {key:?} for its own labels. Use another prefix.");
@@ -94,14 +96,15 @@ fn check_labels(pool: &Tree, findings: &mut Findings) {
         } else if labels::is_under(key, "node-role.kubernetes.io") {
             // Refused in 2022, and since reported as allowed.
             let detail = format!(
-                "AKS has refused {key:?} in the past and may do so at apply. A key under node.kubernetes.io/ or a \
-                 prefix of your own is always accepted."
+                "AKS has refused {key:?} in the past and may do so at apply. A key under \
+                 node.kubernetes.io/ or a prefix of your own is always accepted."
             );
             findings.warning("labels", "Reserved label", detail);
         } else if labels::kubelet_refuses(key) {
             let detail = format!(
-                "AKS refuses {key:?}: under kubernetes.io and k8s.io it takes only kubelet.kubernetes.io/ and \
-                 node.kubernetes.io/. Use one of those or a prefix of your own."
+                "AKS refuses {key:?}: under kubernetes.io and k8s.io it takes only \
+                 kubelet.kubernetes.io/ and node.kubernetes.io/. Use one of those or a prefix of \
+                 your own."
             );
             findings.error("labels", "Reserved label", detail);
         }
@@ -123,12 +126,14 @@ fn check_taints(pool: &Tree, findings: &mut Findings) {
             );
             findings.warning("taints", "Reserved taint", detail);
         }
+
         if taint.value.is_empty() {
             let detail = format!(
                 "AKS may refuse {taint}, which has no value. Give it one, such as \"true\"."
             );
             findings.warning("taints", "Taint without a value", detail);
         }
+
         if taints[..index]
             .iter()
             .any(|other| other.key == taint.key && other.effect != taint.effect)
@@ -151,14 +156,17 @@ pub fn check_system_pool(pool: &Tree, findings: &mut Findings) {
             format!("{rule} Change that, or use a User pool."),
         );
     };
+
     if pool["spot"].is_set() {
         refuse("spot", "AKS runs System pools on regular machines only.");
     }
+
     for path in ["node_count", "autoscaling.min_count"] {
         if pool[path].int() == Some(0) {
             refuse(path, "A System pool needs at least one node.");
         }
     }
+
     if pool["machine_type"]
         .text()
         .to_lowercase()
@@ -169,6 +177,7 @@ pub fn check_system_pool(pool: &Tree, findings: &mut Findings) {
             "AKS does not run System pools on B-series machines.",
         );
     }
+
     if Amount::of(&pool["upgrade_settings.max_unavailable"]).is_some_and(|amount| amount.number > 0)
     {
         refuse(
@@ -176,13 +185,15 @@ pub fn check_system_pool(pool: &Tree, findings: &mut Findings) {
             "A System pool cannot have unavailable nodes during an upgrade.",
         );
     }
+
     for taint in Taint::all_in(&pool["taints"]) {
         if taint.key != "CriticalAddonsOnly"
             && taint.effect != "PreferNoSchedule"
             && !owns_key(&taint.key)
         {
             let rule = format!(
-                "A System pool takes only CriticalAddonsOnly and PreferNoSchedule taints, not {taint}."
+                "A System pool takes only CriticalAddonsOnly and PreferNoSchedule taints, not \
+                 {taint}."
             );
             refuse("taints", &rule);
         }

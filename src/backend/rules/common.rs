@@ -41,7 +41,8 @@ pub fn check_size(pool: &Tree, service: &str, most: i64, findings: &mut Findings
 
 pub fn check_spot_is_unreserved(pool: &Tree, findings: &mut Findings) {
     if pool["spot"].is_set() && pool["capacity_reservation_id"].is_set() {
-        let detail = "Spot machines cannot come from a capacity reservation. Remove spot or capacity_reservation_id.";
+        let detail = "Spot machines cannot come from a capacity reservation. Remove spot or \
+                      capacity_reservation_id.";
         findings.error(
             "capacity_reservation_id",
             "Spot conflicts with a capacity reservation",
@@ -80,7 +81,8 @@ pub fn refuse(service: &str, block: &str, conflicts: &[Conflict<'_>], findings: 
     }
 }
 
-/// No service lists its sizes to us, but one from the wrong cloud would fail only after the old pool had gone.
+/// No service lists its sizes to us, but one from the wrong cloud would fail only after the old
+/// pool had gone.
 pub fn check_machine_type(
     pool: &Tree,
     is_plausible: fn(&str) -> bool,
@@ -92,7 +94,8 @@ pub fn check_machine_type(
         .filter(|size| !is_plausible(size))
     {
         let detail = format!(
-            "{size:?} does not look like this cloud's sizes, such as {example:?}, so the apply may fail."
+            "{size:?} does not look like this cloud's sizes, such as {example:?}, so the apply may \
+             fail."
         );
         findings.warning("machine_type", "Unfamiliar machine_type", detail);
     }

@@ -33,10 +33,12 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
     common::check_spot_is_unreserved(pool, findings);
     common::check_minutes(pool, "upgrade_settings.drain_timeout", 0..=10_080, findings);
     check_tags(pool, findings);
+
     match pool["spot.max_price"].decimal() {
         Some(price) if price <= Decimal::ZERO => {
             let detail = format!(
-                "ROSA takes a price above 0, and not {price}. Leave it out to pay at most the on-demand price."
+                "ROSA takes a price above 0, and not {price}. Leave it out to pay at most the \
+                 on-demand price."
             );
             findings.error("spot.max_price", "Invalid max_price", detail);
         }
@@ -49,6 +51,7 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
         }
         _ => {}
     }
+
     common::check_upgrade_can_proceed(pool, findings);
     let amount =
         |name: &str| Amount::of(&pool["upgrade_settings"][name]).filter(|amount| amount.number > 0);
@@ -64,6 +67,7 @@ pub fn check_pool(pool: &Tree, findings: &mut Findings) {
             detail,
         );
     }
+
     for (key, _) in pool["labels"].entries().filter(|(key, _)| {
         labels::kubelet_refuses(key) && !labels::is_under(key, "node-role.kubernetes.io")
     }) {
@@ -97,15 +101,17 @@ pub fn check_spot_gate(review: &PoolReview<'_>, findings: &mut Findings) {
         Some(version) if version.has_features_of(SPOT_SINCE) => {}
         Some(version) => {
             let detail = format!(
-                "Spot pools need a control plane of {SPOT_SINCE} or later, and this one is at {version}. Raise the \
-                 cluster's version, in this apply or before it, or remove spot."
+                "Spot pools need a control plane of {SPOT_SINCE} or later, and this one is at \
+                 {version}. Raise the cluster's version, in this apply or before it, or remove \
+                 spot."
             );
             findings.error("spot", format!("Spot needs OpenShift {SPOT_SINCE}"), detail);
         }
         None => {
             let detail = format!(
-                "Spot pools need a control plane of {SPOT_SINCE} or later, and the cluster reports no version that \
-                 can be read. Check the cluster, and plan again once it shows one."
+                "Spot pools need a control plane of {SPOT_SINCE} or later, and the cluster reports \
+                 no version that can be read. Check the cluster, and plan again once it shows \
+                 one."
             );
             findings.error("spot", "The control plane's version is unreadable", detail);
         }

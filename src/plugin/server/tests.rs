@@ -77,6 +77,7 @@ async fn a_panic_in_a_destroy_is_a_diagnostic_with_its_cause_and_state_is_kept()
         .unwrap()
         .into_inner();
     assert!(reply.diagnostics[0].detail.contains("broken fell over"));
+
     assert_eq!((reply.state, reply.private), (state(), b"{}".into()));
 }
 
@@ -96,5 +97,6 @@ async fn a_handler_that_gives_up_in_silence_is_an_error_and_state_is_kept() {
         reply.diagnostics[0].severity(),
         proto::diagnostic::Severity::Error
     );
+
     assert_eq!(reply.state, state());
 }

@@ -1,4 +1,5 @@
-//! Proving an application's identity with a certificate. `azure_identity` would need OpenSSL for this.
+//! Proving an application's identity with a certificate. `azure_identity` would need OpenSSL for
+//! this.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -33,6 +34,7 @@ impl Certificate {
             .certs()
             .first()
             .ok_or_else(|| unusable("it holds no certificate for its key"))?;
+
         Ok(Self {
             key,
             der: certificate.as_der().to_vec(),
@@ -47,12 +49,26 @@ impl Certificate {
             .as_secs();
         let thumbprint =
             URL_SAFE_NO_PAD.encode(digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, &self.der));
-        let header = json!({ "alg": "RS256", "typ": "JWT", "x5t": thumbprint, "x5c": [STANDARD.encode(&self.der)] });
+        let header = json!({
+            "alg": "RS256",
+            "typ": "JWT",
+            "x5t": thumbprint,
+            "x5c": [STANDARD.encode(&self.der)],
+        });
+
         let id = uuid::Uuid::new_v4().to_string();
-        let claims = json!({ "aud": token_url, "iss": client, "sub": client, "jti": id, "nbf": now, "exp": now + 600 });
+        let claims = json!({
+            "aud": token_url,
+            "iss": client,
+            "sub": client,
+            "jti": id,
+            "nbf": now,
+            "exp": now + 600,
+        });
         let signed = [header, claims]
             .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
             .join(".");
+
         let mut signature = vec![0; self.key.public_modulus_len()];
         self.key
             .sign(

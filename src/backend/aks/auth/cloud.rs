@@ -19,6 +19,7 @@ impl Cloud {
         let Some(host) = settings["metadata_host"].str() else {
             return Self::named(environment);
         };
+
         let host = host
             .trim()
             .trim_start_matches("https://")
@@ -37,6 +38,7 @@ impl Cloud {
             }
             cloud => cloud,
         };
+
         let login = text_at(&described, "authentication.loginEndpoint").ok_or_else(|| {
             Error::Blocked(format!(
                 "metadata_host {host} does not describe a cloud (HTTP {}).",
@@ -64,8 +66,8 @@ impl Cloud {
                 "https://management.chinacloudapi.cn",
             ),
             _ => Err(Error::Blocked(format!(
-                "{environment:?} is not an Azure cloud. Set environment to public, usgovernment or china, or set \
-                 metadata_host."
+                "{environment:?} is not an Azure cloud. Set environment to public, usgovernment or \
+                 china, or set metadata_host."
             ))),
         }
     }
@@ -107,6 +109,7 @@ mod tests {
                 (Some(login), Some(arm))
             );
         }
+
         assert!(
             Cloud::named("german")
                 .unwrap_err()

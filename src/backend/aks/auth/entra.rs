@@ -1,5 +1,6 @@
-//! Getting a token by the chosen flow. `azure_identity` speaks to Entra and the az CLI, over our own HTTP client.
-//! It has no flow for GitHub, and fixes the endpoints of managed identity and Azure Pipelines, which azurerm's users set.
+//! Getting a token by the chosen flow. `azure_identity` speaks to Entra and the az CLI, over our
+//! own HTTP client. It has no flow for GitHub, and fixes the endpoints of managed identity and
+//! Azure Pipelines, which azurerm's users set.
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -46,6 +47,7 @@ impl SignIn for Entra {
                 url.query_pairs_mut()
                     .extend_pairs([("api-version", api_version), ("resource", &self.audience)])
                     .extend_pairs(client.iter().map(|client| ("client_id", client)));
+
                 let reply = ask(
                     &self.http,
                     op,
@@ -56,6 +58,7 @@ impl SignIn for Entra {
                 let seconds = Tree::from(&reply["expires_in"])
                     .decimal()
                     .and_then(|it| u64::try_from(it).ok());
+
                 Ok(Token {
                     secret: field(&reply, "access_token")?,
                     lifetime: Duration::from_secs(seconds.unwrap_or(600)),
@@ -77,6 +80,7 @@ impl SignIn for Entra {
                     tenant_id,
                     executor: None,
                 };
+
                 let credential = identity::AzureCliCredential::new(Some(options))
                     .map(|it| it as Arc<dyn TokenCredential>);
                 self.fetch(op, credential)
@@ -100,8 +104,10 @@ impl Entra {
             op: op.clone(),
             failure: Mutex::default(),
         });
+
         let mut cloud = CustomConfiguration::default();
         cloud.authority_host = self.login.to_string();
+
         let client_options = ClientOptions {
             cloud: Some(Arc::new(cloud.into())),
             transport: Some(Transport::new(transport.clone())),
@@ -131,6 +137,7 @@ impl Entra {
                 .map(|it| it as Arc<dyn TokenCredential>)
             }
         };
+
         self.fetch(op, credential).await?.map_err(|problem| {
             let ours = transport
                 .failure
@@ -210,6 +217,7 @@ impl Entra {
                 let request =
                     Request::new(Method::POST, url).header("content-type", "application/json");
                 let request = request.header("authorization", &format!("Bearer {bearer}"));
+
                 field(
                     &ask(&self.http, op, request, "Azure Pipelines").await?,
                     "oidcToken",
@@ -234,7 +242,8 @@ impl identity::ClientAssertion for Assertion {
     }
 }
 
-/// Gives the library our trust, proxy, limits and retries, and keeps our typed error, which it would flatten.
+/// Gives the library our trust, proxy, limits and retries, and keeps our typed error, which it
+/// would flatten.
 struct OurTransport {
     http: Arc<Http>,
     op: Op,

@@ -51,6 +51,7 @@ impl Flow {
         let client = inline_or_file(settings, "client_id")?.or_else(|| of_pod("AZURE_CLIENT_ID"));
         let proof = proof(settings)?;
         let tried = tried(proof.as_ref());
+
         if let (Some(tenant), Some(client), Some(proof)) = (tenant.clone(), client.clone(), proof) {
             return Ok(Self::Application {
                 tenant,
@@ -58,6 +59,7 @@ impl Flow {
                 proof,
             });
         }
+
         if settings["use_msi"].is_true() {
             let machine = "http://169.254.169.254/metadata/identity/oauth2/token";
             let endpoint = Url::parse(text("msi_endpoint").as_deref().unwrap_or(machine))
@@ -73,6 +75,7 @@ impl Flow {
         if settings["use_cli"].bool() == Some(false) {
             return Err(no_credentials(&tried, "use_cli (ARM_USE_CLI) is false"));
         }
+
         Ok(Self::Cli {
             tenant,
             subscription: text("subscription_id"),
@@ -97,6 +100,7 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
             .decode(encoded.replace(char::is_whitespace, ""));
         bundle.map_err(|_| Error::SignIn("client_certificate is not base64.".to_owned()))
     });
+
     let from_file =
         || text("client_certificate_path").map(|path| read_file(&path, "the client certificate"));
     if let Some(bundle) = decoded.or_else(from_file).transpose()? {
@@ -107,10 +111,12 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
     if let Some(secret) = inline_or_file(settings, "client_secret")? {
         return Ok(Some(Proof::Secret(secret)));
     }
+
     let in_pod = settings["use_aks_workload_identity"].is_true();
     if !in_pod && !settings["use_oidc"].is_true() {
         return Ok(None);
     }
+
     let file = text("oidc_token_file_path")
         .or_else(|| pod_variable(settings, "AZURE_FEDERATED_TOKEN_FILE"));
     if let Some(proof) = text("oidc_token")
@@ -119,9 +125,11 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
     {
         return Ok(Some(proof));
     }
+
     let Some((url, bearer)) = text("oidc_request_url").zip(text("oidc_request_token")) else {
         return Ok(None);
     };
+
     let url = secure_url(&url, "oidc_request_url")?;
     Ok(Some(match text("ado_pipeline_service_connection_id") {
         Some(connection) => Proof::AzurePipelines {
@@ -151,10 +159,12 @@ fn tried(proof: Option<&Proof>) -> String {
     let lines = [
         "a client certificate: needs ARM_CLIENT_CERTIFICATE or ARM_CLIENT_CERTIFICATE_PATH",
         "a client secret: needs ARM_CLIENT_SECRET or ARM_CLIENT_SECRET_FILE_PATH",
-        "OIDC: needs ARM_USE_OIDC=true and a token, a token file, GitHub Actions or Azure Pipelines",
+        "OIDC: needs ARM_USE_OIDC=true and a token, a token file, GitHub Actions or Azure \
+         Pipelines",
         "workload identity: needs ARM_USE_AKS_WORKLOAD_IDENTITY=true in a pod that has one",
         "managed identity: needs ARM_USE_MSI=true",
     ];
+
     let hint = if proof.is_some() {
         "A credential is set, but ARM_TENANT_ID or ARM_CLIENT_ID is not. "
     } else {
@@ -168,7 +178,7 @@ fn tried(proof: Option<&Proof>) -> String {
 
 pub fn no_credentials(tried: &str, cli_problem: &str) -> Error {
     Error::SignIn(format!(
-        "No Azure credentials were found. {tried}\n  - the az CLI: {cli_problem}\n\nEach variable has an argument in \
-         the provider's aks block."
+        "No Azure credentials were found. {tried}\n  - the az CLI: {cli_problem}\n\nEach variable \
+         has an argument in the provider's aks block."
     ))
 }

@@ -155,6 +155,7 @@ impl AzureSession {
             flow: Arc::new(flow),
             audience,
         };
+
         let api = Api {
             http,
             base: cloud.arm,
@@ -163,6 +164,7 @@ impl AzureSession {
             is_not_found: decode::is_not_found,
             is_final: |_| false,
         };
+
         Ok(Self {
             arm: Arm(api),
             entra,
@@ -174,6 +176,7 @@ pub async fn default_subscription(op: &Op, settings: &Tree) -> Result<String> {
     if let Some(subscription) = settings["subscription_id"].str() {
         return Ok(subscription.trim().to_owned());
     }
+
     let advice =
         "Set subscription_id in the provider's or the cluster's aks block, or ARM_SUBSCRIPTION_ID.";
     let Flow::Cli { tried, .. } = Flow::choose(settings)? else {
@@ -181,6 +184,7 @@ pub async fn default_subscription(op: &Op, settings: &Tree) -> Result<String> {
             "No Azure subscription is set. {advice}"
         )));
     };
+
     let mut az = tokio::process::Command::new(if cfg!(windows) { "az.cmd" } else { "az" });
     let output = op
         .run(
@@ -194,6 +198,7 @@ pub async fn default_subscription(op: &Op, settings: &Tree) -> Result<String> {
         .ok()
         .and_then(|output| serde_json::from_slice(&output.stdout).ok())
         .unwrap_or_default();
+
     let subscription = text_at(&account, "id").map(str::to_owned);
     subscription.ok_or_else(|| {
         flow::no_credentials(

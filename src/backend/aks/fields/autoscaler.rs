@@ -11,6 +11,7 @@ pub fn auto_scaler_profile() -> Field {
             .coded(wire, AS_TEXT)
             .default(default)
     };
+
     let time = |name, wire, default: &str, doc| {
         let format = Format::Pattern(
             r"^\d+[sm]$",
@@ -144,6 +145,7 @@ pub fn auto_scaler_profile() -> Field {
         .coded("scale-down-utilization-threshold", AS_TEXT)
         .default("0.5"),
     ];
+
     Field::block(
         "auto_scaler_profile",
         "The cluster autoscaler's settings.",

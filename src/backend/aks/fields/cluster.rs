@@ -18,6 +18,7 @@ pub fn fields() -> Vec<Field> {
         maintenance::fields(),
         outputs(),
     ];
+
     let extra = arguments::extra_properties("the cluster's ARM `properties`").at("properties");
     let own = own.into_iter().flatten().chain([extra]).collect();
     vec![
@@ -44,16 +45,20 @@ fn placement() -> Vec<Field> {
             && !text.ends_with('.');
         if !is_valid || text.chars().count() > 90 {
             return Err(format!(
-                "{text:?} is not a resource group's name: up to 90 letters, digits and -_.(), with no final dot."
+                "{text:?} is not a resource group's name: up to 90 letters, digits and -_.(), with \
+                 no final dot."
             ));
         }
+
         Ok(text.to_owned())
     });
+
     let subscription = Format::CheckedCaseless(|text| {
         let id = uuid::Uuid::try_parse(text.trim());
         id.map(|id| id.to_string())
             .map_err(|_| format!("{text:?} is not a subscription id, which is a UUID."))
     });
+
     let dns = Format::Pattern(
         "^[a-zA-Z0-9]([a-zA-Z0-9-]{0,52}[a-zA-Z0-9])?$",
         "up to 54 letters, digits and hyphens, with a letter or digit at both ends",
@@ -98,6 +103,7 @@ fn placement() -> Vec<Field> {
         )
         .at("properties.diskEncryptionSetID"),
     ];
+
     fields.into_iter().map(Field::fixed).collect()
 }
 
@@ -156,6 +162,7 @@ fn access() -> Vec<Field> {
         )
         .at("tenantID"),
     ];
+
     let range = Format::Checked(|text| {
         let is_range = Kind::Text(Format::Cidr).clean(&text.into()).is_ok();
         if !is_range && text.trim().parse::<std::net::IpAddr>().is_err() {
@@ -170,6 +177,7 @@ fn access() -> Vec<Field> {
         range,
         "The addresses and ranges that may connect.",
     );
+
     let key = Field::text("key_data", "The public key.").required();
     let linux = vec![
         Field::text("admin_username", "The administrator's name.")
@@ -182,6 +190,7 @@ fn access() -> Vec<Field> {
             vec![key.coded("ssh.publicKeys", SSH_KEYS)],
         ),
     ];
+
     vec![
         Field::flag(
             "private_cluster_enabled",
@@ -271,6 +280,7 @@ fn windows_profile() -> Field {
         Field::switch("gmsa", "Turns on group managed service accounts.", gmsa)
             .flagged("gmsaProfile", "enabled"),
     ];
+
     Field::block(
         "windows_profile",
         "The administrator of Windows nodes.",
@@ -281,7 +291,8 @@ fn windows_profile() -> Field {
 
 fn identities() -> Vec<Field> {
     let identity = vec![
-        // Not required: only an optional value is left alone when a configuration omits it after an import.
+        // Not required: only an optional value is left alone when a configuration omits it after an
+        // import.
         Field::choice(
             "type",
             &["SystemAssigned", "UserAssigned"],
@@ -299,11 +310,13 @@ fn identities() -> Vec<Field> {
             .at("tenantId")
             .computed_from(IDENTITY),
     ];
+
     let kubelet = vec![
         Field::formatted("client_id", Format::Caseless, "The identity's client id.").at("clientId"),
         Field::formatted("object_id", Format::Caseless, "The identity's object id.").at("objectId"),
         resource_id("user_assigned_identity_id", "The identity's resource id.").at("resourceId"),
     ];
+
     let principal = vec![
         Field::formatted("client_id", Format::Caseless, "The application's id.").required(),
         Field::formatted("client_secret", Format::Any, "The application's secret.").secret(),
@@ -376,7 +389,10 @@ fn read_principal(cluster: &Json) -> Tree {
 
 fn write_principal(principal: &Tree, cluster: &mut Json) {
     if principal.is_set() {
-        let profile = tree! { "clientId" => &principal["client_id"], "secret" => &principal["client_secret"] };
+        let profile = tree! {
+            "clientId" => &principal["client_id"],
+            "secret" => &principal["client_secret"],
+        };
         put(cluster, PRINCIPAL, profile.to_json());
     } else if !read_principal(cluster).is_null() {
         put(cluster, PRINCIPAL, json!({ "clientId": "msi" }));
@@ -396,6 +412,7 @@ fn addons() -> Vec<Field> {
         .coded("config.useAADAuth", AS_TEXT)
         .default(false),
     ];
+
     let secrets = vec![
         Field::flag(
             "secret_rotation_enabled",
@@ -417,6 +434,7 @@ fn addons() -> Vec<Field> {
             .at("identity.objectId")
             .computed_from(IDENTITY),
     ];
+
     vec![
         Field::switch("oms_agent", "Turns on Container insights.", monitoring)
             .flagged("properties.addonProfiles.omsagent", "enabled"),

@@ -1,4 +1,5 @@
-//! Every AKS argument: its type, what changing it does, and where it lives in ARM's JSON. Names are azurerm's.
+//! Every AKS argument: its type, what changing it does, and where it lives in ARM's JSON. Names are
+//! azurerm's.
 
 mod autoscaler;
 mod cluster;
@@ -14,5 +15,6 @@ use crate::model::field::Field;
 /// Relative to a managed cluster's whole body.
 pub static CLUSTER: LazyLock<Vec<Field>> = LazyLock::new(cluster::fields);
 
-/// Relative to an agent pool's `properties`, which is also the shape of an entry in `agentPoolProfiles`.
+/// Relative to an agent pool's `properties`, which is also the shape of an entry in
+/// `agentPoolProfiles`.
 pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(pool::fields);

@@ -15,6 +15,7 @@ pub fn network_profile() -> Field {
         "userAssignedNATGateway",
         "none",
     ];
+
     let fields = vec![
         Field::choice(
             "network_plugin",
@@ -94,6 +95,7 @@ pub fn network_profile() -> Field {
             .at("outboundType")
             .default("loadBalancer"),
     ];
+
     Field::block("network_profile", "The cluster's network.", fields)
         .at("properties.networkProfile")
 }

@@ -62,6 +62,7 @@ pub fn kubelet_config() -> Field {
         )
         .at("topologyManagerPolicy"),
     ];
+
     Field::block("kubelet_config", "Kubelet settings.", fields)
         .at("kubeletConfig")
         .fixed()
@@ -90,6 +91,7 @@ pub fn linux_os_config() -> Field {
         .at("transparentHugePageDefrag"),
         Field::block("sysctl_config", "Kernel parameters.", sysctls()).at("sysctls"),
     ];
+
     Field::block("linux_os_config", "Linux settings.", fields)
         .at("linuxOSConfig")
         .fixed()
@@ -217,6 +219,7 @@ fn sysctls() -> Vec<Field> {
         )
         .mapped(read_port::<1>, write_port::<1>),
     ];
+
     numbers.chain(others).collect()
 }
 
@@ -250,6 +253,7 @@ pub fn network_profile() -> Field {
             .at("protocol")
             .required(),
     ];
+
     let fields = vec![
         Field::objects(
             "allowed_host_ports",
@@ -270,6 +274,7 @@ pub fn network_profile() -> Field {
         .coded("nodePublicIPTags", IP_TAGS)
         .fixed(),
     ];
+
     Field::block(
         "node_network_profile",
         "The nodes' network settings.",

@@ -68,6 +68,7 @@ fn own_fields() -> Vec<Field> {
         "Windows2019",
         "Windows2022",
     ];
+
     let fixed_flag = |name, wire, doc| Field::flag(name, doc).at(wire).default(false).fixed();
     let fixed_id = |name, wire, doc| resource_id(name, doc).at(wire).fixed();
     vec![
@@ -256,6 +257,7 @@ fn read_spot(pool: &Json) -> Tree {
     let price = Tree::from(at(pool, "spotMaxPrice"))
         .decimal()
         .map_or(Tree::Int(-1), Tree::from);
+
     let policy = text_at(pool, "scaleSetEvictionPolicy").unwrap_or("Delete");
     is_spot
         .then(|| tree! { "max_price" => price, "eviction_policy" => policy })
@@ -274,6 +276,7 @@ fn write_spot(spot: &Tree, pool: &mut Json) {
             "scaleSetEvictionPolicy",
             spot["eviction_policy"].str().unwrap_or("Delete"),
         );
+
         put(pool, "spotMaxPrice", price.map_or(json!(-1), Json::Number));
     }
 }
