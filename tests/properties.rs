@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use kubepool::backend;
 use kubepool::model::{Catalogue, Minor, PoolSteps, Release, SkewPolicy, Taint, Version, duration};
-use kubepool::planner::{self, Move, PoolState, Refusal, Step, Upgrade};
+use kubepool::planner::{self, Move, PoolState, Step, Upgrade, VersionRefusal};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -91,7 +91,7 @@ impl World {
         )
     }
 
-    fn plan(&self) -> Result<Vec<Step>, Refusal> {
+    fn plan(&self) -> Result<Vec<Step>, VersionRefusal> {
         let to = Version::from(Minor::new(1, self.target));
         let pool = |(index, (running, movable)): (usize, &(Plain, bool))| PoolState {
             name: index.to_string(),
@@ -172,12 +172,12 @@ proptest! {
                 prop_assert_eq!(Some(steps.iter().filter(|step| matches!(step, Step::ControlPlane(_))).count()), world.fewest_hops());
                 prop_assert_eq!(planner::pinned(&Minor::new(1, world.target).into(), None, &version(end.control_plane)), Move::Stay);
             }
-            Err(Refusal::Strands { pools, way_out, .. }) => {
+            Err(VersionRefusal::Strands { pools, way_out, .. }) => {
                 let named: Vec<usize> = pools.iter().map(|(name, _)| name.parse().unwrap()).collect();
                 prop_assert_eq!(named, (0..world.pools.len()).filter(|index| stranded(&world.pools[*index])).collect::<Vec<_>>());
                 world.replay(&way_out, true);
             }
-            Err(Refusal::NoPath { .. }) => prop_assert_eq!(world.fewest_hops(), None),
+            Err(VersionRefusal::NoPath { .. }) => prop_assert_eq!(world.fewest_hops(), None),
             Err(other) => prop_assert!(false, "{other:?}"),
         }
     }

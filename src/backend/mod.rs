@@ -158,6 +158,11 @@ pub trait Backend: Sync {
         vec![(self.title(), self.pool_fields(&Tree::Null))]
     }
 
+    /// The name of the table that such a pool has.
+    fn pool_variant(&self, _pool: &Tree) -> &'static str {
+        self.title()
+    }
+
     /// The block of `kubepool_versions`: the cluster settings that decide the catalogue, if there is one.
     fn catalogue_block(&self) -> Option<Field> {
         None
@@ -216,6 +221,16 @@ pub trait Backend: Sync {
             .map(|pool| pool.name.clone())
             .into_iter()
             .collect()
+    }
+
+    /// What one of those `members` has after the block's name in its own.
+    fn member_suffix<'a>(&self, _members: &[String], _member: &'a str) -> &'a str {
+        ""
+    }
+
+    /// What the docs of `default_node_pool` should say of this service.
+    fn default_pool_note(&self) -> Option<&'static str> {
+        None
     }
 
     /// The size of a pool that sets none.

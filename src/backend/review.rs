@@ -31,6 +31,8 @@ pub struct PoolReview<'a> {
     pub settings: &'a Tree,
     /// `None` for a pool that is to be created.
     pub current: Option<&'a LivePool>,
+    /// The names of the live pools that it stands for. A default pool may be several.
+    pub members: &'a [String],
     pub changed: &'a [String],
     /// The version that the pool is created at or upgraded to.
     pub target: Option<&'a Version>,

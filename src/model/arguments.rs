@@ -4,7 +4,10 @@
 //! refused there.
 
 use super::field::{Field, Format, Kind, Removal};
-use super::{Taint, Tree, labels};
+use super::{Size, Taint, Tree, labels};
+
+/// The block of a cluster that describes its first pool.
+pub const DEFAULT_POOL: &str = "default_node_pool";
 
 const MOST_NODES: i64 = 100_000;
 
@@ -214,15 +217,11 @@ impl std::fmt::Display for Amount {
 
 /// The most nodes that a pool's settings allow it.
 pub fn most_nodes(pool: &Tree) -> Option<i64> {
-    pool["autoscaling.max_count"]
-        .int()
-        .or(pool["node_count"].int())
+    Size::of(pool).most()
 }
 
 pub fn least_nodes(pool: &Tree) -> Option<i64> {
-    pool["autoscaling.min_count"]
-        .int()
-        .or(pool["node_count"].int())
+    Size::of(pool).least()
 }
 
 /// Adds up counts that came from a service, which could be anything.
@@ -232,6 +231,8 @@ pub fn total(counts: impl IntoIterator<Item = i64>) -> i64 {
 
 /// `count`, moved just inside the pool's range if it has one.
 pub fn within_range(pool: &Tree, count: i64) -> i64 {
-    let count = count.max(pool["autoscaling.min_count"].int().unwrap_or(0));
-    count.min(pool["autoscaling.max_count"].int().unwrap_or(count))
+    match Size::of(pool) {
+        range @ Size::Autoscaled { .. } => range.nearest(count),
+        Size::Fixed(_) | Size::Unmanaged | Size::Unknown => count.max(0),
+    }
 }

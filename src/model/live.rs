@@ -69,6 +69,8 @@ pub struct LiveCluster {
     pub aliases: Vec<ClusterId>,
     pub observed: Observed,
     pub endpoint: Option<String>,
+    /// Why the cluster takes no changes from us although it runs, with the way out.
+    pub obstacle: Option<String>,
     /// Every pool, whoever manages it.
     pub pools: Vec<LivePool>,
 }

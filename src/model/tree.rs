@@ -9,6 +9,8 @@ use serde::de::{self, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
+use super::paths;
+
 /// A value in which any part may be null or not known yet.
 ///
 /// Indexing takes a dotted path and never fails: what is missing is null, and every part of an unknown is unknown.
@@ -138,6 +140,7 @@ impl Tree {
 
     /// Stores `value` at a dotted path, making the maps on the way.
     pub fn set(&mut self, path: &str, value: impl Into<Tree>) {
+        paths::check(path);
         match path.split_once('.') {
             Some((head, rest)) => self.slot(head).set(rest, value),
             None => *self.slot(path) = value.into(),
@@ -200,7 +203,9 @@ impl Tree {
 impl Index<&str> for Tree {
     type Output = Tree;
 
+    #[track_caller]
     fn index(&self, path: &str) -> &Tree {
+        paths::check(path);
         path.split('.').fold(self, Tree::entry)
     }
 }

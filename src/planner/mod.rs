@@ -6,6 +6,6 @@ mod skew;
 mod upgrade;
 
 pub use intent::{Move, following, pinned};
-pub use path::{Refusal, pool_path, resolve, resolve_pool};
+pub use path::{VersionRefusal, pool_path, resolve, resolve_pool};
 pub use skew::{Skew, Violation, violation};
 pub use upgrade::{PoolState, Step, Upgrade};

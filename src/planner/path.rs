@@ -8,7 +8,7 @@ use super::{Step, Violation, violation};
 use crate::model::{Catalogue, Minor, PoolSteps, SkewPolicy, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum VersionRefusal {
     NotOffered {
         wanted: Version,
         offered: Vec<Version>,
@@ -50,7 +50,7 @@ pub enum Refusal {
 }
 
 /// The version to ask the service for. It stays an alias only if the catalogue is empty.
-pub fn resolve(catalogue: Option<&Catalogue>, wanted: &Version) -> Result<Version, Refusal> {
+pub fn resolve(catalogue: Option<&Catalogue>, wanted: &Version) -> Result<Version, VersionRefusal> {
     Ok(candidates(catalogue, wanted, None)?.swap_remove(0))
 }
 
@@ -60,9 +60,9 @@ pub fn resolve_pool(
     catalogue: Option<&Catalogue>,
     wanted: &Version,
     control_plane: &Version,
-) -> Result<Version, Refusal> {
+) -> Result<Version, VersionRefusal> {
     if let Some(violation) = violation(policy, control_plane, wanted) {
-        return Err(Refusal::Skew {
+        return Err(VersionRefusal::Skew {
             control_plane: control_plane.clone(),
             pool: wanted.clone(),
             violation,
@@ -79,10 +79,10 @@ fn candidates(
     catalogue: Option<&Catalogue>,
     wanted: &Version,
     ceiling: Option<&Version>,
-) -> Result<Vec<Version>, Refusal> {
+) -> Result<Vec<Version>, VersionRefusal> {
     let catalogue = match catalogue {
         None if wanted.is_alias() => {
-            return Err(Refusal::NeedsPatch {
+            return Err(VersionRefusal::NeedsPatch {
                 wanted: wanted.clone(),
             });
         }
@@ -109,11 +109,11 @@ fn candidates(
             .release(wanted)
             .and_then(|release| release.withheld.clone())
         {
-            Some(reason) => Refusal::Withheld {
+            Some(reason) => VersionRefusal::Withheld {
                 wanted: wanted.clone(),
                 reason,
             },
-            None => Refusal::NotOffered {
+            None => VersionRefusal::NotOffered {
                 wanted: wanted.clone(),
                 offered: nearby(catalogue, wanted),
             },
@@ -148,7 +148,7 @@ pub(super) fn hops(
     from: &Version,
     wanted: &Version,
     stride: impl Fn(Minor) -> u32,
-) -> Result<Vec<Version>, Refusal> {
+) -> Result<Vec<Version>, VersionRefusal> {
     let targets = candidates(catalogue, wanted, None)?;
     let Some(catalogue) = catalogue.filter(|catalogue| !catalogue.releases().is_empty()) else {
         let is_next = wanted.minor().major == from.minor().major
@@ -156,7 +156,7 @@ pub(super) fn hops(
         return if is_next {
             Ok(targets)
         } else {
-            Err(Refusal::NoHops {
+            Err(VersionRefusal::NoHops {
                 from: from.clone(),
                 to: wanted.clone(),
             })
@@ -179,7 +179,7 @@ pub(super) fn hops(
         .iter()
         .filter_map(|target| routes.get(target))
         .min_by_key(|route| route.len());
-    best.cloned().ok_or_else(|| Refusal::NoPath {
+    best.cloned().ok_or_else(|| VersionRefusal::NoPath {
         from: from.clone(),
         to: wanted.clone(),
         reachable: newest_of_each_minor(upgrades(catalogue, from).into_iter()),
@@ -210,7 +210,7 @@ pub fn pool_path(
     catalogue: Option<&Catalogue>,
     from: &Version,
     to: &Version,
-) -> Result<Vec<Version>, Refusal> {
+) -> Result<Vec<Version>, VersionRefusal> {
     let is_listed = catalogue
         .is_some_and(|catalogue| catalogue.offered().any(|release| release.version == *to));
     match steps {

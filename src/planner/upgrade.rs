@@ -1,6 +1,6 @@
 //! Planning a control-plane upgrade so that no pool is ever outside the skew policy.
 
-use super::path::{self, Refusal};
+use super::path::{self, VersionRefusal};
 use super::{Violation, violation};
 use crate::model::{Catalogue, Minor, SkewPolicy, Version};
 
@@ -31,13 +31,13 @@ pub struct Upgrade<'a> {
 
 impl Upgrade<'_> {
     /// The steps of one apply. A pool moves only when the next hop would strand it.
-    pub fn plan(&self) -> Result<Vec<Step>, Refusal> {
+    pub fn plan(&self) -> Result<Vec<Step>, VersionRefusal> {
         let hops = self.hops()?;
         if hops.len() > 1
             && self.to.minor().ahead_of(self.from.minor()) > 1
             && !self.allow_several_minors
         {
-            return Err(Refusal::SeveralMinors {
+            return Err(VersionRefusal::SeveralMinors {
                 from: self.from.clone(),
                 hops,
             });
@@ -50,7 +50,7 @@ impl Upgrade<'_> {
                     stranded.contains(&pool.name)
                         || (pool.may_reach.is_none() && is_too_old(pool, last))
                 };
-                Refusal::Strands {
+                VersionRefusal::Strands {
                     allowed: self.policy.allowed_behind(last.minor()),
                     control_plane: last.clone(),
                     pools: self
@@ -65,20 +65,20 @@ impl Upgrade<'_> {
     }
 
     /// The steps that reach the target if any pool may be moved. Each run of control-plane steps is one apply.
-    pub fn with_every_pool(&self) -> Result<Vec<Step>, Refusal> {
+    pub fn with_every_pool(&self) -> Result<Vec<Step>, VersionRefusal> {
         let movable = self.pools.iter().map(|pool| PoolState {
             may_reach: Some(self.to.clone()),
             ..pool.clone()
         });
         self.walk(&self.hops()?, movable.collect())
-            .map_err(|_| Refusal::NoPath {
+            .map_err(|_| VersionRefusal::NoPath {
                 from: self.from.clone(),
                 to: self.to.clone(),
                 reachable: Vec::new(),
             })
     }
 
-    fn hops(&self) -> Result<Vec<Version>, Refusal> {
+    fn hops(&self) -> Result<Vec<Version>, VersionRefusal> {
         // A longer hop would strand even a pool that was level with the control plane.
         let policies = || {
             self.pools

@@ -7,7 +7,7 @@ use crate::backend::lock;
 use crate::model::{ClusterId, Tree, Version};
 
 #[derive(Clone, Debug, Default)]
-pub struct ClusterPlan {
+pub struct ClusterEntry {
     /// The version as configured, or as it runs if it stays. `None` while it is unknown.
     pub version: Option<Version>,
     /// What the catalogue makes of it. That is a live look-up, so it is for diagnostics only.
@@ -25,7 +25,7 @@ pub struct Ledger(Mutex<Pages>);
 
 #[derive(Default)]
 struct Pages {
-    clusters: HashMap<String, Arc<ClusterPlan>>,
+    clusters: HashMap<String, Arc<ClusterEntry>>,
     /// The settings of new pools, by cluster and name.
     new_pools: HashMap<String, BTreeMap<String, Tree>>,
     claims: HashSet<String>,
@@ -34,14 +34,14 @@ struct Pages {
 }
 
 impl Ledger {
-    pub fn record<'a>(&self, ids: impl IntoIterator<Item = &'a ClusterId>, plan: ClusterPlan) {
+    pub fn record<'a>(&self, ids: impl IntoIterator<Item = &'a ClusterId>, plan: ClusterEntry) {
         let plan = Arc::new(plan);
         lock(&self.0)
             .clusters
             .extend(ids.into_iter().map(|id| (id.key(), plan.clone())));
     }
 
-    pub fn cluster(&self, id: &ClusterId) -> Option<Arc<ClusterPlan>> {
+    pub fn cluster(&self, id: &ClusterId) -> Option<Arc<ClusterEntry>> {
         lock(&self.0).clusters.get(&id.key()).cloned()
     }
 
@@ -54,7 +54,7 @@ impl Ledger {
         if let Some(plan) = self.cluster(id) {
             self.record(
                 [id],
-                ClusterPlan {
+                ClusterEntry {
                     is_yet_to_be_created: false,
                     replaces: false,
                     ..(*plan).clone()

@@ -5,12 +5,12 @@ use serde_json::Value as Json;
 use tf_provider::schema::Schema;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
-use super::memory::{Memory, Origin};
-use super::placeholders;
-use super::session::Session;
-use super::{Kubepool, schema, wording};
-use crate::backend::{self, Backend, Migration, Result};
-use crate::model::field::{self, Field, Presence};
+use super::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
+use super::memory::{Memory, Origin, Stored};
+use super::session::SessionSlot;
+use super::{placeholders, schema, wording};
+use crate::backend::{self, Migration, Result};
+use crate::model::field::{self, Presence};
 use crate::model::{Findings, Tree};
 use crate::plugin::{Evolving, diagnostic, fail};
 
@@ -18,94 +18,14 @@ use crate::plugin::{Evolving, diagnostic, fail};
 /// Adding an attribute needs neither.
 const SCHEMA_VERSION: i64 = 1;
 
-#[derive(Clone, Debug, Default)]
-pub struct Stored {
-    /// Null if the resource does not exist.
-    pub state: Tree,
-    pub memory: Memory,
-}
-
-pub struct Plan {
-    pub planned: Stored,
-    /// The paths that force a replacement.
-    pub replace: Vec<String>,
-}
-
-#[async_trait]
-pub trait Lifecycle: Send + Sync {
-    /// What messages call it.
-    const NOUN: &str;
-    const DOC: &str;
-
-    fn fields(&self) -> &'static [Field];
-
-    /// What changing the argument at `path` does.
-    fn explain(&self, path: &str) -> Option<String>;
-
-    fn validate(&self, config: &Tree, findings: &mut Findings);
-
-    /// The state from which a read can complete an import, or what is wrong with the id.
-    fn stub(&self, migration: &Migration) -> Result<Tree, String>;
-
-    fn migrate(&self, backend: &dyn Backend, source_type: &str, state: &Json) -> Option<Migration>;
-
-    /// Sees stored state even under `-refresh=false`, where a tainted resource is neither read nor planned from it.
-    fn note_stored(&self, _: &Session, _state: &Tree) {}
-
-    async fn read(
-        &self,
-        session: &Session,
-        prior: Stored,
-        findings: &mut Findings,
-    ) -> Result<Stored>;
-
-    async fn plan(
-        &self,
-        session: &Session,
-        prior: &Stored,
-        config: &Tree,
-        findings: &mut Findings,
-    ) -> Result<Plan>;
-
-    async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings);
-
-    /// An `Err` leaves state as it was. Once anything may have changed, errors go into `findings` instead.
-    async fn create(
-        &self,
-        session: &Session,
-        planned: Stored,
-        config: &Tree,
-        findings: &mut Findings,
-    ) -> Result<Stored>;
-
-    async fn update(
-        &self,
-        session: &Session,
-        prior: &Tree,
-        planned: Stored,
-        config: &Tree,
-        findings: &mut Findings,
-    ) -> Result<Stored>;
-
-    async fn destroy(
-        &self,
-        session: &Session,
-        prior: &Stored,
-        findings: &mut Findings,
-    ) -> Result<()>;
-}
-
 pub struct Managed<L> {
-    provider: Kubepool,
+    session: SessionSlot,
     lifecycle: L,
 }
 
 impl<L: Lifecycle> Managed<L> {
-    pub fn new(provider: Kubepool, lifecycle: L) -> Self {
-        Self {
-            provider,
-            lifecycle,
-        }
+    pub fn new(session: SessionSlot, lifecycle: L) -> Self {
+        Self { session, lifecycle }
     }
 
     fn finish<T>(
@@ -141,7 +61,12 @@ impl<L: Lifecycle> Managed<L> {
         }))
     }
 
-    async fn plan(&self, diags: &mut Diagnostics, prior: Stored, config: &Tree) -> Option<Plan> {
+    async fn plan(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Stored,
+        config: &Tree,
+    ) -> Option<PlanReply> {
         let mut findings = Findings::default();
         if placeholders::as_unknown(config) != *config {
             self.lifecycle.validate(config, &mut findings);
@@ -150,9 +75,14 @@ impl<L: Lifecycle> Managed<L> {
                 return None;
             }
         }
+
+        let request = PlanRequest {
+            prior: &prior,
+            config,
+        };
         let result = self
             .lifecycle
-            .plan(&self.provider.session(), &prior, config, &mut findings)
+            .plan(&self.session.get(), request, &mut findings)
             .await;
         self.finish(diags, "plan", result, findings)
     }
@@ -200,11 +130,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         let mut findings = Findings::default();
         let result = self
             .lifecycle
-            .read(
-                &self.provider.session(),
-                Stored { state, memory },
-                &mut findings,
-            )
+            .read(&self.session.get(), Stored { state, memory }, &mut findings)
             .await;
         self.finish(diags, "read", result, findings)
             .map(|stored| self.shaped(stored))
@@ -262,7 +188,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
     ) -> Option<Memory> {
         let (prior, mut findings) = (Stored { state, memory }, Findings::default());
         self.lifecycle
-            .plan_destroy(&self.provider.session(), &prior, &mut findings)
+            .plan_destroy(&self.session.get(), &prior, &mut findings)
             .await;
         // The CLIs store the intent of a replacement whose delete failed, and it must not reach a plain delete.
         self.finish(diags, "plan", Ok(prior.memory.unapplied()), findings)
@@ -276,10 +202,16 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        let (session, mut findings) = (self.provider.session(), Findings::default());
+        let (session, mut findings) = (self.session.get(), Findings::default());
+        let request = ApplyRequest {
+            prior: Stored::none(),
+            planned: &Stored { state, memory },
+            config: &config,
+        };
+
         let result = self
             .lifecycle
-            .create(&session, Stored { state, memory }, &config, &mut findings)
+            .create(&session, request, &mut findings)
             .await;
         self.finish(diags, "create", result, findings)
             .map(|stored| self.shaped(stored))
@@ -294,20 +226,20 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        let (session, mut findings) = (self.provider.session(), Findings::default());
+        let (session, mut findings) = (self.session.get(), Findings::default());
         let unchanged = Stored {
-            state: prior.clone(),
+            state: prior,
             memory: memory.clone().unapplied(),
         };
+        let request = ApplyRequest {
+            prior: &unchanged,
+            planned: &Stored { state, memory },
+            config: &config,
+        };
+
         let result = self
             .lifecycle
-            .update(
-                &session,
-                &prior,
-                Stored { state, memory },
-                &config,
-                &mut findings,
-            )
+            .update(&session, request, &mut findings)
             .await;
         Some(
             self.shaped(
@@ -328,7 +260,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         let result = self
             .lifecycle
             .destroy(
-                &self.provider.session(),
+                &self.session.get(),
                 &Stored { state, memory },
                 &mut findings,
             )
@@ -347,7 +279,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
             return None;
         }
         let state = field::shape(self.lifecycle.fields(), &stored.into());
-        self.lifecycle.note_stored(&self.provider.session(), &state);
+        self.lifecycle.note_stored(&self.session.get(), &state);
         Some(state)
     }
 
@@ -385,7 +317,7 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
     }
 
     fn expect_replacement(&self, replaced: Memory) {
-        let session = self.provider.session();
+        let session = self.session.get();
         replaced
             .intent
             .claims

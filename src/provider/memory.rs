@@ -1,17 +1,44 @@
 //! Private state. Only what stays put belongs here: a change makes `plan -refresh-only` report drift.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
-use crate::model::Tree;
+use super::versions;
+use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::Adopted;
+use crate::model::{LiveCluster, Tree, Version};
 
 /// Raise it when a field changes its meaning, and convert older ones where they are read.
 const FORMAT: u32 = 1;
 
+/// What the CLI keeps of one resource.
+#[derive(Clone, Debug, Default)]
+pub struct Stored {
+    /// Null if the resource does not exist.
+    pub state: Tree,
+    pub memory: Memory,
+}
+
+impl Stored {
+    pub fn new(state: Tree) -> Self {
+        Self {
+            state,
+            memory: Memory::default(),
+        }
+    }
+
+    /// What is stored of a resource that does not exist.
+    pub fn none() -> &'static Self {
+        static NONE: LazyLock<Stored> = LazyLock::new(Stored::default);
+        &NONE
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
-    format: Format,
+    format: FormatNumber,
     /// The control plane's version at a pool's last read or apply.
     #[serde(skip_serializing_if = "is_default")]
     pub control_plane: Option<String>,
@@ -59,9 +86,9 @@ pub struct Intent {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
-struct Format;
+struct FormatNumber;
 
-impl TryFrom<u32> for Format {
+impl TryFrom<u32> for FormatNumber {
     type Error = String;
 
     fn try_from(format: u32) -> Result<Self, String> {
@@ -74,8 +101,8 @@ impl TryFrom<u32> for Format {
     }
 }
 
-impl From<Format> for u32 {
-    fn from(_: Format) -> Self {
+impl From<FormatNumber> for u32 {
+    fn from(_: FormatNumber) -> Self {
         FORMAT
     }
 }
@@ -90,6 +117,25 @@ impl Memory {
             origin: Origin::Stub,
             ..Self::default()
         }
+    }
+
+    pub fn control_plane(&self) -> Option<Version> {
+        self.control_plane.as_ref()?.parse().ok()
+    }
+
+    pub fn remember_ids(&mut self, cluster: &LiveCluster) {
+        self.cluster_ids.clear();
+        if !cluster.aliases.is_empty() {
+            self.cluster_ids
+                .extend(cluster.ids().map(ToString::to_string));
+        }
+    }
+
+    /// Records what a pool's read or apply has seen of its cluster.
+    pub fn remember_host(&mut self, cluster: &LiveCluster) {
+        let version = versions::trusted(&cluster.observed, self.control_plane());
+        self.control_plane = version.map(|version| version.to_string());
+        self.remember_ids(cluster);
     }
 
     pub fn intending(self, intent: Intent) -> Self {
@@ -108,7 +154,7 @@ impl Memory {
     pub fn applied(mut self, config: &Tree, state: &Tree) -> Self {
         self.adopted
             .retain(|path| config[path].is_null() && state[path].is_set());
-        let (config, state) = (&config["default_node_pool"], &state["default_node_pool"]);
+        let (config, state) = (&config[DEFAULT_POOL], &state[DEFAULT_POOL]);
         self.default_pool_adopted
             .retain(|path| config[path].is_null() && state[path].is_set());
         Self {

@@ -1,9 +1,11 @@
 //! What Terraform sees: resources, data sources and functions. It asks back ends what they can do, never who they are.
 
+mod apply;
 mod cluster;
 mod data;
 mod functions;
 mod ledger;
+mod lifecycle;
 mod managed;
 mod memory;
 mod placeholders;
@@ -13,19 +15,21 @@ mod session;
 mod status;
 mod tags;
 mod timeouts;
+mod version_wording;
+mod versions;
 mod wording;
 
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::LazyLock;
 
 use tf_provider::Diagnostics;
 use tf_provider::schema::Schema;
 
 use crate::backend;
 use crate::model::field::{self, Field, Format};
-use crate::model::{Findings, Tree};
+use crate::model::{Findings, Tree, paths};
 use crate::plugin::{Offer, Provider};
 use managed::Managed;
-use session::Session;
+use session::{Session, SessionSlot};
 
 /// One address for both CLIs, until the provider is in a registry.
 pub const ADDRESS: &str = "terraform.local/kubepool/kubepool";
@@ -55,18 +59,18 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         .collect()
 });
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Kubepool {
-    session: Arc<RwLock<Arc<Session>>>,
+    session: SessionSlot,
 }
 
-impl Kubepool {
-    fn session(&self) -> Arc<Session> {
-        self.session
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-    }
+/// Lets debug builds catch a path that is in no schema.
+fn declare_paths() {
+    paths::declare(|| {
+        let tables = [&FIELDS, &cluster::FIELDS, &pool::schema::RESOURCE].map(|it| it.to_vec());
+        let all = tables.into_iter().chain(data::tables());
+        all.flat_map(|fields| field::all_paths(&fields)).collect()
+    });
 }
 
 impl Provider for Kubepool {
@@ -83,24 +87,26 @@ impl Provider for Kubepool {
     }
 
     fn configure(&self, _: &mut Diagnostics, config: Tree) {
-        let session = Session::new(field::clean(&FIELDS, &config));
-        *self.session.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(session);
+        self.session
+            .begin(Session::new(field::clean(&FIELDS, &config)));
     }
 
     fn stop(&self) {
-        self.session().interrupt();
+        self.session.get().interrupt();
     }
 
     fn offer(&self, offer: &mut Offer) {
+        declare_paths();
+
         offer.resource(
             "kubepool_cluster",
-            Managed::new(self.clone(), cluster::Cluster),
+            Managed::new(self.session.clone(), cluster::ClusterResource),
         );
         offer.resource(
             "kubepool_node_pool",
-            Managed::new(self.clone(), pool::NodePool),
+            Managed::new(self.session.clone(), pool::PoolResource),
         );
-        data::offer(self, offer);
+        data::offer(&self.session, offer);
         functions::offer(offer);
     }
 }

@@ -3,9 +3,9 @@
 //! While a `for_each` is unknown, as every variable is at validate, the CLIs send one block in which nothing is known.
 //! A module that chooses between blocks that exclude each other thus seems to have written them all.
 
-use super::cluster::DEFAULT_POOL;
 use crate::backend;
 use crate::model::Tree;
+use crate::model::arguments::DEFAULT_POOL;
 
 /// The configuration with such blocks unknown, so that their conflicts wait for the plan.
 pub fn as_unknown(config: &Tree) -> Tree {

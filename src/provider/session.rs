@@ -11,8 +11,44 @@ use tokio_util::sync::CancellationToken;
 use super::ledger::Ledger;
 use super::tags::TagPolicy;
 use super::timeouts::Phase;
-use crate::backend::{Backend, Cache, Error, Op, Result, Service, lock};
-use crate::model::{ClusterId, LiveCluster, LivePool, Tree};
+use crate::backend::{Backend, Cache, Error, NewCluster, NewPool, Op, Result, Service, lock};
+use crate::model::{ClusterId, Edit, LiveCluster, LivePool, Tree};
+
+/// The session of the run under way. Under `-debug` one process sees many.
+#[derive(Clone, Default)]
+pub struct SessionSlot(Arc<Mutex<Arc<Session>>>);
+
+impl SessionSlot {
+    pub fn get(&self) -> Arc<Session> {
+        lock(&self.0).clone()
+    }
+
+    pub fn begin(&self, session: Session) {
+        *lock(&self.0) = Arc::new(session);
+    }
+}
+
+/// What a look-up of a cluster gave.
+pub enum Sighting {
+    NotAsked,
+    Missing,
+    Found(Arc<LiveCluster>),
+}
+
+impl Sighting {
+    pub fn found(&self) -> Option<&LiveCluster> {
+        match self {
+            Self::Found(cluster) => Some(cluster),
+            Self::NotAsked | Self::Missing => None,
+        }
+    }
+}
+
+impl From<Option<Arc<LiveCluster>>> for Sighting {
+    fn from(cluster: Option<Arc<LiveCluster>>) -> Self {
+        cluster.map_or(Self::Missing, Self::Found)
+    }
+}
 
 pub struct Session {
     config: Tree,
@@ -66,6 +102,11 @@ impl Session {
             Duration::from_secs(30)
         };
         Op::new(limit, CancellationToken::new())
+    }
+
+    /// The shared read, if there has been one. It serves warnings that are not worth a request.
+    pub fn cluster_if_read(&self, id: &ClusterId) -> Option<Arc<LiveCluster>> {
+        self.reads.peek(&id.key())?.ok()?
     }
 
     /// `None` while the back end's provider settings are unknown, which skips every look-up.
@@ -155,11 +196,6 @@ impl Connection<'_> {
         self.session.reads.get(op, &id.key(), read).await?
     }
 
-    /// The shared read, if there has been one. It serves warnings that are not worth a request.
-    pub fn cluster_if_read(&self, id: &ClusterId) -> Option<Arc<LiveCluster>> {
-        self.session.reads.peek(&id.key())?.ok()?
-    }
-
     /// The cluster as it is now, to decide a write by.
     pub async fn fresh_cluster(&self, op: &Op, id: &ClusterId) -> Result<LiveCluster> {
         self.service
@@ -181,8 +217,46 @@ impl Connection<'_> {
         }
     }
 
-    /// Runs a write. Whatever its outcome, shared reads are stale after it.
-    pub async fn write<T>(&self, write: impl Future<Output = T>) -> T {
+    pub async fn create_cluster(&self, op: &Op, id: &ClusterId, new: &NewCluster) -> Result<()> {
+        self.write(self.service.create_cluster(op, id, new)).await
+    }
+
+    pub async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
+        self.write(self.service.update_cluster(op, id, edit)).await
+    }
+
+    pub async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
+        self.write(self.service.delete_cluster(op, id)).await
+    }
+
+    pub async fn create_pool(&self, op: &Op, cluster: &ClusterId, new: &NewPool) -> Result<()> {
+        self.write(self.service.create_pool(op, cluster, new)).await
+    }
+
+    pub async fn update_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        edit: &Edit,
+    ) -> Result<()> {
+        self.write(self.service.update_pool(op, cluster, name, edit))
+            .await
+    }
+
+    pub async fn delete_pool(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        name: &str,
+        ignore_budgets: bool,
+    ) -> Result<()> {
+        self.write(self.service.delete_pool(op, cluster, name, ignore_budgets))
+            .await
+    }
+
+    /// Whatever a write's outcome, shared reads are stale after it.
+    async fn write(&self, write: impl Future<Output = Result<()>>) -> Result<()> {
         let outcome = write.await;
         self.session.reads.clear();
         outcome

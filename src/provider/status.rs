@@ -1,99 +1,162 @@
-//! The `status` and `current_orchestrator_version` attributes, which clusters and pools share.
+//! The `status` attribute, which is where unfinished work waits for the next apply.
+//!
+//! The architecture guide has the table of states.
 
+use super::versions::{self, RUNNING_VERSION};
 use crate::model::field::Field;
-use crate::model::{Findings, Health, Observed, Tree, Version};
+use crate::model::{Findings, Health, Observed, Tree};
 
-pub const VERSION: &str = "current_orchestrator_version";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready,
+    Stopped,
+    Creating,
+    Deleting,
+    Failed,
+    /// An upgrade stopped early. The versions alone may not show that, so only an apply clears it.
+    Upgrading,
+    /// A default pool's rotation stopped half way.
+    Rotating,
+}
 
-pub const READY: &str = "ready";
-pub const CREATING: &str = "creating";
-pub const FAILED: &str = "failed";
-/// A default pool whose rotation stopped half way.
-pub const ROTATING: &str = "rotating";
-/// An apply that was to upgrade it stopped early. The versions alone may not show that, so only an apply clears it.
-pub const UPGRADING: &str = "upgrading";
+impl Status {
+    const ALL: [Self; 7] = [
+        Self::Ready,
+        Self::Stopped,
+        Self::Creating,
+        Self::Deleting,
+        Self::Failed,
+        Self::Upgrading,
+        Self::Rotating,
+    ];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Stopped => "stopped",
+            Self::Creating => "creating",
+            Self::Deleting => "deleting",
+            Self::Failed => "failed",
+            Self::Upgrading => "upgrading",
+            Self::Rotating => "rotating",
+        }
+    }
+
+    /// The status of a cluster or pool in state. `None` for one that is not there.
+    pub fn of(state: &Tree) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|status| state["status"] == status.word())
+    }
+
+    pub fn is_in(self, state: &Tree) -> bool {
+        Self::of(state) == Some(self)
+    }
+
+    /// Whether an apply has work to finish although no argument changed.
+    pub fn is_unfinished(state: &Tree) -> bool {
+        match Self::of(state) {
+            Some(Self::Creating | Self::Failed | Self::Upgrading | Self::Rotating) => true,
+            Some(Self::Ready | Self::Stopped | Self::Deleting) | None => false,
+        }
+    }
+
+    /// The status after a read. The service's own passing operations do not show.
+    pub fn after_read(prior: Option<Self>, health: &Health) -> Self {
+        match (health, prior) {
+            (Health::Busy(_), None | Some(Self::Rotating)) => Self::Ready,
+            (Health::Busy(_), Some(prior)) => prior,
+            (Health::Ready, Some(Self::Upgrading)) => Self::Upgrading,
+            (Health::Ready, _) => Self::Ready,
+            (Health::Stopped, _) => Self::Stopped,
+            (Health::Creating, _) => Self::Creating,
+            (Health::Deleting, _) => Self::Deleting,
+            (Health::Failed(_), _) => Self::Failed,
+        }
+    }
+}
+
+impl From<Status> for Tree {
+    fn from(status: Status) -> Self {
+        status.word().into()
+    }
+}
 
 pub fn fields() -> [Field; 2] {
-    let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading` or `rotating` after an apply that \
-               stopped half way. The service's own passing operations do not show.";
+    let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading` or \
+               `rotating` after an apply that stopped half way. The service's own passing \
+               operations do not show.";
     [
-        Field::text(VERSION, "The full version that is running.").computed(),
+        Field::text(RUNNING_VERSION, "The full version that is running.").computed(),
         Field::text("status", doc).computed(),
     ]
 }
 
-pub fn word(health: &Health) -> &'static str {
-    match health {
-        Health::Ready | Health::Busy(_) => READY,
-        Health::Stopped => "stopped",
-        Health::Creating => CREATING,
-        Health::Deleting => "deleting",
-        Health::Failed(_) => FAILED,
+/// Records that an upgrade stopped early, unless there is larger work to finish first.
+pub fn mark_upgrading(state: &mut Tree) {
+    let has_larger_work = matches!(Status::of(state), Some(Status::Creating | Status::Rotating));
+    if state.is_set() && !has_larger_work {
+        state.set("status", Status::Upgrading);
     }
 }
 
-/// Whether an apply has work to finish although no argument changed.
-pub fn needs_repair(state: &Tree) -> bool {
-    [CREATING, FAILED, ROTATING, UPGRADING].contains(&state["status"].text())
-}
-
-/// The state to start from after an update that failed.
-pub fn after_failure(prior: &Tree, was_upgrade: bool) -> Tree {
-    if was_upgrade && prior.is_set() && ![CREATING, ROTATING].contains(&prior["status"].text()) {
-        prior.clone().with("status", UPGRADING)
-    } else {
-        prior.clone()
-    }
-}
-
-/// The version that nodes really run: the reported one if that can be trusted, and otherwise the last that could.
-pub fn running(observed: &Observed, prior: Option<Version>) -> Option<Version> {
-    if observed.version_is_settled {
-        observed.version.clone().or(prior)
-    } else {
-        prior.or(observed.version.clone())
-    }
-}
-
-/// Brings both attributes of `state` up to date. `subject` is such as `Pool "batch"`.
+/// Brings the status and the running version up to date. `subject` is such as `Pool "batch"`.
 pub fn refresh(state: &mut Tree, observed: &Observed, subject: &str, findings: &mut Findings) {
-    let version = running(observed, state[VERSION].parsed());
-    state.set(VERSION, version.as_ref());
-    let is_kept = match observed.health {
-        Health::Busy(_) => state["status"].is_set() && state["status"] != ROTATING,
-        Health::Ready => state["status"] == UPGRADING,
-        _ => false,
-    };
-    if !is_kept {
-        state.set("status", word(&observed.health));
-    }
+    let version = versions::trusted(observed, versions::running(state));
+    state.set(RUNNING_VERSION, version.as_ref());
+    state.set(
+        "status",
+        Status::after_read(Status::of(state), &observed.health),
+    );
+
     let condition = match &observed.health {
         Health::Failed(reason) => {
-            findings.warning(
-                "",
-                format!("{subject} has failed"),
-                format!("{reason}\n\nThe next apply tries again."),
-            );
+            let detail = format!("{reason}\n\nThe next apply tries again.");
+            findings.warning("", format!("{subject} has failed"), detail);
             "has failed".to_owned()
         }
         Health::Busy(doing) => format!("is busy ({doing})"),
-        other => format!("is {}", word(other)),
+        other => format!("is {}", Status::after_read(None, other).word()),
     };
-    match version {
-        Some(version) if !observed.version_is_settled => {
-            let detail = format!(
-                "{subject} {condition}, and until that is over the service may report a version that is not running \
-                 yet. This plan assumes {version}."
+
+    let doubt = match version {
+        Some(version) if !observed.version_is_settled => format!(
+            "{subject} {condition}, and until that is over the service may report a version that \
+             is not running yet. This plan assumes {version}."
+        ),
+        None if observed.health != Health::Creating => format!(
+            "The service reports no readable version for {}.",
+            subject.to_lowercase()
+        ),
+        _ => return,
+    };
+    findings.warning("", "Version skew is unverified", doubt);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::{Creating, Failed, Ready, Rotating, Upgrading};
+    use super::*;
+
+    #[test]
+    fn a_read_keeps_only_what_the_service_cannot_show() {
+        let busy = || Health::Busy("Updating".to_owned());
+        let cases = [
+            (None, busy(), Ready),
+            (Some(Ready), busy(), Ready),
+            (Some(Creating), busy(), Creating),
+            (Some(Rotating), busy(), Ready),
+            (Some(Creating), Health::Ready, Ready),
+            (Some(Failed), Health::Ready, Ready),
+            (Some(Upgrading), Health::Ready, Upgrading),
+            (Some(Upgrading), Health::Failed(String::new()), Failed),
+        ];
+        for (prior, health, status) in cases {
+            assert_eq!(
+                Status::after_read(prior, &health),
+                status,
+                "{prior:?}, {health:?}"
             );
-            findings.warning("", "Version skew is unverified", detail);
         }
-        None if observed.health != Health::Creating => {
-            let detail = format!(
-                "The service reports no readable version for {}.",
-                subject.to_lowercase()
-            );
-            findings.warning("", "Version skew is unverified", detail);
-        }
-        _ => {}
     }
 }

@@ -1,14 +1,33 @@
-//! Where typed refusals and errors get their words. Each message gives what was found, the rule, and the way out.
+//! The words that clusters and pools share, and the way from findings to the CLI's diagnostics.
 
 use tf_provider::{AttributePath, Diagnostics};
 
 use crate::backend::Error;
 use crate::model::field::Change;
-use crate::model::{Findings, Severity, SkewPolicy, Version, listed};
-use crate::planner::{Move, Refusal, Step, Violation};
+use crate::model::{Findings, LivePool, Severity, Tree, counted};
 use crate::plugin::diagnostic;
 
-pub const VERSION_ARGUMENT: &str = "orchestrator_version";
+/// How messages name a cluster.
+pub fn cluster(cluster: &Tree) -> String {
+    match cluster["name"].str() {
+        Some(name) => format!("Cluster {name:?}"),
+        None => "The cluster".to_owned(),
+    }
+}
+
+/// How messages name a pool, which may have only a prefix so far.
+pub fn pool(pool: &Tree) -> String {
+    match (pool["name"].str(), pool["name_prefix"].str()) {
+        (Some(name), _) => format!("Pool {name:?}"),
+        (None, Some(prefix)) => format!("Pool \"{prefix}*\""),
+        (None, None) => "The pool".to_owned(),
+    }
+}
+
+pub fn nodes(pool: &LivePool) -> String {
+    pool.node_count
+        .map_or_else(|| "the nodes".to_owned(), |count| counted(count, "node"))
+}
 
 pub fn attribute(path: &str) -> AttributePath {
     let names = path.split('.').filter(|name| !name.is_empty());
@@ -45,9 +64,8 @@ pub fn failure(action: &str, error: &Error, findings: &mut Findings) {
     );
 }
 
-/// `subject` is such as `pool "batch"`.
-pub fn unfinished_update(subject: &str, error: &Error, findings: &mut Findings) {
-    let action = format!("update {subject}");
+pub fn unfinished_update(noun: &str, name: &str, error: &Error, findings: &mut Findings) {
+    let action = format!("update {noun} {name:?}");
     match error {
         Error::Failed { .. } | Error::Interrupted { .. } => {
             let detail = format!(
@@ -83,8 +101,22 @@ pub fn unfinished_create(noun: &str, id: &str, error: &Error, findings: &mut Fin
     }
 }
 
-pub fn import_block(resource_type: &str, id: &str) -> String {
-    format!("  import {{\n    to = {resource_type}.NAME\n    id = \"{id}\"\n  }}")
+pub fn name_taken(noun: &str, name: &str, id: &str, advice: &str, findings: &mut Findings) {
+    let subject = if noun == "pool" { "Pool" } else { "Cluster" };
+    let detail = format!(
+        "It was left as it is. {advice}\n\nOtherwise choose another name, or import it:\n\n{}",
+        import_block(noun, id)
+    );
+    findings.error("name", format!("{subject} {name:?} already exists"), detail);
+}
+
+pub fn import_block(noun: &str, id: &str) -> String {
+    let resource = if noun == "pool" {
+        "kubepool_node_pool"
+    } else {
+        "kubepool_cluster"
+    };
+    format!("  import {{\n    to = {resource}.NAME\n    id = \"{id}\"\n  }}")
 }
 
 pub fn values_left_behind(changes: &[Change<'_>], service: &str, findings: &mut Findings) {
@@ -105,241 +137,4 @@ pub fn values_left_behind(changes: &[Change<'_>], service: &str, findings: &mut 
             detail,
         );
     }
-}
-
-fn quoting_hint(wanted: &Version) -> String {
-    let hint = |meant| {
-        format!(" If you wrote {meant} without quotes, it arrives as {wanted}: write \"{meant}\".")
-    };
-    wanted.unquoted_reading().map(hint).unwrap_or_default()
-}
-
-/// Reports a pin that lies below the running version. `subject` is such as `Pool "batch"`.
-pub fn pin_below(
-    movement: &Move,
-    subject: &str,
-    pin: &Version,
-    running: &Version,
-    findings: &mut Findings,
-) {
-    let write = if pin.minor() == running.minor() {
-        format!("\"{running}\" or ")
-    } else {
-        String::new()
-    };
-    let advice = format!(
-        "Write {VERSION_ARGUMENT} = {write}\"{}\".{}",
-        running.minor(),
-        quoting_hint(pin)
-    );
-    match movement {
-        Move::Lowered => {
-            let detail = format!(
-                "{subject} runs {running} and cannot go down to {pin}: nothing is ever downgraded. {advice}"
-            );
-            findings.error(VERSION_ARGUMENT, "Cannot downgrade", detail);
-        }
-        Move::Overtaken => {
-            let detail = format!(
-                "{subject} already runs {running}. It is not downgraded to {pin}, and nothing is sent. {advice}"
-            );
-            findings.warning(
-                VERSION_ARGUMENT,
-                "The running version is newer than the configured one",
-                detail,
-            );
-        }
-        Move::Stay | Move::Upgrade(_) => {}
-    }
-}
-
-/// Words the planner's refusals about one cluster or pool.
-pub struct Refusals<'a> {
-    /// Such as `Pool "batch"`.
-    pub subject: &'a str,
-    pub policy: SkewPolicy,
-    /// The pools that the cluster's own apply moves.
-    pub own_pools: &'a [String],
-}
-
-impl Refusals<'_> {
-    pub fn report(&self, severity: Severity, refusal: &Refusal, findings: &mut Findings) {
-        let (summary, detail) = self.words(refusal);
-        findings.add(severity, VERSION_ARGUMENT, summary, detail);
-    }
-
-    /// For a refusal that only turns up at apply.
-    pub fn error(&self, refusal: &Refusal) -> Error {
-        let (summary, detail) = self.words(refusal);
-        Error::Blocked(format!("{summary}. {detail}"))
-    }
-
-    pub fn words(&self, refusal: &Refusal) -> (String, String) {
-        let (subject, service) = (self.subject, self.policy.service);
-        let (summary, detail) = match refusal {
-            Refusal::NotOffered { wanted, offered } => (
-                "The version is not offered",
-                format!(
-                    "{subject} asks for {wanted}, which {service} does not offer here. It offers {}.{}",
-                    listed(offered),
-                    quoting_hint(wanted)
-                ),
-            ),
-            Refusal::Withheld { wanted, reason } => (
-                "The version is not available",
-                format!("{subject} asks for {wanted}. {reason}"),
-            ),
-            Refusal::NeedsPatch { wanted } => (
-                "A full version is needed",
-                format!(
-                    "{subject} asks for {wanted}, and {service} has no list of versions to pick a patch from. Write \
-                     all three parts, such as \"{wanted}.1\".{}",
-                    quoting_hint(wanted)
-                ),
-            ),
-            Refusal::NoPath {
-                from,
-                to,
-                reachable,
-            } => {
-                let onward = if reachable.is_empty() {
-                    "Choose another version.".to_owned()
-                } else {
-                    format!("From there it offers {}.", listed(reachable))
-                };
-                (
-                    "There is no upgrade path",
-                    format!(
-                        "{subject} runs {from}, and {service} has no way from there to {to}. {onward}"
-                    ),
-                )
-            }
-            Refusal::SeveralMinors { from, hops } => (
-                "The upgrade skips a minor",
-                format!(
-                    "{subject} runs {from}, and {service} does not let it skip a minor. The way is {}. Upgrade to {} \
-                     first, or set allow_multi_minor_upgrade = true to take every hop in one apply.",
-                    route(from, hops),
-                    hops.first().unwrap_or(from).minor()
-                ),
-            ),
-            Refusal::NoHops { from, to } => (
-                "The upgrade skips a minor",
-                format!(
-                    "{subject} runs {from} and cannot skip to {to}. {service} lists no versions to stop at on the way, \
-                     so allow_multi_minor_upgrade cannot help. Upgrade one minor in each apply."
-                ),
-            ),
-            Refusal::Skew {
-                control_plane,
-                pool,
-                violation,
-            } => return self.skew(control_plane, pool, *violation),
-            Refusal::Strands {
-                control_plane,
-                allowed,
-                pools,
-                way_out,
-            } => {
-                let lines = pools.iter().map(|(name, version)| {
-                    format!(
-                        "  - pool {name:?} runs {version}, {} minors behind",
-                        control_plane.minor().ahead_of(version.minor())
-                    )
-                });
-                let detail = format!(
-                    "{service} allows a pool at most {allowed} minors behind its control plane, which is upgraded \
-                     before any pool. With the control plane at {control_plane}:\n{}\n\n{}",
-                    lines.collect::<Vec<_>>().join("\n"),
-                    self.applies(way_out)
-                );
-                let names = listed(pools.iter().map(|(name, _)| format!("{name:?}")));
-                return (
-                    format!(
-                        "The upgrade would strand {} {names}",
-                        if pools.len() == 1 { "pool" } else { "pools" }
-                    ),
-                    detail,
-                );
-            }
-        };
-        (summary.to_owned(), detail)
-    }
-
-    fn skew(
-        &self,
-        control_plane: &Version,
-        pool: &Version,
-        violation: Violation,
-    ) -> (String, String) {
-        let (subject, service, minor) = (self.subject, self.policy.service, control_plane.minor());
-        let found =
-            format!("{subject} would be at {pool} with its control plane at {control_plane}");
-        match violation {
-            Violation::Newer => (
-                format!("{subject} is newer than its control plane"),
-                format!(
-                    "{found}, and on {service} a pool may never be newer than its control plane. Raise the cluster's \
-                     version too, or write {VERSION_ARGUMENT} = \"{minor}\" for the pool."
-                ),
-            ),
-            Violation::TooOld { allowed } => (
-                format!("{subject} is too far behind its control plane"),
-                format!(
-                    "{found}, and {service} allows at most {allowed} minors between them. Write {VERSION_ARGUMENT} = \
-                     \"{}.{}\" or newer for the pool, or leave it out to follow the control plane.{}",
-                    minor.major,
-                    minor.minor.saturating_sub(allowed),
-                    quoting_hint(pool)
-                ),
-            ),
-        }
-    }
-
-    /// Groups steps into applies. One apply can move the control plane and then any pool, but not the other way round.
-    fn applies(&self, steps: &[Step]) -> String {
-        let mut applies: Vec<(Option<&Version>, Vec<String>)> = vec![(None, Vec::new())];
-        let mut is_closed = false;
-        for step in steps {
-            if is_closed && matches!(step, Step::ControlPlane(_)) {
-                applies.push((None, Vec::new()));
-                is_closed = false;
-            }
-            let Some((control_plane, pools)) = applies.last_mut() else {
-                continue;
-            };
-            match step {
-                Step::ControlPlane(version) => *control_plane = Some(version),
-                Step::Pool(name, version) => {
-                    is_closed |= !self.own_pools.contains(name);
-                    pools.push(format!("pool {name:?} to {}", version.minor()));
-                }
-            }
-        }
-        if steps.is_empty() {
-            return "Upgrade or remove those pools first, in an apply of its own.".to_owned();
-        }
-        let lines = applies
-            .into_iter()
-            .enumerate()
-            .map(|(index, (control_plane, pools))| {
-                let moves = control_plane
-                    .map(|version| format!("the cluster to {}", version.minor()))
-                    .into_iter()
-                    .chain(pools);
-                format!("  {}. Upgrade {}.", index + 1, listed(moves))
-            });
-        format!(
-            "The shortest sequence of applies that works:\n{}",
-            lines.collect::<Vec<_>>().join("\n")
-        )
-    }
-}
-
-pub fn route(from: &Version, hops: &[Version]) -> String {
-    std::iter::once(from)
-        .chain(hops)
-        .map(Version::to_string)
-        .collect::<Vec<_>>()
-        .join(" -> ")
 }

@@ -206,6 +206,7 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
     Ok(LiveCluster {
         id,
         aliases: Vec::new(),
+        obstacle: None,
         observed,
         endpoint: host.map(|host| format!("https://{host}:443")),
         pools,

@@ -112,6 +112,10 @@ impl Backend for Aks {
         rules::marks(pool)
     }
 
+    fn default_pool_note(&self) -> Option<&'static str> {
+        Some("AKS needs it at creation.")
+    }
+
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
         checks::cluster(cluster, findings);
     }

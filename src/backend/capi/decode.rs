@@ -9,9 +9,6 @@ use crate::backend::wire::{self, at, items_at, text_at};
 use crate::backend::{kubernetes, rules};
 use crate::model::{ClusterId, Health, LiveCluster, LivePool, Observed, Tree, Version};
 
-/// A setting that no argument has: why a cluster takes no writes from us.
-pub const OBSTACLE: &str = "capi.obstacle";
-
 pub fn is_deleting(object: &Json) -> bool {
     !at(object, "metadata.deletionTimestamp").is_null()
 }
@@ -226,7 +223,7 @@ pub fn cluster_settings(graph: &Json) -> Tree {
         }
     }
 
-    settings.with(OBSTACLE, obstacle(&graph["cluster"]))
+    settings
 }
 
 pub fn is_initialized(cluster: &Json) -> bool {
@@ -293,6 +290,7 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
     LiveCluster {
         id: id.clone(),
         aliases: Vec::new(),
+        obstacle: obstacle(cluster),
         observed: Observed::new(health, version, cluster_settings(graph)),
         endpoint: text_at(endpoint, "host").map(|host| {
             format!(

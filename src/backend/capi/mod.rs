@@ -66,6 +66,10 @@ impl Backend for Capi {
             .collect()
     }
 
+    fn pool_variant(&self, pool: &Tree) -> &'static str {
+        Shape::of(pool).title()
+    }
+
     fn id_fields(&self) -> Vec<Field> {
         vec![Field::text(
             "namespace",
@@ -138,7 +142,7 @@ impl Backend for Capi {
         _: Departure,
         findings: &mut Findings,
     ) {
-        review::obstacle(&cluster.observed.settings, findings);
+        review::obstacle(cluster, findings);
     }
 
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {

@@ -4,22 +4,22 @@
 use serde_json::Value as Json;
 
 use super::clusters::Clusters;
+use super::graph;
 use super::id::{cluster_id, namespace};
 use super::kube::WriteMode;
 use super::pools::Pools;
 use super::shape::Shape;
-use super::{decode, graph};
 use crate::backend::op::persist;
 use crate::backend::{ClusterReview, Error, NameRule, NewPool, PoolReview, Result, rules};
 use crate::model::arguments::within_range;
-use crate::model::{ClusterId, Edit, Findings, Health, Severity, Tree, Version};
+use crate::model::{ClusterId, Edit, Findings, Health, LiveCluster, Severity, Tree, Version};
 
 /// A replacement is tried out under this name, since its own is still taken.
 const STAND_IN: &str = "dryrun";
 
 /// Reports a cluster that is paused or managed by a ClusterClass. True if it is.
-pub fn obstacle(cluster: &Tree, findings: &mut Findings) -> bool {
-    let Some(why) = cluster[decode::OBSTACLE].str() else {
+pub fn obstacle(cluster: &LiveCluster, findings: &mut Findings) -> bool {
+    let Some(why) = &cluster.obstacle else {
         return false;
     };
     findings.error("", "The cluster takes no changes", why);
@@ -79,10 +79,7 @@ pub async fn cluster(
     let Some(live) = review.live else {
         return new_cluster(clusters, review, findings).await;
     };
-    if !review.is_written
-        || obstacle(&live.observed.settings, findings)
-        || !review.config.is_wholly_known()
-    {
+    if !review.is_written || obstacle(live, findings) || !review.config.is_wholly_known() {
         return Ok(());
     }
 
@@ -202,11 +199,7 @@ pub async fn pool(
 
     let is_written =
         review.current.is_none() || !review.changed.is_empty() || review.target.is_some();
-    if !is_written
-        || review
-            .live
-            .is_some_and(|live| obstacle(&live.observed.settings, findings))
-    {
+    if !is_written || review.live.is_some_and(|live| obstacle(live, findings)) {
         return Ok(());
     }
 

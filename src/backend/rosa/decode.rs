@@ -137,6 +137,7 @@ pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
     Ok(LiveCluster {
         id: id::named(name),
         aliases: vec![id::bare(ocm_id)],
+        obstacle: None,
         observed,
         endpoint: text_at(body, "api.url").map(str::to_owned),
         pools: pools.iter().map(|it| pool(it, body)).collect(),

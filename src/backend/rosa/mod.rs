@@ -99,6 +99,18 @@ impl Backend for Rosa {
             .collect()
     }
 
+    /// A member for each zone has its number after a hyphen.
+    fn member_suffix<'a>(&self, members: &[String], member: &'a str) -> &'a str {
+        match member.rfind('-') {
+            Some(hyphen) if members.len() > 1 => &member[hyphen..],
+            _ => "",
+        }
+    }
+
+    fn default_pool_note(&self) -> Option<&'static str> {
+        Some("On ROSA it stands for the `workers` pools, and its size is their total.")
+    }
+
     fn starting_size(&self, cluster: &Tree, role: Role) -> i64 {
         if role == Role::Default {
             zone_count(cluster).max(2)

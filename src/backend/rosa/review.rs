@@ -235,24 +235,12 @@ pub async fn pool(
     if let Some(to) = review.next
         && let Some(cluster) = ocm.cluster(op, review.cluster_id).await?
     {
-        // A default pool stands for several.
-        let is_meant = |pool: &&LivePool| {
-            !review
-                .others
-                .iter()
-                .any(|other| std::ptr::eq(*other, &pool.observed.settings))
-        };
-        for pool in review
-            .live
-            .iter()
-            .flat_map(|live| &live.pools)
-            .filter(is_meant)
-        {
+        for member in review.members {
             check_policies(
                 &PolicyUpgrade {
                     ocm,
                     cluster: &cluster,
-                    pool: Some(&pool.name),
+                    pool: Some(member),
                     to,
                 },
                 op,

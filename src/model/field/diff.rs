@@ -66,15 +66,15 @@ pub fn plan(fields: &[Field], prior: &Tree, config: &Tree, adopted: &Adopted) ->
         .into_iter()
         .map(|change| change.path)
         .collect();
-    Planner { adopted, changed }.block("", fields, prior, config)
+    ValuePlanner { adopted, changed }.block("", fields, prior, config)
 }
 
-struct Planner<'a> {
+struct ValuePlanner<'a> {
     adopted: &'a Adopted,
     changed: Vec<String>,
 }
 
-impl Planner<'_> {
+impl ValuePlanner<'_> {
     fn block(&self, parent: &str, fields: &[Field], prior: &Tree, config: &Tree) -> Tree {
         let mut planned = config.clone();
         if config.is_set() {

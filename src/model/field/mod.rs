@@ -391,3 +391,22 @@ pub fn walk(fields: &[Field]) -> Vec<(String, &Field)> {
     }
     fields.iter().flat_map(under).collect()
 }
+
+/// The path of every attribute, those inside objects included.
+pub fn all_paths(fields: &[Field]) -> Vec<String> {
+    fn parts(kind: &Kind) -> &[Field] {
+        match kind {
+            Kind::Object(fields) | Kind::Block(_, fields) => fields,
+            Kind::List(item) | Kind::Set(item) | Kind::Map(item) => parts(item),
+            _ => &[],
+        }
+    }
+
+    let mut paths = Vec::new();
+    for field in fields {
+        paths.push(field.name.to_owned());
+        let inner = all_paths(parts(&field.kind));
+        paths.extend(inner.iter().map(|path| format!("{}.{path}", field.name)));
+    }
+    paths
+}

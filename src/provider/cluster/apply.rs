@@ -1,141 +1,135 @@
 //! Applying a cluster: its settings, the hops of its upgrade, and then its default pool.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use async_trait::async_trait;
 
-use super::plan::Subject;
-use super::rotation::Rotation;
-use super::{DEFAULT_POOL, default_pool};
-use crate::backend::{NewCluster, Op, Result, Role};
-use crate::model::{ClusterId, Edit, Health, LiveCluster, Observed, Tree, Version, field};
-use crate::planner::{self, Step};
-use crate::provider::memory::{Intent, Memory};
-use crate::provider::pool::apply::Worker;
+use super::change::ClusterChange;
+use super::default_pool_apply::DefaultPoolApplier;
+use super::state;
+use crate::backend::{Error, NewCluster, Op, Result};
+use crate::model::arguments::DEFAULT_POOL;
+use crate::model::{ClusterId, Edit, Findings, Health, LiveCluster, Tree, Version, field};
+use crate::planner::{self, Step, VersionRefusal};
+use crate::provider::apply::{Applier, Binding, Job, Moment};
+use crate::provider::memory::{Intent, Stored};
 use crate::provider::pool::naming;
-use crate::provider::session::Connection;
+use crate::provider::status::{self, Status};
 use crate::provider::timeouts::Phase;
-use crate::provider::wording::{Refusals, VERSION_ARGUMENT};
-use crate::provider::{status, tags};
+use crate::provider::version_wording::VersionWording;
+use crate::provider::{tags, versions, wording};
 
-pub struct Applier<'a> {
-    pub subject: Subject<'a>,
-    pub link: &'a Connection<'a>,
-    pub id: &'a ClusterId,
-    pub planned: &'a Tree,
-    /// Whether the service may have accepted a request to move the control plane.
-    pub has_begun_upgrade: AtomicBool,
+pub struct ClusterApplier<'a> {
+    job: &'a Job<'a>,
+    change: ClusterChange<'a>,
+    id: &'a ClusterId,
 }
 
-/// How far the default pool has got. It reaches state even if the apply then fails.
-#[derive(Clone, Debug, Default)]
-pub struct Binding {
-    pub name: Option<String>,
-    pub members: Vec<String>,
-}
-
-impl Binding {
-    pub fn of(state: &Tree, memory: &Memory) -> Self {
-        Self {
-            name: state[DEFAULT_POOL]["name"].str().map(str::to_owned),
-            members: memory.default_pools.clone(),
-        }
-    }
-}
-
-impl Applier<'_> {
-    pub fn op(&self, phase: Phase) -> Op {
-        self.link.session.op(self.subject.config, phase)
+impl<'a> ClusterApplier<'a> {
+    pub fn new(job: &'a Job<'a>, id: &'a ClusterId) -> Self {
+        job.progress().default_pool = Binding {
+            name: job.prior.state[DEFAULT_POOL]["name"]
+                .str()
+                .map(str::to_owned),
+            members: job.prior.memory.default_pools.clone(),
+        };
+        let change = ClusterChange {
+            backend: job.connection.backend,
+            tags: &job.connection.session.tags,
+            prior: job.prior,
+            config: job.config,
+        };
+        Self { job, change, id }
     }
 
-    pub async fn read(&self) -> Result<LiveCluster> {
-        self.link
-            .fresh_cluster(&self.op(Phase::Read), self.id)
+    fn default_pool(&self) -> DefaultPoolApplier<'a> {
+        DefaultPoolApplier::new(self.job, self.change, self.id)
+    }
+
+    async fn read(&self) -> Result<LiveCluster> {
+        self.job
+            .connection
+            .fresh_cluster(&self.job.op(Phase::Read), self.id)
             .await
     }
 
-    pub fn worker(&self) -> Worker<'_> {
-        let (link, resource) = (self.link, self.subject.config);
-        Worker {
-            link,
-            resource,
-            pool: self.subject.default_pool(),
-            planned: &self.planned[DEFAULT_POOL],
-        }
+    fn refusal(&self, own_pools: &[String], refusal: &VersionRefusal) -> Error {
+        let words = VersionWording {
+            subject: &wording::cluster(self.change.config),
+            policy: self.change.backend.skew_policy(&Tree::Null),
+            own_pools,
+        };
+        words.error(refusal)
     }
 
-    fn refusals<T>(&self, own_pools: &[String], result: Result<T, planner::Refusal>) -> Result<T> {
-        let (subject, policy) = (
-            super::subject(self.subject.config),
-            self.link.backend.skew_policy(&Tree::Null),
-        );
-        result.map_err(|refusal| {
-            Refusals {
-                subject: &subject,
-                policy,
-                own_pools,
-            }
-            .error(&refusal)
-        })
-    }
-
-    pub async fn new_cluster(&self, binding: &mut Binding) -> Result<NewCluster> {
-        let mut settings = self.subject.clean_config();
-        if field::find(self.link.backend.cluster_fields(), "tags").is_some() {
-            settings.set("tags", &self.planned[tags::ALL]);
+    async fn new_cluster(&self) -> Result<NewCluster> {
+        let backend = self.change.backend;
+        let mut settings = self.change.clean_config();
+        if field::find(backend.cluster_fields(), "tags").is_some() {
+            settings.set("tags", &self.job.planned.state[tags::ALL]);
         }
-        let block = self.subject.default_pool().clean_config();
-        let pool_pin = block[VERSION_ARGUMENT]
-            .parsed::<Version>()
-            .filter(|_| self.link.backend.creates_default_pool());
-        let version = match settings[VERSION_ARGUMENT].parsed().or(pool_pin) {
-            Some(wanted) => {
-                let catalogue = self
-                    .link
-                    .service
-                    .catalogue(&self.op(Phase::Read), &settings, None)
-                    .await?;
-                Some(self.refusals(&[], planner::resolve(catalogue.as_ref(), &wanted))?)
-            }
-            None => None,
-        };
-        binding.name = block
-            .is_set()
-            .then(|| naming::choose(self.link.backend.name_rule(&block), &block, None));
-        let new_pool = |name: &String| {
-            self.worker()
-                .new_pool(name, Role::Default, &settings, version.clone(), None)
-        };
+
+        let block = self.change.default_pool().clean_config();
+        let mut wanted = versions::pin(&settings).known();
+        if backend.creates_default_pool() {
+            wanted = wanted.or(versions::pin(&block).known());
+        }
+        let mut version = None;
+        if let Some(wanted) = wanted {
+            let (service, op) = (&self.job.connection.service, self.job.op(Phase::Read));
+            let catalogue = service.catalogue(&op, &settings, None).await?;
+            let resolved = planner::resolve(catalogue.as_ref(), &wanted);
+            version = Some(resolved.map_err(|refusal| self.refusal(&[], &refusal))?);
+        }
+
+        let default_pool = block.is_set().then(|| {
+            let name = naming::choose(backend.name_rule(&block), &block, None);
+            self.default_pool()
+                .pool
+                .new_pool(&name, &settings, version.clone(), None)
+        });
         Ok(NewCluster {
-            default_pool: binding.name.as_ref().map(new_pool),
             settings,
             version,
+            default_pool,
         })
     }
 
-    pub async fn update(&self, intent: &Intent, binding: &mut Binding) -> Result<()> {
-        let mut live = self.read().await?;
-        let mut edit = self.subject.edit(self.planned, &live.observed.settings);
-        let wanted = self.subject.config[VERSION_ARGUMENT]
-            .parsed::<Version>()
-            .filter(|_| intent.upgrades_cluster);
-        // An unfinished operation has to end first: until then the version that the service reports is only a hope.
-        let is_unsettled = wanted.is_some()
-            && (!live.observed.version_is_settled
-                || matches!(live.observed.health, Health::Failed(_)));
-        if status::needs_repair(&self.subject.prior.state) || is_unsettled {
-            edit.version = live
-                .observed
-                .version
-                .clone()
-                .filter(|_| self.subject.prior.state["status"] == status::UPGRADING);
-            self.write(&edit).await?;
-            (live, edit) = (self.read().await?, Edit::new(edit.config));
-        }
-        if wanted.is_some() {
-            live = self.finish_pool_upgrade(live).await?;
-        }
-        for step in self.steps(&live, &edit, wanted).await? {
+    async fn write(&self, edit: &Edit) -> Result<()> {
+        let op = self.job.op(Phase::Update);
+        let outcome = self.job.connection.update_cluster(&op, self.id, edit).await;
+
+        // Retrying a failed cluster may resume an upgrade.
+        let is_upgrade = edit.version.is_some() || Status::Failed.is_in(&self.job.prior.state);
+        self.job.progress().has_moved_control_plane |= is_upgrade && op.has_written();
+        outcome
+    }
+
+    /// Plans the upgrade again, since what the plan saw may be days old.
+    async fn steps(&self, live: &LiveCluster, edit: &Edit, to: &Version) -> Result<Vec<Step>> {
+        let Some(from) = live
+            .observed
+            .version
+            .as_ref()
+            .filter(|from| to.is_newer_than(from))
+        else {
+            return Ok(Vec::new());
+        };
+
+        let (settings, _) = edit.over(
+            self.change.backend.cluster_fields(),
+            &live.observed.settings,
+        );
+        let (service, op) = (&self.job.connection.service, self.job.op(Phase::Read));
+        let catalogue = service.catalogue(&op, &settings, Some(live)).await?;
+        let steps = self.change.steps(catalogue.as_ref(), live, from, to);
+        steps.map_err(|refusal| self.refusal(&self.change.members(live), &refusal))
+    }
+
+    /// Settings go with the first hop, since some are allowed only before it and some only after.
+    /// Gives what is left of `edit`.
+    async fn upgrade(&self, live: LiveCluster, mut edit: Edit, to: &Version) -> Result<Edit> {
+        let live = self.default_pool().finish_upgrade(live).await?;
+        for step in self.steps(&live, &edit, to).await? {
             match step {
-                // Settings go with the first hop, since some are allowed only before it and some only after.
                 Step::ControlPlane(version) => {
                     tracing::info!(
                         "upgrading the control plane of {} to {version}",
@@ -145,209 +139,127 @@ impl Applier<'_> {
                     self.write(&edit).await?;
                     edit = Edit::new(edit.config);
                 }
-                Step::Pool(name, version) => {
-                    let (live, worker) = (self.read().await?, self.worker());
-                    if let Some(pool) = live.pool(&name) {
-                        worker
-                            .upgrade(
-                                &live,
-                                pool,
-                                Some(version),
-                                Edit::new(worker.pool.clean_config()),
-                            )
-                            .await?;
-                    }
-                }
+                Step::Pool(name, version) => self.default_pool().step(&name, version).await?,
             }
+        }
+        Ok(edit)
+    }
+}
+
+#[async_trait]
+impl Applier for ClusterApplier<'_> {
+    const NOUN: &'static str = "cluster";
+
+    fn job(&self) -> &Job<'_> {
+        self.job
+    }
+
+    fn id(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn name(&self) -> &str {
+        self.job.config["name"].text()
+    }
+
+    async fn create(&self, op: &Op) -> Result<()> {
+        let new = self.new_cluster().await?;
+        {
+            let mut progress = self.job.progress();
+            progress.created_at.clone_from(&new.version);
+            progress.default_pool.name = new.default_pool.as_ref().map(|pool| pool.name.clone());
+        }
+
+        self.job
+            .connection
+            .create_cluster(op, self.id, &new)
+            .await?;
+        self.job.connection.session.ledger.note_created(self.id);
+
+        // A service may not take every setting of the default pool along with the cluster.
+        let intent = Intent {
+            rotates_pool: true,
+            ..Intent::default()
+        };
+        self.default_pool().apply(&intent).await
+    }
+
+    async fn update(&self) -> Result<()> {
+        let (prior, intent) = (&self.job.prior.state, &self.job.planned.memory.intent);
+        let mut live = self.read().await?;
+        let mut edit = self
+            .change
+            .edit(&self.job.planned.state, &live.observed.settings);
+        let wanted = if intent.upgrades_cluster {
+            versions::pin(self.job.config).known()
+        } else {
+            None
+        };
+
+        // Until an unfinished operation ends, the version that the service reports is only a hope.
+        let is_unsettled =
+            !live.observed.version_is_settled || matches!(live.observed.health, Health::Failed(_));
+        if Status::is_unfinished(prior) || (wanted.is_some() && is_unsettled) {
+            if Status::Upgrading.is_in(prior) {
+                edit.version.clone_from(&live.observed.version);
+            }
+            self.write(&edit).await?;
+            (live, edit) = (self.read().await?, Edit::new(edit.config));
+        }
+
+        if let Some(wanted) = wanted {
+            edit = self.upgrade(live, edit, &wanted).await?;
         }
         if !edit.is_empty() {
             self.write(&edit).await?;
         }
-        self.default_pool(intent, binding).await
+        self.default_pool().apply(intent).await
     }
 
-    /// A default pool whose upgrade stopped reports its target, and a hop that trusted that could strand its nodes.
-    async fn finish_pool_upgrade(&self, mut live: LiveCluster) -> Result<LiveCluster> {
-        let worker = self.worker();
-        let Some(running) = worker.pool.prior[status::VERSION].parsed::<Version>() else {
-            return Ok(live);
-        };
-        let is_half_way = |it: &Observed| {
-            !it.version_is_settled
-                && it
-                    .version
-                    .as_ref()
-                    .is_some_and(|to| to.is_newer_than(&running))
-        };
-        for name in self.subject.members(&live) {
-            if live
-                .pool(&name)
-                .is_some_and(|pool| is_half_way(&pool.observed))
-            {
-                worker
-                    .edit(self.id, &name, &Edit::new(worker.pool.clean_config()))
-                    .await?;
-                live = self.read().await?;
+    async fn observe(&self, op: &Op, stored: Stored, moment: Moment) -> Result<Stored> {
+        let connection = &self.job.connection;
+        let mut live = connection.fresh_cluster(op, self.id).await?;
+        if moment == Moment::AfterSuccess {
+            live.observed.version_is_settled = true;
+            for pool in &mut live.pools {
+                pool.observed.version_is_settled = true;
             }
         }
-        Ok(live)
+        state::refresh(connection, op, stored, &live, &mut Findings::default()).await
     }
 
-    async fn write(&self, edit: &Edit) -> Result<()> {
-        let op = self.op(Phase::Update);
-        let outcome = self
-            .link
-            .write(self.link.service.update_cluster(&op, self.id, edit))
-            .await;
-        let is_upgrade =
-            edit.version.is_some() || self.subject.prior.state["status"] == status::FAILED;
-        self.has_begun_upgrade
-            .fetch_or(is_upgrade && op.has_written(), Ordering::Relaxed);
-        outcome
-    }
+    fn with_progress(&self, stored: Stored, moment: Moment) -> Stored {
+        let Stored {
+            mut state,
+            mut memory,
+        } = stored;
+        let (progress, intent) = (self.job.progress().clone(), &self.job.planned.memory.intent);
 
-    /// The prior state, with the upgrades marked that a failure has cut short. One that was refused outright is not,
-    /// so that taking it back leaves no diff.
-    pub fn after_failure(&self, intent: &Intent) -> Tree {
-        let (prior, has_begun) = (
-            &self.subject.prior.state,
-            self.has_begun_upgrade.load(Ordering::Relaxed),
-        );
-        let pool = status::after_failure(
-            &prior[DEFAULT_POOL],
-            intent.upgrades_pool && (has_begun || !intent.upgrades_cluster),
-        );
-        status::after_failure(prior, intent.upgrades_cluster && has_begun).with(DEFAULT_POOL, pool)
-    }
-
-    /// Plans the upgrade again, since what the plan saw may be days old.
-    async fn steps(
-        &self,
-        live: &LiveCluster,
-        edit: &Edit,
-        wanted: Option<Version>,
-    ) -> Result<Vec<Step>> {
-        let versions = live.observed.version.as_ref().zip(wanted.as_ref());
-        let Some((from, to)) = versions.filter(|(from, to)| to.is_newer_than(from)) else {
-            return Ok(Vec::new());
-        };
-        let (settings, _) = edit.over(self.link.backend.cluster_fields(), &live.observed.settings);
-        let catalogue = self
-            .link
-            .service
-            .catalogue(&self.op(Phase::Read), &settings, Some(live))
-            .await?;
-        let members = self.subject.members(live);
-        self.refusals(
-            &members,
-            self.subject
-                .steps(catalogue.as_ref(), live, &members, (from, to)),
-        )
-    }
-
-    /// Binds to, creates, rotates or updates the default pool.
-    pub async fn default_pool(&self, intent: &Intent, binding: &mut Binding) -> Result<()> {
-        let worker = self.worker();
-        let (prior, config) = (worker.pool.prior, worker.pool.config);
-        if config.is_null() {
-            *binding = Binding::default();
-            return Ok(());
+        // An upgrade that was refused outright is not marked, so that taking it back is no diff.
+        if moment == Moment::AfterFailure {
+            if intent.upgrades_pool
+                && (progress.has_moved_control_plane || !intent.upgrades_cluster)
+            {
+                status::mark_upgrading(state.slot(DEFAULT_POOL));
+            }
+            if intent.upgrades_cluster && progress.has_moved_control_plane {
+                status::mark_upgrading(&mut state);
+            }
         }
-        let is_idle =
-            !worker.pool.edit(worker.planned, &Tree::Unknown).1 && !status::needs_repair(prior);
-        if prior.is_set() && is_idle && !intent.upgrades_pool && !intent.rotates_pool {
-            return Ok(());
-        }
-        let live = self.read().await?;
-        if binding.members.is_empty() || prior.is_set() {
-            let block = binding.name.as_ref().map_or_else(
-                || config.clone(),
-                |name| Tree::Null.with("name", name.as_str()),
-            );
-            binding.members =
-                default_pool::members(self.link.backend, &live, &block, &self.subject.prior.memory);
-        }
-        let Some(first) = binding.members.first() else {
-            return self.create_default_pool(&live, binding).await;
-        };
-        binding
-            .name
-            .get_or_insert_with(|| config["name"].str().unwrap_or(first).to_owned());
-        let live = if intent.rotates_pool {
-            Rotation { applier: self }.run(live, binding).await?
-        } else {
-            live
-        };
-        // Binding to a following pool takes no patch, unless this apply has moved the control plane.
-        let is_binding_only =
-            prior.is_null() && config[VERSION_ARGUMENT].is_null() && !intent.upgrades_cluster;
-        let wanted = worker
-            .wanted(&live)
-            .filter(|_| intent.upgrades_pool && !is_binding_only);
-        for (index, pool) in binding
-            .members
-            .iter()
-            .filter_map(|name| live.pool(name))
-            .enumerate()
+
+        if let Some(name) = progress.default_pool.name
+            && state[DEFAULT_POOL].is_set()
         {
-            let (mut edit, _) = worker
-                .pool
-                .edit(&self.planned_pool(), &pool.observed.settings);
-            let share = default_pool::share(&edit.config, index, binding.members.len());
-            for path in ["node_count", "autoscaling"]
-                .into_iter()
-                .filter(|path| share[path].is_set())
-            {
-                if edit.touches(path) {
-                    edit.set(path, share[path].clone());
-                }
-            }
-            worker.upgrade(&live, pool, wanted.clone(), edit).await?;
+            state.slot(DEFAULT_POOL).set("name", name);
         }
-        Ok(())
+        memory.default_pools = progress.default_pool.members;
+        Stored { state, memory }
     }
 
-    /// The planned block, with the tags that a binding or a rotation left open.
-    fn planned_pool(&self) -> Tree {
-        let (pool, planned) = (self.subject.default_pool(), &self.planned[DEFAULT_POOL]);
-        planned.clone().with(
-            tags::ALL,
-            self.link
-                .session
-                .tags
-                .plan(pool.fields(), pool.prior, &planned["tags"]),
-        )
-    }
-
-    async fn create_default_pool(&self, live: &LiveCluster, binding: &mut Binding) -> Result<()> {
-        let worker = self.worker();
-        let block = worker.pool.clean_config();
-        let kept = binding
-            .name
-            .clone()
-            .filter(|name| naming::satisfies(name, &block));
-        let name = kept.unwrap_or_else(|| {
-            naming::choose(self.link.backend.name_rule(&block), &block, Some(live))
-        });
-        let version = worker.resolve(live, worker.wanted(live)).await?;
-        let pool = worker.new_pool(
-            &name,
-            Role::Default,
-            &live.observed.settings,
-            Some(version),
-            None,
-        );
-        let op = self.op(Phase::Create);
-        let outcome = self
-            .link
-            .write(self.link.service.create_pool(&op, self.id, &pool))
-            .await;
-        if op.has_written() {
-            *binding = Binding {
-                name: Some(name.clone()),
-                members: vec![name],
-            };
-        }
-        outcome
+    fn advice_if_taken(&self) -> &'static str {
+        "If this apply was to replace it: a pool's create_before_destroy spreads to its cluster, \
+         so the new cluster has to be made while the old one still has the name. Give the new \
+         cluster another name, or take create_before_destroy off its pools for this apply, or \
+         destroy the cluster first."
     }
 }

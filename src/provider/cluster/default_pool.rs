@@ -33,24 +33,14 @@ pub fn members(
     }
 }
 
-/// A member's name as its group's name and the rest, such as `-2`. A member that is alone has no rest.
-pub fn split<'a>(members: &[String], name: &'a str) -> (&'a str, &'a str) {
-    name.split_at(
-        name.rfind('-')
-            .filter(|_| members.len() > 1)
-            .unwrap_or(name.len()),
-    )
-}
-
-/// The rule for the name of a group, which leaves room for that rest.
-pub fn group_rule(rule: NameRule, members: usize) -> NameRule {
-    let rest = if members > 1 {
-        format!("-{}", members - 1).len()
-    } else {
-        0
-    };
+/// The rule for the name of a group, which leaves room for what its members add to it.
+pub fn group_rule(backend: &dyn Backend, block: &Tree, members: &[String]) -> NameRule {
+    let rule = backend.name_rule(block);
+    let suffixes = members
+        .iter()
+        .map(|member| backend.member_suffix(members, member).len());
     NameRule {
-        longest: rule.longest - rest,
+        longest: rule.longest.saturating_sub(suffixes.max().unwrap_or(0)),
         ..rule
     }
 }

@@ -1,25 +1,23 @@
 //! `kubepool_cluster`.
+//!
+//! A plan runs `gather`, then `plan` and `review`, which are pure functions of its `inputs`.
 
 mod apply;
+#[cfg(test)]
+mod cases;
+mod change;
 mod default_pool;
-mod lifecycle;
+mod default_pool_apply;
+mod default_pool_review;
+mod gather;
+mod inputs;
 mod plan;
+mod resource;
 mod review;
 mod rotation;
 mod schema;
 mod state;
-mod upgrade;
 
-pub use lifecycle::Cluster;
-pub use upgrade::pool_states;
-
-use crate::model::Tree;
-
-pub const DEFAULT_POOL: &str = "default_node_pool";
-
-fn subject(cluster: &Tree) -> String {
-    cluster["name"].str().map_or_else(
-        || "The cluster".to_owned(),
-        |name| format!("Cluster {name:?}"),
-    )
-}
+pub use change::pool_states;
+pub use resource::ClusterResource;
+pub use schema::FIELDS;

@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
-use super::DEFAULT_POOL;
 use crate::backend::{self, Role};
+use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::{self, Field, Format};
 use crate::model::{Findings, Tree, arguments, listed};
 use crate::provider::{pool, schema, status, tags, timeouts};
@@ -9,9 +9,18 @@ use crate::provider::{pool, schema, status, tags, timeouts};
 pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let mut pool = pool::schema::common();
     pool.retain(|field| field.name != "spot");
-    let doc = "The pool that the cluster starts with. No edit of it replaces the cluster: a fixed setting or a new \
-               name rotates it, new pool first. Removing the block only stops managing the pool. AKS needs it at \
-               creation. On ROSA it stands for the `workers` pools, and its size is their total.";
+    let shared = "The pool that the cluster starts with. No edit of it replaces the cluster: a \
+                  fixed setting or a new name rotates it, new pool first. Removing the block only \
+                  stops managing the pool.";
+    let notes = backend::ALL
+        .iter()
+        .filter_map(|backend| backend.default_pool_note());
+    let doc = [shared]
+        .into_iter()
+        .chain(notes)
+        .collect::<Vec<_>>()
+        .join(" ");
+
     let blocks = backend::ALL
         .iter()
         .filter_map(|it| field::find(it.cluster_fields(), it.name()).cloned());

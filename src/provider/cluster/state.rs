@@ -1,19 +1,18 @@
 //! From a live cluster to state.
 
-use super::{DEFAULT_POOL, default_pool, schema};
+use super::{default_pool, schema};
 use crate::backend::{Op, Result};
-use crate::model::field;
-use crate::model::{Findings, Health, LiveCluster, Tree, Version};
-use crate::provider::managed::Stored;
-use crate::provider::memory::{Memory, Origin};
+use crate::model::arguments::DEFAULT_POOL;
+use crate::model::{Findings, Health, LiveCluster, Tree, Version, field};
+use crate::provider::memory::{Memory, Origin, Stored};
 use crate::provider::session::Connection;
-use crate::provider::status::{self, VERSION};
-use crate::provider::wording::VERSION_ARGUMENT;
-use crate::provider::{pool, tags};
+use crate::provider::status::{self, Status};
+use crate::provider::versions::{self, VERSION_ARGUMENT};
+use crate::provider::{pool, tags, wording};
 use crate::tree;
 
 pub async fn refresh(
-    link: &Connection<'_>,
+    connection: &Connection<'_>,
     op: &Op,
     mut stored: Stored,
     live: &LiveCluster,
@@ -21,7 +20,8 @@ pub async fn refresh(
 ) -> Result<Stored> {
     let is_stub = stored.memory.origin == Origin::Stub;
     let mut settings = live.observed.settings.clone();
-    link.service
+    connection
+        .service
         .read_extras(
             op,
             &live.id,
@@ -30,12 +30,12 @@ pub async fn refresh(
         )
         .await?;
     if is_stub {
-        stored = adopt(link, &stored.state, live, &settings);
+        stored = adopt(connection, &stored.state, live, &settings);
     }
     let Stored { state, mut memory } = stored;
-    let (tags, tags_all) = link.session.tags.split(&state, &live.observed);
+    let (tags, tags_all) = connection.session.tags.split(&state, &live.observed);
     let mut state = field::refresh(
-        link.backend.cluster_fields(),
+        connection.backend.cluster_fields(),
         &state,
         &settings.with("tags", tags),
     );
@@ -44,21 +44,18 @@ pub async fn refresh(
     }
     state.set("endpoint", live.endpoint.as_deref());
     state.set(tags::ALL, tags_all);
-    let subject = super::subject(&state);
+    let subject = wording::cluster(&state);
     status::refresh(&mut state, &live.observed, &subject, findings);
-    memory.cluster_ids = live
-        .ids()
-        .filter(|_| !live.aliases.is_empty())
-        .map(ToString::to_string)
-        .collect();
+    memory.remember_ids(live);
+
     if state[DEFAULT_POOL].is_set() {
         let mut inner = Findings::default();
         let block = refresh_default_pool(
-            link,
+            connection,
             &state[DEFAULT_POOL],
             &memory,
             live,
-            state[VERSION].parsed(),
+            versions::running(&state),
             &mut inner,
         );
         findings.nest(DEFAULT_POOL, inner);
@@ -72,19 +69,19 @@ pub async fn refresh(
 
 /// Null if the pool has gone, so that the next plan adds it again.
 fn refresh_default_pool(
-    link: &Connection<'_>,
+    connection: &Connection<'_>,
     block: &Tree,
     memory: &Memory,
     live: &LiveCluster,
     control_plane: Option<Version>,
     findings: &mut Findings,
 ) -> Tree {
-    let members = default_pool::members(link.backend, live, block, memory);
+    let members = default_pool::members(connection.backend, live, block, memory);
     let mut wholes = default_pool::as_wholes(live, block["name"].text(), &members);
     wholes.sort_by(|a, b| a.observed.version.cmp(&b.observed.version));
     let views: Vec<Tree> = wholes
         .iter()
-        .map(|it| pool::state::refresh(link, block, it, control_plane.as_ref(), findings))
+        .map(|it| pool::state::refresh(connection, block, it, control_plane.as_ref(), findings))
         .collect();
     let is_rotating = members
         .iter()
@@ -108,20 +105,20 @@ fn refresh_default_pool(
     match view {
         _ if is_rotating => view
             .unwrap_or_else(|| block.clone())
-            .with("status", status::ROTATING),
+            .with("status", Status::Rotating),
         None if live.observed.health == Health::Creating => block.clone(),
         _ => view.unwrap_or_default(),
     }
 }
 
 /// The state of an imported cluster. Only a `moved` block says which pool is the default one.
-fn adopt(link: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings: &Tree) -> Stored {
-    let (tags, _) = link
+fn adopt(connection: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings: &Tree) -> Stored {
+    let (tags, _) = connection
         .session
         .tags
         .split(&tree! { "tags" => tree! {} }, &live.observed);
     let (mut state, mut adopted) = field::adopt(
-        link.backend.cluster_fields(),
+        connection.backend.cluster_fields(),
         &settings.clone().with("tags", tags),
     );
     let mut memory = Memory::default();
@@ -134,17 +131,17 @@ fn adopt(link: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings: &Tree
         state.set(flag.name, &flag.default);
     }
     let running = live.observed.version.as_ref();
-    let as_requested = settings[VERSION_ARGUMENT]
-        .parsed::<Version>()
+    let as_requested = versions::pin(settings)
+        .known()
         .filter(|it| running.is_some_and(|running| it.matches(running)));
     state.set(VERSION_ARGUMENT, as_requested.as_ref().or(running));
     adopted.insert(VERSION_ARGUMENT.to_owned());
     memory.adopted = adopted;
-    let members = default_pool::members(link.backend, live, &stub[DEFAULT_POOL], &memory);
+    let members = default_pool::members(connection.backend, live, &stub[DEFAULT_POOL], &memory);
     if let Some(whole) =
         default_pool::as_wholes(live, stub[DEFAULT_POOL]["name"].text(), &members).first()
     {
-        let (block, adopted) = pool::state::adopt(link, whole, running);
+        let (block, adopted) = pool::state::adopt(connection, whole, running);
         state.set(DEFAULT_POOL, block.with("name", whole.name.as_str()));
         (memory.default_pool_adopted, memory.default_pools) = (adopted, members);
     }

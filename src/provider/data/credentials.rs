@@ -6,10 +6,10 @@ use crate::model::Tree;
 use crate::model::field::Field;
 use crate::provider::session::Session;
 
-pub struct Credentials;
+pub struct CredentialsLookup;
 
 #[async_trait]
-impl Lookup for Credentials {
+impl Lookup for CredentialsLookup {
     const NOUN: &str = "the cluster's credentials";
     const DOC: &str = "Credentials for a cluster, under the kubernetes and helm providers' argument names. They reach \
                        neither state nor plan.";
@@ -41,9 +41,9 @@ impl Lookup for Credentials {
         {
             return Ok(Tree::Unknown);
         }
-        let (link, live) = cluster(session, op, &config["cluster_id"]).await?;
+        let (connection, live) = cluster(session, op, &config["cluster_id"]).await?;
         Ok(kubernetes::settings_for(
-            link.service.credentials(op, &live).await?,
+            connection.service.credentials(op, &live).await?,
         ))
     }
 }

@@ -9,7 +9,8 @@ use crate::model::{Observed, Tree, arguments};
 use crate::provider::pool::schema::skew_fields;
 use crate::provider::pool::state::skew;
 use crate::provider::session::Session;
-use crate::provider::status;
+use crate::provider::status::{self, Status};
+use crate::provider::versions::RUNNING_VERSION;
 
 /// A block of arguments as a read-only object, without what cannot be read back.
 fn as_output(field: &Field) -> Option<Field> {
@@ -40,14 +41,14 @@ fn own_blocks(
 fn observed(observed: &Observed) -> Tree {
     let settings = observed.settings.resolved_from(&Tree::Null);
     settings
-        .with(status::VERSION, observed.version.as_ref())
-        .with("status", status::word(&observed.health))
+        .with(RUNNING_VERSION, observed.version.as_ref())
+        .with("status", Status::after_read(None, &observed.health))
 }
 
-pub struct Cluster;
+pub struct ClusterLookup;
 
 #[async_trait]
-impl Lookup for Cluster {
+impl Lookup for ClusterLookup {
     const NOUN: &str = "the cluster";
     const DOC: &str = "A cluster as it is now, whoever manages it. It holds no credentials, and a reader's role is enough.";
 
@@ -69,9 +70,10 @@ impl Lookup for Cluster {
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
-        let (link, live) = cluster(session, op, &config["id"]).await?;
+        let (connection, live) = cluster(session, op, &config["id"]).await?;
         let mut found = live.observed.clone();
-        link.service
+        connection
+            .service
             .read_extras(op, &live.id, &Tree::Null, &mut found.settings)
             .await?;
         let mut names: Vec<_> = live.pools.iter().map(|pool| pool.name.as_str()).collect();
@@ -83,10 +85,10 @@ impl Lookup for Cluster {
     }
 }
 
-pub struct NodePool;
+pub struct PoolLookup;
 
 #[async_trait]
-impl Lookup for NodePool {
+impl Lookup for PoolLookup {
     const NOUN: &str = "the pool";
     const DOC: &str = "A node pool as it is now, with the live node count and node image that the resource leaves out.";
 
@@ -136,14 +138,14 @@ impl Lookup for NodePool {
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
-        let (link, live) = cluster(session, op, &config["id"]).await?;
+        let (connection, live) = cluster(session, op, &config["id"]).await?;
         let name = address(&config["id"])?.pool.unwrap_or_default();
-        let pool = link
+        let pool = connection
             .pool(op, &live, &name)
             .await?
             .ok_or_else(|| Error::Gone(format!("Pool {name:?} of {}", live.id)))?;
         let skew = skew(
-            link.backend,
+            connection.backend,
             &pool.observed.settings,
             live.observed.version.as_ref(),
             pool.observed.version.as_ref(),

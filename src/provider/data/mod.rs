@@ -12,30 +12,45 @@ use async_trait::async_trait;
 use tf_provider::schema::Schema;
 use tf_provider::{DataSource, Diagnostics};
 
-use super::session::{Connection, Session};
+use super::session::{Connection, Session, SessionSlot};
 use super::timeouts::Phase;
-use super::{Kubepool, schema, wording};
+use super::{schema, wording};
 use crate::backend::{self, Address, Error, Op, Result};
 use crate::model::field::{self, Field};
 use crate::model::{Findings, LiveCluster, Tree};
 use crate::plugin::Offer;
 
-pub fn offer(provider: &Kubepool, offer: &mut Offer) {
-    fn served<L>(provider: &Kubepool, lookup: L) -> Served<L> {
+pub fn offer(session: &SessionSlot, offer: &mut Offer) {
+    fn served<L>(session: &SessionSlot, lookup: L) -> Served<L> {
         Served {
-            provider: provider.clone(),
+            session: session.clone(),
             lookup,
         }
     }
-    offer.data_source("kubepool_cluster", served(provider, live::Cluster));
-    offer.data_source("kubepool_node_pool", served(provider, live::NodePool));
-    offer.data_source("kubepool_nodes", served(provider, nodes::Nodes));
-    offer.data_source("kubepool_skew", served(provider, skew::Skew));
-    offer.data_source("kubepool_versions", served(provider, versions::Versions));
+    offer.data_source("kubepool_cluster", served(session, live::ClusterLookup));
+    offer.data_source("kubepool_node_pool", served(session, live::PoolLookup));
+    offer.data_source("kubepool_nodes", served(session, nodes::NodesLookup));
+    offer.data_source("kubepool_skew", served(session, skew::SkewLookup));
+    offer.data_source(
+        "kubepool_versions",
+        served(session, versions::VersionsLookup),
+    );
     offer.ephemeral(
         "kubepool_cluster_credentials",
-        served(provider, credentials::Credentials),
+        served(session, credentials::CredentialsLookup),
     );
+}
+
+/// The fields of every look-up.
+pub fn tables() -> [Vec<Field>; 6] {
+    [
+        live::ClusterLookup.fields(),
+        live::PoolLookup.fields(),
+        nodes::NodesLookup.fields(),
+        skew::SkewLookup.fields(),
+        versions::VersionsLookup.fields(),
+        credentials::CredentialsLookup.fields(),
+    ]
 }
 
 #[async_trait]
@@ -51,7 +66,7 @@ trait Lookup: Send + Sync {
 }
 
 struct Served<L> {
-    provider: Kubepool,
+    session: SessionSlot,
     lookup: L,
 }
 
@@ -72,7 +87,7 @@ impl<L: Lookup> DataSource for Served<L> {
     }
 
     async fn read<'a>(&self, diags: &mut Diagnostics, config: Tree, (): ()) -> Option<Tree> {
-        let (session, fields) = (self.provider.session(), self.lookup.fields());
+        let (session, fields) = (self.session.get(), self.lookup.fields());
         match self
             .lookup
             .read(
@@ -134,12 +149,12 @@ async fn cluster<'a>(
              to this data source, which makes it wait for the apply."
         )));
     }
-    let link = session.connect(backend)?;
-    let cluster = link
+    let connection = session.connect(backend)?;
+    let cluster = connection
         .cluster(op, &id)
         .await?
         .ok_or_else(|| Error::Gone(format!("Cluster {id}")))?;
-    Ok((link, cluster))
+    Ok((connection, cluster))
 }
 
 fn outputs(fields: impl IntoIterator<Item = Field>) -> impl Iterator<Item = Field> {

@@ -9,10 +9,10 @@ use crate::model::{LivePool, Taint, Tree, labels};
 use crate::provider::session::Session;
 use crate::tree;
 
-pub struct Nodes;
+pub struct NodesLookup;
 
 #[async_trait]
-impl Lookup for Nodes {
+impl Lookup for NodesLookup {
     const NOUN: &str = "the nodes";
     const DOC: &str = "A cluster's Nodes, compared with their pools. It shows what no pool API does: a node that lost a \
                        label or a taint, a kubelet left behind, and a Node whose machine has gone.";
@@ -65,7 +65,7 @@ impl Lookup for Nodes {
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
-        let (link, live) = cluster(session, op, &config["cluster_id"]).await?;
+        let (connection, live) = cluster(session, op, &config["cluster_id"]).await?;
         let settings = match (
             config["kubeconfig_path"].str(),
             config["kubeconfig_context"].str(),
@@ -75,11 +75,13 @@ impl Lookup for Nodes {
                     "kubeconfig_context needs kubeconfig_path.".to_owned(),
                 ));
             }
-            (None, None) => kubernetes::settings_for(link.service.credentials(op, &live).await?),
+            (None, None) => {
+                kubernetes::settings_for(connection.service.credentials(op, &live).await?)
+            }
             (path, context) => tree! { "config_path" => path, "config_context" => context },
         };
         let nodes = kubernetes::nodes(op, &settings).await?;
-        let placements = link.service.place(op, &live, &nodes).await?;
+        let placements = connection.service.place(op, &live, &nodes).await?;
         let wanted = config["node_pool"].str();
         let kept = nodes.iter().zip(placements).filter(|(_, placement)| {
             wanted.is_none_or(|pool| placement.pool.as_deref() == Some(pool))
@@ -87,7 +89,7 @@ impl Lookup for Nodes {
         let mut rows: Vec<Tree> = kept
             .map(|(node, it)| {
                 row(
-                    link.backend,
+                    connection.backend,
                     node,
                     it.pool.as_ref().and_then(|name| live.pool(name)),
                     it,

@@ -9,13 +9,13 @@ use crate::provider::cluster::pool_states;
 use crate::provider::pool::schema::skew_fields;
 use crate::provider::pool::state::skew;
 use crate::provider::session::Session;
-use crate::provider::wording::Refusals;
+use crate::provider::version_wording::VersionWording;
 use crate::tree;
 
-pub struct Skew;
+pub struct SkewLookup;
 
 #[async_trait]
-impl Lookup for Skew {
+impl Lookup for SkewLookup {
     const NOUN: &str = "the skew";
     const DOC: &str = "The version skew of every pool of a cluster, unmanaged ones included, and the way to a target version.";
 
@@ -57,14 +57,14 @@ impl Lookup for Skew {
     }
 
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
-        let (link, live) = cluster(session, op, &config["cluster_id"]).await?;
+        let (connection, live) = cluster(session, op, &config["cluster_id"]).await?;
         let from =
             live.observed.version.as_ref().ok_or_else(|| {
                 Error::Blocked(format!("{} reports no readable version.", live.id))
             })?;
         let row = |pool: &LivePool| {
             let skew = Tree::from(skew(
-                link.backend,
+                connection.backend,
                 &pool.observed.settings,
                 Some(from),
                 pool.observed.version.as_ref(),
@@ -82,13 +82,13 @@ impl Lookup for Skew {
             .parsed::<Version>()
             .filter(|to| to.is_newer_than(from))
         {
-            let catalogue = link
+            let catalogue = connection
                 .service
                 .catalogue(op, &live.observed.settings, Some(&live))
                 .await?;
             let (policy, pools) = (
-                link.backend.skew_policy(&Tree::Null),
-                pool_states(link.backend, &live, &[], None),
+                connection.backend.skew_policy(&Tree::Null),
+                pool_states(connection.backend, &live, &[], None),
             );
             let upgrade = Upgrade {
                 policy,
@@ -100,7 +100,7 @@ impl Lookup for Skew {
             };
             let subject = format!("Cluster {:?}", live.id.name());
             steps = upgrade.with_every_pool().map_err(|refusal| {
-                Refusals {
+                VersionWording {
                     subject: &subject,
                     policy,
                     own_pools: &[],

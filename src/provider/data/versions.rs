@@ -7,10 +7,10 @@ use crate::model::{Release, Tree, listed};
 use crate::provider::session::Session;
 use crate::tree;
 
-pub struct Versions;
+pub struct VersionsLookup;
 
 #[async_trait]
-impl Lookup for Versions {
+impl Lookup for VersionsLookup {
     const NOUN: &str = "the versions";
     const DOC: &str = "The versions that a service offers, and the upgrades that it allows. Cluster API has no such list.";
 

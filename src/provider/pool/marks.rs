@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::backend::Backend;
 use crate::model::{Edit, Findings, Taint, Tree, labels};
+use crate::provider::wording;
 
 /// Labels by key, or taints by `key:effect`, each with its value.
 type Entries = BTreeMap<String, String>;
@@ -116,7 +117,7 @@ impl Mark {
             if !labels::is_ours(key) || prior["name_prefix"] == config["name_prefix"] {
                 let detail = format!(
                     "{} has lost {key}, which workloads select on. Apply restores it.",
-                    super::subject(prior)
+                    wording::pool(prior)
                 );
                 findings.warning(
                     "",

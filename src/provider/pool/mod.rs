@@ -1,23 +1,23 @@
 //! `kubepool_node_pool`, and the parts of it that a cluster's `default_node_pool` shares.
+//!
+//! A plan runs `gather`, then `plan` and `review`, which are pure functions of its `inputs`.
 
 pub mod apply;
-mod lifecycle;
+#[cfg(test)]
+mod cases;
+pub mod change;
+mod gather;
+mod inputs;
 mod marks;
 pub mod naming;
-pub mod plan;
-mod resource_plan;
-pub mod review;
+pub mod outlook;
+mod plan;
+mod resource;
+mod resource_apply;
+mod review;
 pub mod schema;
 pub mod state;
 pub mod validate;
+pub mod values;
 
-pub use lifecycle::NodePool;
-
-/// How messages name a pool, which may have only a prefix so far.
-pub fn subject(pool: &crate::model::Tree) -> String {
-    match (pool["name"].str(), pool["name_prefix"].str()) {
-        (Some(name), _) => format!("Pool {name:?}"),
-        (None, Some(prefix)) => format!("Pool \"{prefix}*\""),
-        (None, None) => "The pool".to_owned(),
-    }
-}
+pub use resource::PoolResource;

@@ -1,7 +1,7 @@
 //! Pool names, given and generated.
 
 use crate::backend::{Backend, NameRule};
-use crate::model::{Findings, LiveCluster, Tree};
+use crate::model::{Findings, LiveCluster, LivePool, Tree, labels};
 
 /// Windows pools have six characters in all.
 const SHORTEST_SUFFIX: usize = 2;
@@ -47,6 +47,13 @@ pub fn satisfies(name: &str, config: &Tree) -> bool {
         || config["name_prefix"]
             .str()
             .is_some_and(|prefix| name.starts_with(prefix))
+}
+
+/// Whether the pool has the configuration's `name`, or the label of its `name_prefix`.
+pub fn is_relative(pool: &LivePool, config: &Tree) -> bool {
+    let prefix = config["name_prefix"].str();
+    config["name"] == pool.name.as_str()
+        || (prefix.is_some() && pool.label(labels::STABLE_NAME) == prefix)
 }
 
 /// The configured name, or a generated one that no pool of the cluster has.

@@ -1,275 +1,176 @@
-//! A pool's planned values. They come from state, configuration and the ledger alone, because the CLIs plan again
-//! at apply, in a new process, and reject a different answer.
+//! What happens to a `kubepool_node_pool`, and its planned values. A pure function of its inputs.
 
-use super::marks::Mark;
-use super::{naming, state};
-use crate::backend::Backend;
-use crate::model::field::{self, Adopted, Change, Field};
-use crate::model::{Edit, Findings, Tree, Version};
-use crate::planner::{self, Move};
-use crate::provider::session::Session;
-use crate::provider::status::{self, VERSION};
-use crate::provider::tags;
-use crate::provider::wording::{self, VERSION_ARGUMENT};
+use super::change::PoolChange;
+use super::inputs::PoolInputs;
+use super::schema;
+use super::values::{self, ControlPlane, PlannedPool};
+use crate::backend;
+use crate::model::field::{self, Adopted};
+use crate::model::{Findings, Given, Tree, Version};
+use crate::provider::versions;
 
-/// The control plane that a pool is judged against.
-#[derive(Clone, Debug, Default)]
-pub struct ControlPlane {
-    /// From a source that repeats at apply. `None` while it is unknown.
-    pub version: Option<Version>,
-    /// Whether this plan creates the cluster or changes its version.
-    pub moves: bool,
+#[derive(Clone, Debug, PartialEq)]
+pub enum PoolAction {
+    Create,
+    Update,
+    Replace(Cause),
 }
 
-/// One pool's prior state and configuration.
-#[derive(Clone, Copy)]
-pub struct Pool<'a> {
-    pub session: &'a Session,
-    pub backend: &'static dyn Backend,
-    /// Null for a pool that is not in state.
-    pub prior: &'a Tree,
-    pub config: &'a Tree,
-    pub adopted: &'a Adopted,
+/// Why a pool is replaced.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    /// `cluster_id` names another cluster, or is not known yet.
+    OtherCluster,
+    /// Its cluster is replaced under the same id.
+    ClusterReplaced,
+    /// The service fixes these arguments at creation.
+    Fixed(Vec<String>),
 }
 
-pub struct Planned {
-    pub state: Tree,
-    /// The version that the pool is created at or upgraded to, if it is known.
-    pub target: Option<Version>,
-    /// Whether the pool's version may move.
-    pub upgrades: bool,
+pub struct PoolPlan<'a> {
+    pub action: PoolAction,
+    /// For a replacement, that of the new pool.
+    pub change: PoolChange<'a>,
+    pub control_plane: ControlPlane,
+    pub planned: PlannedPool,
+    pub findings: Findings,
 }
 
-impl<'a> Pool<'a> {
-    pub fn fields(&self) -> &'static [Field] {
-        self.backend.pool_fields(self.config)
+impl PoolPlan<'_> {
+    pub fn is_idle(&self) -> bool {
+        self.action == PoolAction::Update
+            && field::shape(&schema::RESOURCE, &self.planned.state) == *self.change.prior
     }
 
-    pub fn clean_config(&self) -> Tree {
-        field::clean(self.fields(), self.config)
-    }
-
-    /// The same configuration, for a pool that is yet to be made.
-    pub fn as_new(&self) -> Pool<'a> {
-        static NONE: Adopted = Adopted::new();
-        Pool {
-            prior: &Tree::Null,
-            adopted: &NONE,
-            ..*self
+    /// The paths that the CLI marks as forcing the replacement.
+    pub fn replace(&self) -> Vec<String> {
+        match &self.action {
+            PoolAction::Create | PoolAction::Update => Vec::new(),
+            PoolAction::Replace(Cause::OtherCluster) => vec!["cluster_id".to_owned()],
+            PoolAction::Replace(Cause::ClusterReplaced) => vec!["id".to_owned()],
+            PoolAction::Replace(Cause::Fixed(paths)) => paths.clone(),
         }
-    }
-
-    pub fn changes(&self) -> Vec<Change<'static>> {
-        let mut changes = field::changes(self.fields(), self.prior, self.config, self.adopted);
-        let is_respelled = |mark: Mark| mark.is_same(self.backend, self.prior, self.config);
-        changes.retain(|change| {
-            !Mark::BOTH
-                .into_iter()
-                .any(|mark| mark.argument() == change.path && is_respelled(mark))
-        });
-        changes
-    }
-
-    /// The arguments whose change takes a new pool. `live` is unknown if it could not be looked up.
-    pub fn fixed_changes(&self, live: &Tree) -> Vec<String> {
-        let fixed = self
-            .changes()
-            .into_iter()
-            .filter(|change| change.replaces(live))
-            .map(|change| change.path);
-        let is_renamed = self.prior["name"]
-            .str()
-            .is_some_and(|name| !naming::satisfies(name, self.config));
-        is_renamed
-            .then(|| "name".to_owned())
-            .into_iter()
-            .chain(fixed)
-            .collect()
-    }
-
-    pub fn plan(&self, control_plane: &ControlPlane, findings: &mut Findings) -> Planned {
-        let (prior, config) = (self.prior, self.config);
-        let mut state = field::plan(self.fields(), prior, config, self.adopted);
-        if config["name"].is_null() {
-            let kept = prior["name"]
-                .str()
-                .filter(|name| naming::satisfies(name, config));
-            state.set("name", kept.map_or(Tree::Unknown, Tree::from));
-        }
-        let changes = self.changes();
-        wording::values_left_behind(&changes, self.backend.title(), findings);
-        for mark in Mark::BOTH {
-            let is_changed = changes
-                .iter()
-                .any(|change| change.path == mark.argument() || change.field.is_document());
-            if mark.is_same(self.backend, prior, config) {
-                state.set(mark.argument(), &prior[mark.argument()]);
-            }
-            let is_open = is_changed
-                || prior[mark.effective()].is_null()
-                || config["name_prefix"].is_unknown();
-            state.set(
-                mark.effective(),
-                if is_open {
-                    Tree::Unknown
-                } else {
-                    mark.restored(self.backend, prior, config, findings)
-                },
-            );
-        }
-        state.set(
-            tags::ALL,
-            self.session.tags.plan(self.fields(), prior, &state["tags"]),
-        );
-        let is_unfinished = prior.is_null() || status::needs_repair(prior);
-        state.set(
-            "status",
-            if prior.is_null() {
-                &Tree::Unknown
-            } else {
-                &prior["status"]
-            },
-        );
-        if status::needs_repair(prior) {
-            state.set("status", status::READY);
-        }
-        let (upgrades, target) = self.movement(control_plane, findings);
-        let running = prior[VERSION].parsed::<Version>().filter(|_| !upgrades);
-        state.set(
-            VERSION,
-            if upgrades || is_unfinished {
-                &Tree::Unknown
-            } else {
-                &prior[VERSION]
-            },
-        );
-        let version = target.as_ref().or(running.as_ref());
-        let skew = match state::skew(
-            self.backend,
-            config,
-            control_plane.version.as_ref(),
-            version,
-        ) {
-            Some(skew) if config[self.backend.name()].is_wholly_known() || prior.is_set() => {
-                skew.into()
-            }
-            None if !control_plane.moves && !upgrades && !is_unfinished => prior["skew"].clone(),
-            _ => Tree::Unknown,
-        };
-        Planned {
-            state: state.with("skew", skew),
-            target,
-            upgrades,
-        }
-    }
-
-    fn resumes_upgrade(&self) -> bool {
-        self.prior["status"] == status::UPGRADING
-    }
-
-    /// Whether the version may move, and where to if that is known.
-    fn movement(
-        &self,
-        control_plane: &ControlPlane,
-        findings: &mut Findings,
-    ) -> (bool, Option<Version>) {
-        let (prior, argument) = (self.prior, &self.config[VERSION_ARGUMENT]);
-        let pin = argument.parsed::<Version>();
-        if argument.is_unknown() {
-            return (true, None);
-        }
-        let Some(running) = prior[VERSION].parsed::<Version>() else {
-            let target = pin.or(control_plane.version.clone());
-            return if prior.is_null() {
-                (true, target)
-            } else {
-                (false, None)
-            };
-        };
-        let is_adopted = self.adopted.contains(VERSION_ARGUMENT);
-        let movement = match (&pin, &control_plane.version) {
-            (Some(pin), _) => {
-                let applied = prior[VERSION_ARGUMENT].parsed().filter(|_| !is_adopted);
-                let movement = planner::pinned(pin, applied.as_ref(), &running);
-                wording::pin_below(&movement, &super::subject(prior), pin, &running, findings);
-                movement
-            }
-            (None, _)
-                if is_adopted
-                    && prior["skew.minors_behind"]
-                        .int()
-                        .is_some_and(|behind| behind > 0) =>
-            {
-                refuse_to_follow(
-                    &super::subject(prior),
-                    &running,
-                    prior["skew.control_plane"].text(),
-                    findings,
-                );
-                Move::Stay
-            }
-            (None, Some(version)) => planner::following(
-                version,
-                control_plane.moves || self.resumes_upgrade(),
-                &running,
-            ),
-            (None, None) => return (control_plane.moves, None),
-        };
-        if let Move::Upgrade(target) = movement {
-            (true, Some(target))
-        } else {
-            (false, None)
-        }
-    }
-
-    /// The writes that take the pool from `prior` to `planned`, and whether there are any. Fixed settings are left
-    /// out: either they already hold, or they are not for an edit to change.
-    pub fn edit(&self, planned: &Tree, live: &Tree) -> (Edit, bool) {
-        let mut edit = Edit::new(self.clean_config())
-            .finishing(status::needs_repair(self.prior) && !self.resumes_upgrade());
-        edit.version = self.prior[VERSION]
-            .parsed()
-            .filter(|_| self.resumes_upgrade());
-        let changes = self.changes();
-        for change in changes
-            .iter()
-            .filter(|change| change.path != "tags" && !change.replaces(live))
-        {
-            if let Some(value) = change.value() {
-                edit.set(&change.path, value.clone());
-            }
-        }
-        self.session
-            .tags
-            .write(self.fields(), &mut edit, self.prior, planned);
-        let restores = Mark::BOTH
-            .into_iter()
-            .any(|mark| planned[mark.effective()] != self.prior[mark.effective()]);
-        let has_writes = restores || !edit.is_empty();
-        for mark in Mark::BOTH {
-            let is_changed = changes.iter().any(|change| change.path == mark.argument());
-            mark.write(self.backend, &mut edit, self.prior, is_changed);
-        }
-        (edit, has_writes)
     }
 }
 
-/// A migration never rolls nodes by surprise.
-pub fn refuse_to_follow(
-    subject: &str,
-    running: &Version,
-    control_plane: &str,
-    findings: &mut Findings,
-) {
-    let detail = format!(
-        "{subject} runs {running} under a control plane at {control_plane}. Without {VERSION_ARGUMENT} it would follow \
-         the control plane and roll every node. To keep it as it is, write:\n\n  {VERSION_ARGUMENT} = \"{}\"\n\nTo \
-         upgrade it, write \"{control_plane}\" instead. Once that is applied, the line can go.",
-        running.minor()
-    );
-    findings.error(
-        VERSION_ARGUMENT,
-        "A pool that lags needs a version when it is taken over",
-        detail,
-    );
+pub fn plan<'a>(inputs: &PoolInputs<'a>) -> PoolPlan<'a> {
+    let action = action(inputs);
+    let (change, stored) = match action {
+        PoolAction::Update => (inputs.change(), inputs.prior.memory.control_plane()),
+        PoolAction::Create | PoolAction::Replace(_) => (inputs.change().as_new(), None),
+    };
+
+    let mut findings = Findings::default();
+    let control_plane = control_plane(inputs, change.prior, stored);
+    let mut planned = values::plan(change, &control_plane, &mut findings);
+    if action == PoolAction::Update {
+        for kept in ["id", "cluster_id"] {
+            planned.state.set(kept, &change.prior[kept]);
+        }
+    } else {
+        planned.state.set("id", Tree::Unknown);
+    }
+
+    PoolPlan {
+        action,
+        change,
+        control_plane,
+        planned,
+        findings,
+    }
+}
+
+/// The plan of a new pool whose back end is not known yet: whatever that would decide is unknown.
+pub fn without_cluster(config: &Tree) -> Tree {
+    let mut state = field::plan(&schema::RESOURCE, &Tree::Null, config, &Adopted::new());
+    for (name, value) in config["spot"].entries() {
+        if value.is_null() {
+            state.slot("spot").set(name, Tree::Unknown);
+        }
+    }
+    state
+}
+
+fn action(inputs: &PoolInputs<'_>) -> PoolAction {
+    if inputs.prior.state.is_null() {
+        return PoolAction::Create;
+    }
+    if !stays_in_cluster(inputs) {
+        return PoolAction::Replace(Cause::OtherCluster);
+    }
+    if inputs
+        .cluster_plan
+        .as_ref()
+        .is_some_and(|cluster| cluster.replaces)
+    {
+        return PoolAction::Replace(Cause::ClusterReplaced);
+    }
+
+    let fixed = fixed_changes(inputs);
+    if fixed.is_empty() {
+        PoolAction::Update
+    } else {
+        PoolAction::Replace(Cause::Fixed(fixed))
+    }
+}
+
+pub fn stays_in_cluster(inputs: &PoolInputs<'_>) -> bool {
+    let prior = inputs.prior;
+    let aliases = prior.memory.cluster_ids.iter().map(String::as_str);
+    let mut known_ids = aliases
+        .chain(prior.state["cluster_id"].str())
+        .filter_map(|text| backend::parse_id(text).ok());
+
+    inputs.config["cluster_id"].is_set() && known_ids.any(|it| it.cluster == inputs.cluster_id)
+}
+
+/// An argument that is set for the first time replaces the pool only if the service has another
+/// value. Fixed values cannot move, so that look-up does repeat at apply.
+fn fixed_changes(inputs: &PoolInputs<'_>) -> Vec<String> {
+    let Some(live) = inputs.current() else {
+        return inputs.change().fixed_changes(&Tree::Unknown);
+    };
+    let mut paths = inputs.change().fixed_changes(&live.observed.settings);
+
+    // State leaves out the tags that a pool inherits, so writing one out only looks like a change.
+    let (live_tags, _) = inputs.tags.split(inputs.config, &live.observed);
+    if live_tags == inputs.config["tags"] {
+        paths.retain(|path| path != "tags");
+    }
+    paths
+}
+
+/// The first of: `cluster_version`, the cluster's plan if it moves, and what the last read or
+/// apply stored.
+fn control_plane(inputs: &PoolInputs<'_>, prior: &Tree, stored: Option<Version>) -> ControlPlane {
+    match (
+        versions::told_control_plane(inputs.config),
+        &inputs.cluster_plan,
+    ) {
+        (Given::Known(told), _) => ControlPlane {
+            moves: is_raised(&told, prior, stored),
+            version: Some(told),
+        },
+        (Given::Unknown | Given::Invalid, _) => ControlPlane {
+            version: None,
+            moves: true,
+        },
+        (Given::Absent, Some(cluster)) if cluster.moves => ControlPlane {
+            version: cluster.version.clone(),
+            moves: true,
+        },
+        (Given::Absent, _) => ControlPlane {
+            version: stored,
+            moves: false,
+        },
+    }
+}
+
+/// Whether `cluster_version` tells of an upgrade. Naming a patch of the same minor does.
+fn is_raised(told: &Version, prior: &Tree, stored: Option<Version>) -> bool {
+    match (versions::told_control_plane(prior).known(), stored) {
+        (Some(before), _) => told.is_newer_than(&before) || (before.is_alias() && !told.is_alias()),
+        (None, Some(stored)) => told.minor() > stored.minor(),
+        (None, None) => true,
+    }
 }

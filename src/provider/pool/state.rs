@@ -3,54 +3,81 @@
 use super::marks::Mark;
 use crate::backend::Backend;
 use crate::model::field::{self, Adopted};
-use crate::model::{Findings, LivePool, Tree, Version};
+use crate::model::{ClusterId, Findings, LivePool, Size, Tree, Version};
 use crate::planner::Skew;
+use crate::provider::memory::Stored;
 use crate::provider::session::Connection;
-use crate::provider::status::{self, VERSION};
-use crate::provider::tags;
-use crate::provider::wording::VERSION_ARGUMENT;
+use crate::provider::versions::{self, VERSION_ARGUMENT};
+use crate::provider::{status, tags, wording};
 use crate::tree;
 
 /// The live settings as the user's arguments see them, and `tags_all`.
-fn visible(link: &Connection<'_>, state: &Tree, live: &LivePool) -> (Tree, Tree) {
-    let (tags, tags_all) = link.session.tags.split(state, &live.observed);
+fn visible(connection: &Connection<'_>, state: &Tree, live: &LivePool) -> (Tree, Tree) {
+    let (tags, tags_all) = connection.session.tags.split(state, &live.observed);
     let mut settings = live.observed.settings.clone().with("tags", tags);
     for mark in Mark::BOTH {
         settings.set(
             mark.argument(),
-            mark.visible(link.backend, state, &live.observed.settings),
+            mark.visible(connection.backend, state, &live.observed.settings),
         );
     }
     (settings, tags_all)
 }
 
+/// Refreshes what the resource and `default_node_pool` both have.
 pub fn refresh(
-    link: &Connection<'_>,
+    connection: &Connection<'_>,
     state: &Tree,
     live: &LivePool,
     control_plane: Option<&Version>,
     findings: &mut Findings,
 ) -> Tree {
-    let (mut settings, tags_all) = visible(link, state, live);
-    if state["node_count"].is_null() && state["autoscaling"].is_null() {
+    let (mut settings, tags_all) = visible(connection, state, live);
+    if Size::of(state) == Size::Unmanaged {
         settings.set("autoscaling", Tree::Null);
     }
-    let mut state = field::refresh(link.backend.pool_fields(&settings), state, &settings);
+
+    let mut state = field::refresh(connection.backend.pool_fields(&settings), state, &settings);
     state.set("name", live.name.as_str());
     state.set(tags::ALL, tags_all);
     for mark in Mark::BOTH {
         state.set(mark.effective(), mark.all(&live.observed.settings));
     }
-    let subject = super::subject(&state);
+    let subject = wording::pool(&state);
     status::refresh(&mut state, &live.observed, &subject, findings);
-    let control_plane = state["cluster_version"].parsed().or(control_plane.cloned());
+
+    let told = versions::told_control_plane(&state).known();
+    let running = versions::running(&state);
     let skew = skew(
-        link.backend,
+        connection.backend,
         &settings,
-        control_plane.as_ref(),
-        state[VERSION].parsed().as_ref(),
+        told.as_ref().or(control_plane),
+        running.as_ref(),
     );
     state.with("skew", skew)
+}
+
+pub fn refresh_resource(
+    connection: &Connection<'_>,
+    stored: Stored,
+    cluster: &ClusterId,
+    live: &LivePool,
+    findings: &mut Findings,
+) -> Stored {
+    let control_plane = stored.memory.control_plane();
+    let mut state = refresh(
+        connection,
+        &stored.state,
+        live,
+        control_plane.as_ref(),
+        findings,
+    );
+
+    let id = connection.backend.pool_id(cluster, &live.name);
+    if !state["id"].text().eq_ignore_ascii_case(&id) {
+        state.set("id", id);
+    }
+    Stored { state, ..stored }
 }
 
 pub fn skew(
@@ -69,12 +96,13 @@ pub fn skew(
 /// The state of an imported pool, ready for a refresh. One that lags is recorded as pinned, because other providers
 /// read a missing version as "stay" and we read it as "follow".
 pub fn adopt(
-    link: &Connection<'_>,
+    connection: &Connection<'_>,
     live: &LivePool,
     control_plane: Option<&Version>,
 ) -> (Tree, Adopted) {
-    let (settings, _) = visible(link, &tree! { "tags" => tree! {} }, live);
-    let (mut state, mut adopted) = field::adopt(link.backend.pool_fields(&settings), &settings);
+    let (settings, _) = visible(connection, &tree! { "tags" => tree! {} }, live);
+    let (mut state, mut adopted) =
+        field::adopt(connection.backend.pool_fields(&settings), &settings);
     // Spot is never left to the service: a configuration without it asks for regular machines.
     adopted.remove("spot");
     let lags = |running: &&Version| control_plane.is_some_and(|it| it.minor() > running.minor());

@@ -35,14 +35,8 @@ pub fn pool(
         .map(str::to_owned)
         .chain(unsupported)
     {
-        let table = backend
-            .pool_variants()
-            .into_iter()
-            .find(|(_, variant)| std::ptr::eq(*variant, fields));
-        let detail = format!(
-            "A pool on {} has no {path}. Remove it.",
-            table.map_or(backend.title(), |(title, _)| title)
-        );
+        let variant = backend.pool_variant(&shared);
+        let detail = format!("A pool on {variant} has no {path}. Remove it.");
         findings.error(
             &path,
             format!("{} does not support {path}", backend.title()),

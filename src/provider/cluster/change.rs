@@ -1,0 +1,155 @@
+//! How a cluster's configuration differs from its prior state. The plan shows that, and the apply
+//! works it out again.
+
+use super::{default_pool, schema};
+use crate::backend::Backend;
+use crate::model::arguments::DEFAULT_POOL;
+use crate::model::field::{self, Change, Effect};
+use crate::model::{Catalogue, Edit, LiveCluster, LivePool, Tree, Version};
+use crate::planner::{PoolState, Step, Upgrade, VersionRefusal};
+use crate::provider::memory::{Origin, Stored};
+use crate::provider::pool::change::PoolChange;
+use crate::provider::tags::TagPolicy;
+use crate::provider::versions;
+
+#[derive(Clone, Copy)]
+pub struct ClusterChange<'a> {
+    pub backend: &'static dyn Backend,
+    pub tags: &'a TagPolicy,
+    pub prior: &'a Stored,
+    pub config: &'a Tree,
+}
+
+impl<'a> ClusterChange<'a> {
+    pub fn clean_config(&self) -> Tree {
+        let own = field::clean(&schema::OWN, self.config);
+        field::clean(self.backend.cluster_fields(), &own)
+    }
+
+    /// The same configuration, for a cluster that is yet to be made.
+    pub fn as_new(&self) -> Self {
+        Self {
+            prior: Stored::none(),
+            ..*self
+        }
+    }
+
+    pub fn default_pool(&self) -> PoolChange<'a> {
+        PoolChange {
+            backend: self.backend,
+            tags: self.tags,
+            prior: &self.prior.state[DEFAULT_POOL],
+            config: &self.config[DEFAULT_POOL],
+            adopted: &self.prior.memory.default_pool_adopted,
+        }
+    }
+
+    pub fn changes(&self) -> Vec<Change<'static>> {
+        let Stored { state, memory } = self.prior;
+        field::changes(
+            self.backend.cluster_fields(),
+            state,
+            self.config,
+            &memory.adopted,
+        )
+    }
+
+    /// Names are part of ids, which have no case.
+    pub fn keeps_name(&self) -> bool {
+        let before = self.prior.state["name"].text();
+        self.config["name"]
+            .str()
+            .is_some_and(|name| name.eq_ignore_ascii_case(before))
+    }
+
+    /// The writes that take the cluster's own settings from `prior` to `planned`.
+    pub fn edit(&self, planned: &Tree, live: &Tree) -> Edit {
+        let mut edit = Edit::new(self.clean_config());
+        for change in self.changes() {
+            let is_sent = change.path != "tags"
+                && !matches!(change.field.effect, Effect::Replaces)
+                && !self.is_only_recorded(&change, live);
+            if is_sent && let Some(value) = change.value() {
+                edit.set(&change.path, value.clone());
+            }
+        }
+
+        self.tags.write(
+            self.backend.cluster_fields(),
+            &mut edit,
+            &self.prior.state,
+            planned,
+        );
+        edit
+    }
+
+    /// A migration sends no write, so a value that cannot be read back is taken on trust the first
+    /// time.
+    pub fn is_only_recorded(&self, change: &Change<'_>, live: &Tree) -> bool {
+        let is_first_value =
+            change.from.is_null() && change.field.children().is_empty() && !change.field.is_local();
+        let is_in_known_block = change
+            .path
+            .rsplit_once('.')
+            .is_some_and(|(block, _)| live[block].is_set());
+        let is_unreadable = is_in_known_block && live[&change.path].is_unknown();
+
+        self.prior.memory.origin == Origin::Imported && is_first_value && is_unreadable
+    }
+
+    /// The pools that `default_node_pool` has, or will bind to.
+    pub fn members(&self, live: &LiveCluster) -> Vec<String> {
+        let block = self.prior.state[DEFAULT_POOL].or(&self.config[DEFAULT_POOL]);
+        default_pool::members(self.backend, live, block, &self.prior.memory)
+    }
+
+    /// The steps of an upgrade, in which the default pool moves as far as its version allows.
+    pub fn steps(
+        &self,
+        catalogue: Option<&Catalogue>,
+        live: &LiveCluster,
+        from: &Version,
+        to: &Version,
+    ) -> Result<Vec<Step>, VersionRefusal> {
+        let block = &self.config[DEFAULT_POOL];
+        let pin = versions::pin(block).known();
+        let reach = if block.is_null() {
+            None
+        } else {
+            Some(pin.as_ref().unwrap_or(to))
+        };
+        let allow = &self.config["allow_multi_minor_upgrade"];
+
+        let upgrade = Upgrade {
+            policy: self.backend.skew_policy(&Tree::Null),
+            catalogue,
+            from,
+            to,
+            pools: pool_states(self.backend, live, &self.members(live), reach),
+            allow_several_minors: allow.is_true() || allow.is_unknown(),
+        };
+        upgrade.plan()
+    }
+}
+
+/// Every live pool at its running version. Only those in `own` may be moved, as far as `reach`.
+pub fn pool_states(
+    backend: &dyn Backend,
+    live: &LiveCluster,
+    own: &[String],
+    reach: Option<&Version>,
+) -> Vec<PoolState> {
+    let state = |pool: &LivePool| {
+        Some(PoolState {
+            name: pool.name.clone(),
+            running: pool.observed.version.clone()?,
+            policy: backend.skew_policy(&pool.observed.settings),
+            may_reach: if own.contains(&pool.name) {
+                reach.cloned()
+            } else {
+                None
+            },
+        })
+    };
+    live.pools.iter().filter_map(state).collect()
+}

@@ -1,0 +1,92 @@
+//! What a resource has to do, in the provider's own terms.
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+
+use super::memory::Stored;
+use super::session::Session;
+use crate::backend::{Backend, Migration, Result};
+use crate::model::field::Field;
+use crate::model::{Findings, Tree};
+
+/// One call from the CLI to plan a resource that is in the configuration.
+#[derive(Clone, Copy)]
+pub struct PlanRequest<'a> {
+    pub prior: &'a Stored,
+    pub config: &'a Tree,
+}
+
+pub struct PlanReply {
+    pub planned: Stored,
+    /// The paths that force a replacement.
+    pub replace: Vec<String>,
+}
+
+/// One call from the CLI to create or update a resource.
+#[derive(Clone, Copy)]
+pub struct ApplyRequest<'a> {
+    pub prior: &'a Stored,
+    pub planned: &'a Stored,
+    pub config: &'a Tree,
+}
+
+#[async_trait]
+pub trait Lifecycle: Send + Sync {
+    /// What messages call it.
+    const NOUN: &str;
+    const DOC: &str;
+
+    fn fields(&self) -> &'static [Field];
+
+    /// What changing the argument at `path` does.
+    fn explain(&self, path: &str) -> Option<String>;
+
+    fn validate(&self, config: &Tree, findings: &mut Findings);
+
+    /// The state from which a read can complete an import, or what is wrong with the id.
+    fn stub(&self, migration: &Migration) -> Result<Tree, String>;
+
+    fn migrate(&self, backend: &dyn Backend, source_type: &str, state: &Json) -> Option<Migration>;
+
+    /// Sees stored state even under `-refresh=false`, where a tainted resource is neither read nor
+    /// planned from it.
+    fn note_stored(&self, _: &Session, _state: &Tree) {}
+
+    async fn read(
+        &self,
+        session: &Session,
+        prior: Stored,
+        findings: &mut Findings,
+    ) -> Result<Stored>;
+
+    async fn plan(
+        &self,
+        session: &Session,
+        request: PlanRequest<'_>,
+        findings: &mut Findings,
+    ) -> Result<PlanReply>;
+
+    async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings);
+
+    /// An `Err` leaves state as it was. Once anything may have changed, errors go into `findings`.
+    async fn create(
+        &self,
+        session: &Session,
+        request: ApplyRequest<'_>,
+        findings: &mut Findings,
+    ) -> Result<Stored>;
+
+    async fn update(
+        &self,
+        session: &Session,
+        request: ApplyRequest<'_>,
+        findings: &mut Findings,
+    ) -> Result<Stored>;
+
+    async fn destroy(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        findings: &mut Findings,
+    ) -> Result<()>;
+}

@@ -1,0 +1,299 @@
+//! What a plan means for a live pool, whichever resource it belongs to. This gives diagnostics
+//! only, and never a planned value.
+
+use std::borrow::Cow;
+
+use super::change::PoolChange;
+use super::values::{Course, PlannedPool};
+use crate::backend::{PoolReview, Role};
+use crate::model::{
+    Catalogue, ClusterId, Findings, Health, LiveCluster, LivePool, PoolSteps, Severity, Size, Tree,
+    Version, counted, field, listed,
+};
+use crate::planner::{self, VersionRefusal, Violation};
+use crate::provider::status::Status;
+use crate::provider::version_wording::VersionWording;
+use crate::provider::versions::{self, VERSION_ARGUMENT};
+use crate::provider::wording;
+
+/// What this plan does to the control plane, as far as a pool's review is concerned.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trend {
+    Rises,
+    Stays,
+    /// Another provider manages the cluster, and may be raising it in this same plan.
+    Unseen,
+}
+
+/// A pool's cluster, as it will be when the pool is applied.
+pub struct Host<'a> {
+    pub id: &'a ClusterId,
+    pub settings: Cow<'a, Tree>,
+    /// `None` while the cluster is yet to be created.
+    pub live: Option<&'a LiveCluster>,
+    /// The best that is known of the control plane's version.
+    pub control_plane: Option<Version>,
+    pub trend: Trend,
+    pub role: Role,
+    /// The pool itself. `None` if it is to be created.
+    pub current: Option<Cow<'a, LivePool>>,
+    /// The names of the live pools that `current` stands for.
+    pub members: Vec<String>,
+    /// The settings of the cluster's other pools.
+    pub others: Vec<&'a Tree>,
+}
+
+/// A pool as the plan will leave it, for its service to judge next.
+pub struct PoolOutlook<'a> {
+    host: Host<'a>,
+    config: Tree,
+    settings: Tree,
+    changed: Vec<String>,
+    hops: Vec<Version>,
+}
+
+impl PoolOutlook<'_> {
+    pub fn as_review(&self) -> PoolReview<'_> {
+        PoolReview {
+            cluster_id: self.host.id,
+            cluster: &self.host.settings,
+            live: self.host.live,
+            control_plane: self.host.control_plane.as_ref(),
+            role: self.host.role,
+            config: &self.config,
+            settings: &self.settings,
+            current: self.host.current.as_deref(),
+            members: &self.host.members,
+            changed: &self.changed,
+            target: self.hops.last(),
+            next: self.hops.first(),
+            others: &self.host.others,
+        }
+    }
+}
+
+pub fn review<'a>(
+    pool: PoolChange<'_>,
+    planned: &PlannedPool,
+    host: Host<'a>,
+    catalogue: Option<&Catalogue>,
+    findings: &mut Findings,
+) -> PoolOutlook<'a> {
+    let config = pool.clean_config();
+    let (settings, changed) = match &host.current {
+        Some(current) => {
+            let live = &current.observed.settings;
+            pool.edit(&planned.state, live).over(pool.fields(), live)
+        }
+        None => (config.clone(), Vec::new()),
+    };
+    let hops = check_version(pool, planned, &host, catalogue, findings);
+
+    let is_written = host.current.is_none()
+        || planned.course.may_move()
+        || !changed.is_empty()
+        || Status::is_unfinished(pool.prior);
+    if is_written && let Some(cluster) = host.live {
+        check_running(cluster, findings);
+    }
+
+    let outlook = PoolOutlook {
+        host,
+        config,
+        settings,
+        changed,
+        hops,
+    };
+    warn_of_disruption(pool, &outlook, findings);
+    outlook
+}
+
+pub fn check_running(cluster: &LiveCluster, findings: &mut Findings) {
+    let (state, advice) = match cluster.observed.health {
+        Health::Stopped => ("stopped", "Start it, and plan again."),
+        Health::Deleting => ("being deleted", "Plan again once it has gone."),
+        _ => return,
+    };
+
+    let name = cluster.id.name();
+    let detail =
+        format!("Cluster {name:?} is {state}, so it takes no changes, nor do its pools. {advice}");
+    findings.error("", format!("The cluster is {state}"), detail);
+}
+
+fn running(pool: PoolChange<'_>, host: &Host<'_>) -> Option<Version> {
+    versions::running(pool.prior).or_else(|| host.current.as_ref()?.observed.version.clone())
+}
+
+/// The version that the pool will be created at or upgraded to, and the control plane's by then.
+fn destination<'a>(
+    pool: PoolChange<'_>,
+    course: &'a Course,
+    host: &'a Host<'_>,
+) -> Option<(&'a Version, &'a Version)> {
+    let control_plane = host.control_plane.as_ref()?;
+    let wanted = match course.target() {
+        Some(target) => target,
+        None if pool.follows() && host.current.is_none() => control_plane,
+        None => return None,
+    };
+
+    let moves = running(pool, host).is_none_or(|running| wanted.is_newer_than(&running));
+    moves.then_some((wanted, control_plane))
+}
+
+/// Whether [`review`] has a use for the catalogue, which costs a request.
+pub fn needs_catalogue(pool: PoolChange<'_>, planned: &PlannedPool, host: &Host<'_>) -> bool {
+    let Some((wanted, control_plane)) = destination(pool, &planned.course, host) else {
+        return false;
+    };
+
+    let starts_level =
+        wanted.matches(control_plane) && !control_plane.is_alias() && running(pool, host).is_none();
+    let policy = pool.backend.skew_policy(pool.config);
+    !starts_level && planner::violation(&policy, control_plane, wanted).is_none()
+}
+
+/// Checks skew and the catalogue, and gives the versions that the pool will be sent, in order.
+fn check_version(
+    pool: PoolChange<'_>,
+    planned: &PlannedPool,
+    host: &Host<'_>,
+    catalogue: Option<&Catalogue>,
+    findings: &mut Findings,
+) -> Vec<Version> {
+    let policy = pool.backend.skew_policy(pool.config);
+    let subject = wording::pool(if host.current.is_some() {
+        &planned.state
+    } else {
+        pool.config
+    });
+    let words = VersionWording {
+        subject: &subject,
+        policy,
+        own_pools: &[],
+    };
+    let running = running(pool, host);
+
+    let Some((wanted, control_plane)) = destination(pool, &planned.course, host) else {
+        if planned.course == Course::Stays
+            && let Some(running) = running
+        {
+            check_standing_skew(&words, host, running, findings);
+        }
+        return Vec::new();
+    };
+
+    let resolved = planner::resolve_pool(&policy, catalogue, wanted, control_plane);
+    let hops = resolved.and_then(|target| match &running {
+        Some(from) => planner::pool_path(policy.pool_steps, catalogue, from, &target),
+        None => Ok(vec![target]),
+    });
+
+    match &hops {
+        Err(
+            refusal @ VersionRefusal::Skew {
+                violation: Violation::Newer,
+                ..
+            },
+        ) if host.trend == Trend::Unseen => {
+            let (summary, detail) = words.words(refusal);
+            let hint = "If another provider raises the cluster in this plan, set cluster_version \
+                        to its version, so that the pool is judged against that. Otherwise the \
+                        apply will fail.";
+            findings.warning(VERSION_ARGUMENT, summary, format!("{detail}\n\n{hint}"));
+        }
+        // An alias of a control plane that is itself still an alias resolves at apply.
+        Err(VersionRefusal::NeedsPatch { .. }) if wanted.matches(control_plane) => {}
+        Err(refusal) => words.report(Severity::Error, refusal, findings),
+        Ok(hops) => {
+            if let Some((from, to)) = running.as_ref().zip(hops.last()) {
+                warn_of_skipped_minor(&words, from, to, findings);
+            }
+        }
+    }
+    hops.unwrap_or_default()
+}
+
+/// An error here would also block resizing and `destroy`, so it takes a plan that makes it worse.
+fn check_standing_skew(
+    words: &VersionWording<'_>,
+    host: &Host<'_>,
+    pool: Version,
+    findings: &mut Findings,
+) {
+    let Some(control_plane) = host.control_plane.clone() else {
+        return;
+    };
+    let Some(violation) = planner::violation(&words.policy, &control_plane, &pool) else {
+        return;
+    };
+
+    let severity = Severity::error_if(host.trend == Trend::Rises && violation != Violation::Newer);
+    let refusal = VersionRefusal::Skew {
+        control_plane,
+        pool,
+        violation,
+    };
+    words.report(severity, &refusal, findings);
+}
+
+fn warn_of_skipped_minor(
+    words: &VersionWording<'_>,
+    from: &Version,
+    to: &Version,
+    findings: &mut Findings,
+) {
+    if words.policy.pool_steps == PoolSteps::DirectIfAccepted
+        && to.minor().ahead_of(from.minor()) > 1
+    {
+        let detail = format!(
+            "{} goes from {from} to {to}. If {} does not let a pool skip a minor, kubepool takes \
+             it one minor at a time, and each step rolls the nodes.",
+            words.subject, words.policy.service
+        );
+        findings.warning(VERSION_ARGUMENT, "The pool skips a minor", detail);
+    }
+}
+
+fn warn_of_disruption(pool: PoolChange<'_>, outlook: &PoolOutlook<'_>, findings: &mut Findings) {
+    let Some(current) = &outlook.host.current else {
+        return;
+    };
+    let Some(count @ 1..) = current.node_count else {
+        return;
+    };
+    let (name, live, settings) = (&current.name, &current.observed.settings, &outlook.settings);
+
+    let mut causes = Vec::from_iter(outlook.hops.last().map(|to| format!("the upgrade to {to}")));
+    for path in &outlook.changed {
+        let field = field::find(pool.fields(), path);
+        if field.is_some_and(|field| field.rolls_nodes(&live[path], &settings[path])) {
+            causes.push(format!("the change of {path}"));
+        }
+    }
+    if !causes.is_empty() {
+        let summary = format!(
+            "This plan rolls {} of pool {name:?}",
+            wording::nodes(current)
+        );
+        let detail = format!(
+            "Each node is drained and replaced, because of {}.",
+            listed(causes)
+        );
+        findings.warning("", summary, detail);
+    }
+
+    let size = Size::of(settings).nearest(count);
+    let is_size = |path: &String| path == "node_count" || path == "autoscaling";
+    if size < count && outlook.changed.iter().any(is_size) {
+        let nodes = counted(count - size, "node");
+        let detail =
+            format!("It shrinks from {count} to {size}, and the nodes that go are drained.");
+        findings.warning(
+            "",
+            format!("This plan deletes {nodes} of pool {name:?}"),
+            detail,
+        );
+    }
+}

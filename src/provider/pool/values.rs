@@ -1,0 +1,182 @@
+//! A pool's planned values. They come from state, configuration and the ledger alone, because the
+//! CLIs plan again at apply, in a new process, and reject a different answer.
+
+use super::change::PoolChange;
+use super::marks::Mark;
+use super::{naming, state};
+use crate::model::{Findings, Given, Tree, Version, field};
+use crate::planner::{self, Move};
+use crate::provider::status::Status;
+use crate::provider::versions::{self, RUNNING_VERSION, VERSION_ARGUMENT};
+use crate::provider::{tags, version_wording, wording};
+
+/// The control plane that a pool is judged against.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ControlPlane {
+    /// From a source that repeats at apply. `None` while it is unknown.
+    pub version: Option<Version>,
+    /// Whether this plan creates the cluster or changes its version.
+    pub moves: bool,
+}
+
+/// What a plan does to a pool's version.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Course {
+    Stays,
+    /// It is created at this version, or upgraded to it.
+    To(Version),
+    /// Only the apply can tell whether it moves, and where.
+    Open,
+}
+
+impl Course {
+    pub fn may_move(&self) -> bool {
+        *self != Self::Stays
+    }
+
+    pub fn target(&self) -> Option<&Version> {
+        match self {
+            Self::To(version) => Some(version),
+            Self::Stays | Self::Open => None,
+        }
+    }
+}
+
+pub struct PlannedPool {
+    pub state: Tree,
+    pub course: Course,
+}
+
+pub fn plan(
+    pool: PoolChange<'_>,
+    control_plane: &ControlPlane,
+    findings: &mut Findings,
+) -> PlannedPool {
+    let PoolChange { prior, config, .. } = pool;
+    let mut state = field::plan(pool.fields(), prior, config, pool.adopted);
+    if config["name"].is_null() {
+        let kept = prior["name"]
+            .str()
+            .filter(|name| naming::satisfies(name, config));
+        state.set("name", kept.map_or(Tree::Unknown, Tree::from));
+    }
+
+    plan_marks(pool, &mut state, findings);
+    state.set(
+        tags::ALL,
+        pool.tags.plan(pool.fields(), prior, &state["tags"]),
+    );
+
+    let course = course(pool, control_plane, findings);
+    let (status, is_at_rest) = if prior.is_null() {
+        (Tree::Unknown, false)
+    } else if Status::is_unfinished(prior) {
+        (Status::Ready.into(), false)
+    } else {
+        (prior["status"].clone(), !course.may_move())
+    };
+    state.set("status", status);
+    let running = if is_at_rest {
+        &prior[RUNNING_VERSION]
+    } else {
+        &Tree::Unknown
+    };
+    state.set(RUNNING_VERSION, running);
+
+    let version = match &course {
+        Course::Stays => versions::running(prior),
+        Course::To(target) => Some(target.clone()),
+        Course::Open => None,
+    };
+    let skew = match state::skew(
+        pool.backend,
+        config,
+        control_plane.version.as_ref(),
+        version.as_ref(),
+    ) {
+        // The back end's own block may decide whose skew rule holds.
+        Some(skew) if prior.is_set() || config[pool.backend.name()].is_wholly_known() => {
+            skew.into()
+        }
+        None if is_at_rest && !control_plane.moves => prior["skew"].clone(),
+        _ => Tree::Unknown,
+    };
+    state.set("skew", skew);
+
+    PlannedPool { state, course }
+}
+
+fn plan_marks(pool: PoolChange<'_>, state: &mut Tree, findings: &mut Findings) {
+    let PoolChange {
+        backend,
+        prior,
+        config,
+        ..
+    } = pool;
+    let changes = pool.changes();
+    wording::values_left_behind(&changes, backend.title(), findings);
+
+    for mark in Mark::BOTH {
+        if mark.is_same(backend, prior, config) {
+            state.set(mark.argument(), &prior[mark.argument()]);
+        }
+
+        let may_change = changes
+            .iter()
+            .any(|change| change.path == mark.argument() || change.field.is_document());
+        let effective = if may_change
+            || prior[mark.effective()].is_null()
+            || config["name_prefix"].is_unknown()
+        {
+            Tree::Unknown
+        } else {
+            mark.restored(backend, prior, config, findings)
+        };
+        state.set(mark.effective(), effective);
+    }
+}
+
+fn course(pool: PoolChange<'_>, control_plane: &ControlPlane, findings: &mut Findings) -> Course {
+    let prior = pool.prior;
+    let pin = match versions::pin(pool.config) {
+        Given::Unknown | Given::Invalid => return Course::Open,
+        Given::Absent => None,
+        Given::Known(pin) => Some(pin),
+    };
+    if prior.is_null() {
+        return pin
+            .or(control_plane.version.clone())
+            .map_or(Course::Open, Course::To);
+    }
+    let Some(running) = versions::running(prior) else {
+        return Course::Stays;
+    };
+
+    let subject = wording::pool(prior);
+    let was_taken_over_lagging =
+        pool.adopted.contains(VERSION_ARGUMENT) && prior["skew.minors_behind"].int() > Some(0);
+    let movement = match (&pin, &control_plane.version) {
+        (Some(pin), _) => {
+            let applied = versions::applied_pin(prior, pool.adopted);
+            let movement = planner::pinned(pin, applied.as_ref(), &running);
+            version_wording::pin_below(&movement, &subject, pin, &running, findings);
+            movement
+        }
+        (None, _) if was_taken_over_lagging => {
+            let control_plane = prior["skew.control_plane"].text();
+            version_wording::refuse_to_follow(&subject, &running, control_plane, findings);
+            Move::Stay
+        }
+        (None, Some(version)) => {
+            let takes_patch = control_plane.moves || Status::Upgrading.is_in(prior);
+            planner::following(version, takes_patch, &running)
+        }
+        (None, None) if control_plane.moves => return Course::Open,
+        (None, None) => Move::Stay,
+    };
+
+    match movement {
+        Move::Upgrade(target) => Course::To(target),
+        Move::Stay | Move::Overtaken | Move::Lowered => Course::Stays,
+    }
+}
