@@ -70,11 +70,11 @@ const POOLS: &[Case] = &[
         r#"aks.node_network_profile.node_public_ip_tags = { a = "b" }"#,
     ),
     ("replace", "", "aks.ultra_ssd_enabled = true"),
-    ("replace", "", r#"aks.vnet_subnet_id = "@/a/b/c""#),
+    ("replace", "", r#"aks.vnet_subnet_id = "@/a/b/subnets/c""#),
     (
         "replace",
-        r#"aks.vnet_subnet_id = "@/a/b/c""#,
-        r#"aks.pod_subnet_id = "@/a/b/d""#,
+        r#"aks.vnet_subnet_id = "@/a/b/subnets/c""#,
+        r#"aks.pod_subnet_id = "@/a/b/subnets/d""#,
     ),
     ("replace", "", r#"aks.host_group_id = "@/a/b/c""#),
     (
@@ -93,6 +93,8 @@ const POOLS: &[Case] = &[
     ),
 ];
 
+/// A pool can have a subnet only in a cluster that is in the user's network.
+const OWN_NETWORK: &str = r#"default_node_pool.aks.vnet_subnet_id = "@/a/b/subnets/system""#;
 const KUBENET: &str = r#"aks.network_profile.network_plugin = "kubenet""#;
 const OWN_IDENTITY: &str =
     r#"aks.identity.type = "UserAssigned"; aks.identity.identity_ids = ["@/a/b/c"]"#;
@@ -249,7 +251,11 @@ fn check(cases: &[Case], kind: &str, resource: fn(&str, &str) -> String) {
             .iter()
             .enumerate()
             .map(|(index, case)| resource(&format!("c{index}"), &settings(case)));
-        p.write(&resources.chain([cluster("main", "")]).collect::<Vec<_>>())
+        p.write(
+            &resources
+                .chain([cluster("main", OWN_NETWORK)])
+                .collect::<Vec<_>>(),
+        )
     };
     with(|case| case.1.to_owned()).apply();
     let plan = with(|case| format!("{}\n{}", case.1, case.2)).plan();

@@ -143,6 +143,9 @@ pub fn common_pool() -> String {
     .concat()
 }
 
+/// A pool can have a subnet only if the cluster's first pool has one in the same network.
+pub const SYSTEM_SUBNET: &str = "@/Microsoft.Network/virtualNetworks/net/subnets/system";
+
 pub fn rich_cluster() -> String {
     let own = r#"
         subscription_id = "00000000-0000-0000-0000-000000000001"
@@ -150,6 +153,7 @@ pub fn rich_cluster() -> String {
         maintenance_window.not_allowed = [{ start = "2099-12-24T00:00:00Z", end = "2099-12-27T00:00:00Z" }]
         maintenance_window_auto_upgrade.not_allowed = [{ start = "2099-12-24", end = "2099-12-27" }]"#;
     under("aks", &(common_cluster() + own))
+        + &format!("default_node_pool.aks.vnet_subnet_id = {SYSTEM_SUBNET:?}\n")
         + "orchestrator_version = \"1.33\"; tags = { env = \"test\" }\n"
 }
 

@@ -62,7 +62,11 @@ fn their_estate() -> Vec<String> {
         node_labels = { "kubernetes.azure.com/scalesetpriority" = "spot" }
         node_taints = ["kubernetes.azure.com/scalesetpriority=spot:NoSchedule"]"#;
     vec![
-        their_cluster(&(settings::common_cluster() + cluster)),
+        their_cluster(&format!(
+            "{}{cluster}\ndefault_node_pool.vnet_subnet_id = {:?}",
+            settings::common_cluster(),
+            settings::SYSTEM_SUBNET
+        )),
         their_pool("rich", &(settings::common_pool() + rich)),
         their_pool("spot", spot),
         their_pool("old", LAGGING),
