@@ -80,7 +80,7 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         .fold(&mut child, |child, name| child.env_remove(name))
         .args(arguments)
         .envs(sandbox.environment());
-    block_on(async {
+    let code = block_on(async {
         let mut child = child
             .spawn()
             .map_err(|error| format!("Could not run {}: {error}", program.display()))?;
@@ -91,7 +91,13 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
                 _ = tokio::signal::ctrl_c() => {}
             }
         }
-    })
+    })?;
+
+    // A client that retries can succeed in spite of a panic, which would then go unseen.
+    match sandbox.take_panics().into_iter().next() {
+        Some(panic) => Err(panic.into()),
+        None => Ok(code),
+    }
 }
 
 fn serve(sandbox: &Sandbox) -> Outcome {

@@ -71,6 +71,33 @@ pub enum FaultKind {
     Html,
     /// The request is accepted and its operation fails
     FailedOperation,
+    /// The service's own 404
+    NotFound,
+    /// 403
+    Forbidden,
+    /// 429 with no Retry-After
+    ThrottledBare,
+    /// A create gets 503, while another run makes something else of that name
+    Forestalled,
+}
+
+/// What a request does, which decides the faults that it can meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Changes,
+    /// It makes a pool or a cluster.
+    Creates,
+}
+
+impl FaultKind {
+    fn can_meet(self, effect: Effect) -> bool {
+        match self {
+            Self::Busy | Self::FailedOperation => effect != Effect::Reads,
+            Self::Forestalled => effect == Effect::Creates,
+            _ => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, clap::Args)]
@@ -114,12 +141,9 @@ impl Weather {
         &mut self,
         method: &str,
         path: &str,
-        is_write: bool,
+        effect: Effect,
     ) -> Option<(FaultKind, Option<String>)> {
         let line = format!("{method} {path}").to_lowercase();
-        let applies = |kind: FaultKind| {
-            is_write || !matches!(kind, FaultKind::Busy | FaultKind::FailedOperation)
-        };
         let matches = |fault: &&mut Fault| {
             fault
                 .on
@@ -130,7 +154,7 @@ impl Weather {
         for fault in self
             .faults
             .iter_mut()
-            .filter(|fault| fault.times > 0 && applies(fault.kind))
+            .filter(|fault| fault.times > 0 && fault.kind.can_meet(effect))
             .filter(matches)
         {
             if fault.skip == 0 {
@@ -153,7 +177,8 @@ impl Weather {
             Truncated,
             FailedOperation,
         ])?;
-        (self.dice.f64() < self.conditions.fault_rate && applies(kind)).then_some((kind, None))
+        (self.dice.f64() < self.conditions.fault_rate && kind.can_meet(effect))
+            .then_some((kind, None))
     }
 
     /// Takes a token from a bucket, or gives the seconds until there is one.

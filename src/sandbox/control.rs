@@ -5,7 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::conditions::{Conditions, Fault, Weather};
 use super::exchange::Loose;
+use super::journal::ClusterRecord;
 use super::server::{Shared, State};
+use super::veto::Veto;
 use super::{arm, nodes};
 
 /// A CLUSTER is a cluster's name or id.
@@ -34,6 +36,16 @@ pub enum Command {
     DeletePool { cluster: String, pool: String },
     /// Delete a cluster
     DeleteCluster { cluster: String },
+    /// Replace a cluster, or one of its pools, by another with the same name and settings
+    Namesake {
+        cluster: String,
+        #[arg(long)]
+        pool: Option<String>,
+    },
+    /// Refuse to create any pool or cluster whose request holds some text
+    Refuse(Veto),
+    /// Take back every `refuse`
+    StopRefusing,
     /// Act as the autoscaler: set the number of nodes
     Scale {
         cluster: String,
@@ -118,6 +130,9 @@ pub trait Hosted {
     fn version(&self) -> String;
     fn show(&self, pool: Option<&str>) -> Json;
     fn pools(&self) -> Vec<nodes::PoolFacts>;
+    fn record(&self) -> ClusterRecord;
+    /// Gives it, or one pool, a new identity. Its key may change with that.
+    fn renew(&mut self, pool: Option<&str>);
     fn body(&mut self, pool: Option<&str>) -> Option<&mut Json>;
     fn delete_pool(&mut self, pool: &str);
     fn scale(&mut self, pool: &str, count: i64);
@@ -227,6 +242,12 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
             state.world.arm.clusters.remove(&key);
             state.world.ocm.clusters.remove(&key);
         }
+        Command::Namesake { cluster, pool } => {
+            find(state, cluster, pool.as_deref())?.renew(pool.as_deref());
+            state.world.ocm.rekey();
+        }
+        Command::Refuse(veto) => state.world.vetoes.push(veto.clone()),
+        Command::StopRefusing => state.world.vetoes.clear(),
         Command::Scale { count, .. } if !(0..=1000).contains(count) => {
             return Err("A pool has 0 to 1000 nodes.".to_owned());
         }

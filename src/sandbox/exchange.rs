@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value as Json;
 
+#[derive(Clone, Default)]
 pub struct Call {
     pub method: String,
     pub path: String,
@@ -35,6 +36,17 @@ impl Call {
         serde_json::from_slice::<Json>(&self.body)
             .ok()
             .filter(Json::is_object)
+    }
+
+    /// A dry run or a preflight, which changes nothing.
+    pub fn is_rehearsal(&self) -> bool {
+        self.parameter("dryRun").is_some()
+            || self.parameter("dry_run") == Some("true")
+            || self.path.to_lowercase().ends_with("/validateresources")
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.body).into_owned()
     }
 
     pub fn form(&self) -> BTreeMap<String, String> {
@@ -88,6 +100,7 @@ pub trait Loose {
     fn text(&self) -> &str;
     fn list(&self) -> &[Json];
     fn number(&self) -> i64;
+    fn strings(&self) -> BTreeMap<String, String>;
     /// Fills the keys that are missing or null from `defaults`.
     fn fill(&mut self, defaults: Json);
     fn unset(&mut self, key: &str);
@@ -104,6 +117,13 @@ impl Loose for Json {
 
     fn number(&self) -> i64 {
         self.as_i64().unwrap_or(0)
+    }
+
+    fn strings(&self) -> BTreeMap<String, String> {
+        let entries = self.as_object().into_iter().flatten();
+        entries
+            .map(|(key, value)| (key.clone(), value.text().to_owned()))
+            .collect()
     }
 
     fn fill(&mut self, defaults: Json) {

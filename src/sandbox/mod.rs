@@ -9,9 +9,13 @@ mod control;
 mod exchange;
 mod folder;
 mod identity;
+mod journal;
 mod nodes;
 mod ocm;
+mod rival;
 mod server;
+mod shape;
+mod veto;
 mod world;
 
 use std::collections::BTreeMap;
@@ -21,9 +25,11 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-pub use conditions::{Conditions, Fault, FaultKind, Weather};
+pub use conditions::{Conditions, Effect, Fault, FaultKind, Weather};
 pub use control::Command;
+pub use journal::{ClusterRecord, Deletion, PoolRecord};
 pub use server::Logged;
+pub use veto::Veto;
 
 use folder::Folder;
 use server::Shared;
@@ -113,6 +119,25 @@ impl Sandbox {
     /// The requests that have arrived since the last call.
     pub fn take_log(&self) -> Vec<Logged> {
         std::mem::take(&mut self.shared.state().log)
+    }
+
+    /// The deletes that clients have made since the last call. Commands are not among them.
+    pub fn take_deletions(&self) -> Vec<Deletion> {
+        std::mem::take(&mut self.shared.state().deletions)
+    }
+
+    /// The causes of the sandbox's own panics since the last call. Each was answered with 500.
+    pub fn take_panics(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared.state().panics)
+    }
+
+    /// Every cluster as it is now.
+    pub fn census(&self) -> Vec<ClusterRecord> {
+        let mut state = self.shared.state();
+        state.world.advance(false);
+        control::clusters(&mut state)
+            .map(|it| it.record())
+            .collect()
     }
 }
 

@@ -11,13 +11,14 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value as Json, json};
 use tokio_rustls::TlsAcceptor;
 
-use super::conditions::{Conditions, Course, FaultKind, Weather};
+use super::conditions::{Conditions, Course, Effect, FaultKind, Weather};
 use super::control::{self, Command};
 use super::exchange::{Answer, Call, now};
 use super::folder::Folder;
 use super::identity::{self, Tokens};
+use super::journal::Deletion;
 use super::world::World;
-use super::{arm, nodes, ocm};
+use super::{arm, nodes, ocm, rival};
 
 const LARGEST_REQUEST: usize = 4 << 20;
 /// `serve` runs for days and nobody empties its log.
@@ -35,11 +36,16 @@ pub struct Logged {
     pub fault: Option<FaultKind>,
 }
 
+/// An answer, and the fault that its request met.
+type Handled = (Answer, Option<FaultKind>);
+
 pub struct State {
     pub world: World,
     pub weather: Weather,
     pub tokens: Tokens,
     pub log: Vec<Logged>,
+    pub deletions: Vec<Deletion>,
+    pub panics: Vec<String>,
 }
 
 pub struct Shared {
@@ -67,6 +73,8 @@ pub fn start(
         weather: Weather::new(conditions),
         tokens: Tokens::default(),
         log: Vec::new(),
+        deletions: Vec::new(),
+        panics: Vec::new(),
     };
     let origin = format!("https://{}", listener.local_addr()?);
     folder.announce(&origin, &certificate)?;
@@ -143,7 +151,7 @@ async fn respond(
     if latency > 0 {
         tokio::time::sleep(Duration::from_millis(latency)).await;
     }
-    let (answer, fault) = shared.handle(&call, head.uri.to_string());
+    let (answer, fault) = shared.guard(&call, || shared.handle(&call, head.uri.to_string()));
     let mut body = if answer.body.is_null() {
         String::new()
     } else {
@@ -187,7 +195,29 @@ impl Shared {
             .map_err(|error| error.to_string())
     }
 
-    fn handle(&self, call: &Call, target: String) -> (Answer, Option<FaultKind>) {
+    /// A panic is the sandbox's own fault. It must not pass for a refusal, nor end a served sandbox.
+    fn guard(&self, call: &Call, work: impl FnOnce() -> Handled) -> Handled {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let cause = match panic.downcast_ref::<String>() {
+                Some(text) => text.as_str(),
+                None => panic
+                    .downcast_ref::<&str>()
+                    .copied()
+                    .unwrap_or("no cause was given"),
+            };
+            let message = format!(
+                "The sandbox panicked at {} {}: {cause}",
+                call.method, call.path
+            );
+
+            // ARM's clients read `message`, and OCM's read `reason`.
+            let body = json!({ "code": "SandboxPanic", "message": message, "reason": message });
+            self.state().panics.push(message);
+            (Answer::new(500, body), None)
+        })
+    }
+
+    fn handle(&self, call: &Call, target: String) -> Handled {
         if call.path == "/sandbox/control"
             && call.header("authorization") == Some(&format!("Bearer {}", identity::SECRET))
         {
@@ -197,56 +227,22 @@ impl Shared {
                 Err(error) => (Answer::new(400, json!({ "error": error })), None),
             };
         }
+
         let mut state = self.state();
         state.world.advance(false);
-        let is_sign_in = call.path.ends_with("/token") || call.path.starts_with("/metadata");
-        let is_write = call.method != "GET" && call.parameter("dryRun").is_none();
-        let (fault, code) = state
-            .weather
-            .fault(&call.method, &call.path, is_write)
-            .unzip();
-        let fault = fault.filter(|kind| {
-            !is_sign_in
-                || !matches!(
-                    kind,
-                    FaultKind::Busy | FaultKind::ExpiredToken | FaultKind::FailedOperation
-                )
-        });
-        let course = Course {
-            ends_at: now().saturating_add(state.weather.conditions.operation_ms),
-            failure: (fault == Some(FaultKind::FailedOperation))
-                .then(|| code.flatten().unwrap_or_else(|| "NodesNotReady".to_owned())),
-        };
-        let is_ocm = call.path.starts_with("/api/");
-        let answer = match fault {
-            Some(FaultKind::Dropped) => Answer::new(0, Json::Null),
-            Some(FaultKind::Html) => Answer::new(404, Json::Null),
-            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway))
-                if is_ocm =>
-            {
-                ocm::fault(kind)
-            }
-            Some(kind @ (FaultKind::Busy | FaultKind::Throttled | FaultKind::BadGateway)) => {
-                arm::fault(kind)
-            }
-            _ => {
-                if fault == Some(FaultKind::ExpiredToken) {
-                    state.tokens.revoke_all();
-                }
-                // A body of the wrong shape can trip JSON indexing, and that must not take the sandbox down.
-                catch_unwind(AssertUnwindSafe(|| self.route(&mut state, call, course))).unwrap_or_else(|_| {
-                    Answer::new(400, json!({ "code": "UnmarshalError", "message": "The body has the wrong shape." }))
-                })
-            }
-        };
+        let (fault, course) = forecast(&mut state, call);
+        let answer = self.answer(&mut state, call, fault, course);
+
+        let has_written = answer.status < 300 || fault == Some(FaultKind::Forestalled);
         if call.method != "GET"
-            && answer.status < 300
+            && has_written
             && let Err(error) = self.folder.save(&state.world)
         {
             eprintln!("The sandbox's world could not be saved: {error}");
         }
+
+        state.deletions.truncate(LONGEST_LOG);
         if state.log.len() < LONGEST_LOG {
-            let body = call.object().unwrap_or_else(|| json!(call.form()));
             let refusal = if answer.status >= 400 {
                 answer.body.clone()
             } else {
@@ -255,13 +251,47 @@ impl Shared {
             state.log.push(Logged {
                 method: call.method.clone(),
                 target,
-                body,
+                body: call.object().unwrap_or_else(|| json!(call.form())),
                 status: answer.status,
                 answer: refusal,
                 fault,
             });
         }
         (answer, fault)
+    }
+
+    fn answer(
+        &self,
+        state: &mut State,
+        call: &Call,
+        fault: Option<FaultKind>,
+        course: Course,
+    ) -> Answer {
+        let refusal = |kind| {
+            if call.path.starts_with("/api/") {
+                ocm::fault(kind)
+            } else {
+                arm::fault(kind, call)
+            }
+        };
+
+        match fault {
+            None
+            | Some(FaultKind::LostReply | FaultKind::Truncated | FaultKind::FailedOperation) => {
+                self.route(state, call, course)
+            }
+            Some(FaultKind::ExpiredToken) => {
+                state.tokens.revoke_all();
+                self.route(state, call, course)
+            }
+            Some(FaultKind::Forestalled) => {
+                self.route(state, &rival::call(call), course);
+                refusal(FaultKind::Forestalled)
+            }
+            Some(FaultKind::Dropped) => Answer::new(0, Json::Null),
+            Some(FaultKind::Html) => Answer::new(404, Json::Null),
+            Some(kind) => refusal(kind),
+        }
     }
 
     fn route(&self, state: &mut State, call: &Call, course: Course) -> Answer {
@@ -275,5 +305,61 @@ impl Shared {
             _ => arm::handle(self, state, call, course),
         };
         outcome.unwrap_or_else(|refusal| refusal)
+    }
+}
+
+/// The fault that a request meets, and how an operation that it starts will go.
+fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, Course) {
+    let effect = if call.method == "GET" || call.is_rehearsal() {
+        Effect::Reads
+    } else if state.world.arm.is_creation(call) || ocm::is_creation(call) {
+        Effect::Creates
+    } else {
+        Effect::Changes
+    };
+    let (mut fault, code) = state
+        .weather
+        .fault(&call.method, &call.path, effect)
+        .unzip();
+
+    // These are the services' own answers, which their sign-in does not give.
+    use FaultKind::{Busy, ExpiredToken, FailedOperation, Forbidden, NotFound};
+    let is_sign_in = call.path.ends_with("/token") || call.path.starts_with("/metadata");
+    if is_sign_in
+        && matches!(
+            fault,
+            Some(Busy | ExpiredToken | FailedOperation | Forbidden | NotFound)
+        )
+    {
+        fault = None;
+    }
+
+    let course = Course {
+        ends_at: now().saturating_add(state.weather.conditions.operation_ms),
+        failure: (fault == Some(FailedOperation))
+            .then(|| code.flatten().unwrap_or_else(|| "NodesNotReady".to_owned())),
+    };
+    (fault, course)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Sandbox;
+
+    #[test]
+    fn a_panic_is_answered_with_its_cause_and_recorded() {
+        let sandbox = Sandbox::start(None, 0, Conditions::default()).unwrap();
+        let shared = &sandbox.shared;
+
+        let (answer, _) = shared.guard(&Call::default(), || {
+            let _held = shared.state();
+            panic!("a rule tripped")
+        });
+
+        assert_eq!(answer.status, 500);
+        assert!(answer.body.to_string().contains("a rule tripped"));
+        assert_eq!(sandbox.take_panics().len(), 1);
+        assert_eq!(sandbox.control(&Command::StopRefusing), Ok(Json::Null));
     }
 }

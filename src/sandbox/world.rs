@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::veto::Veto;
 use super::{arm, nodes, ocm};
 
 /// Raise it when a field changes its meaning, and convert older worlds in [`World::parse`].
@@ -14,6 +15,7 @@ pub struct World {
     pub arm: arm::Arm,
     pub ocm: ocm::Ocm,
     pub nodes: nodes::Tampering,
+    pub vetoes: Vec<Veto>,
 }
 
 impl World {

@@ -9,7 +9,7 @@ use kubepool::model::{ClusterId, LiveCluster, Taint, Tree};
 use kubepool::sandbox::Logged;
 use serde_json::Value as Json;
 
-use super::{Cli, Cloud, Facts, Project, Site, Witness};
+use super::{Cli, Cloud, Facts, Project, Site};
 
 /// Reads and deletes through the provider's own back end, which is the only client of the service at hand.
 pub struct Account {
@@ -39,12 +39,11 @@ impl Project {
     pub fn on_account() -> Self {
         assert_eq!(setting("TF_ACC"), "1");
         let block = setting("KUBEPOOL_ACC_CLUSTER");
-        let cloud = match block.split('{').next().unwrap().trim() {
-            "aks" => Cloud::Aks,
-            "rosa" => Cloud::Rosa,
-            "capi" => Cloud::Capi,
-            _ => panic!("KUBEPOOL_ACC_CLUSTER must be an aks, rosa or capi block."),
-        };
+        let kind = block.split('{').next().unwrap().trim();
+        let cloud = *Cloud::ALL
+            .iter()
+            .find(|cloud| format!("{cloud:?}").to_lowercase() == kind)
+            .expect("KUBEPOOL_ACC_CLUSTER must be a back end's block, such as aks, rosa or capi.");
         let site = Site {
             name: format!("acc{:06x}", fastrand::u32(..1 << 24)),
             cluster_id: String::new(),
@@ -62,7 +61,7 @@ impl Project {
         } else {
             Cli::Terraform
         };
-        let mut p = Self::bare(cli, cloud, site);
+        let mut p = Self::bare(cli, cloud, |_| site);
         for (name, value) in std::env::vars().filter(|(name, _)| !name.starts_with("TF_")) {
             p.set_env(&name, Some(&value));
         }
@@ -152,12 +151,12 @@ impl Account {
     }
 }
 
-impl Witness for Account {
-    fn version(&self) -> Option<String> {
+impl Account {
+    pub fn version(&self) -> Option<String> {
         Some(self.read()?.observed.version?.to_string())
     }
 
-    fn pools(&self) -> Vec<String> {
+    pub fn pools(&self) -> Vec<String> {
         let mut names: Vec<_> = self
             .read()
             .into_iter()
@@ -168,7 +167,7 @@ impl Witness for Account {
         names
     }
 
-    fn pool(&self, name: &str) -> Facts {
+    pub fn pool(&self, name: &str) -> Facts {
         let pool = self.read().unwrap().pool(name).unwrap().clone();
         let settings = &pool.observed.settings;
         let mut taints: Vec<_> = Taint::all_in(&settings["taints"])

@@ -1,6 +1,7 @@
 //! An apply that runs while the test watches the provider's log and acts on the service.
 
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Output};
 use std::time::{Duration, Instant};
 
@@ -18,7 +19,8 @@ impl<'a> Applying<'a> {
 
     pub fn start_with(p: &'a Project, arguments: &[&str]) -> Self {
         let mut command = p.command(arguments);
-        command.env("TF_LOG_PROVIDER", "info");
+        // A group of its own, so that a signal can reach the CLI and the provider and nothing else.
+        command.env("TF_LOG_PROVIDER", "info").process_group(0);
         command
             .stdout(File::create(p.path("stdout")).unwrap())
             .stderr(File::create(p.path("stderr")).unwrap());
@@ -59,21 +61,45 @@ impl<'a> Applying<'a> {
         self.until(|it| it.logged(words) > 0);
     }
 
-    fn has_ended(&mut self) -> bool {
+    /// Whether the plan is made and a change has begun.
+    pub fn has_begun(&self) -> bool {
+        self.read("stdout").contains("\"apply_start\"")
+    }
+
+    pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
 
-    #[track_caller]
-    pub fn interrupt(self) -> Run {
-        let signal = format!("kill -INT {}", self.child.id());
-        assert!(
-            self.p
-                .program("sh")
-                .args(["-c", &signal])
+    /// Sends a signal to the CLI, or with `-` before its id to its group. One that has ended gets
+    /// none, since its id may be another's by now.
+    fn signal(&mut self, name: &str, sign: &str) -> bool {
+        let line = format!("kill -s {name} -- {sign}{}", self.child.id());
+        let mut shell = self.p.program("sh");
+        !self.has_ended()
+            && shell
+                .args(["-c", &line])
                 .status()
-                .unwrap()
-                .success()
-        );
+                .is_ok_and(|it| it.success())
+    }
+
+    /// Ctrl-C. The apply must still be running.
+    #[track_caller]
+    pub fn interrupt(mut self) -> Run {
+        assert!(self.signal("INT", ""), "the apply had ended");
+        self.finish()
+    }
+
+    /// SIGTERM to the CLI and the provider, as a CI runner sends it.
+    #[track_caller]
+    pub fn terminate(mut self) -> Run {
+        assert!(self.signal("TERM", "-"), "the apply had ended");
+        self.finish()
+    }
+
+    /// SIGKILL to the CLI and the provider.
+    #[track_caller]
+    pub fn kill(mut self) -> Run {
+        assert!(self.signal("KILL", "-"), "the apply had ended");
         self.finish()
     }
 
@@ -90,6 +116,7 @@ impl<'a> Applying<'a> {
 
 impl Drop for Applying<'_> {
     fn drop(&mut self) {
+        self.signal("KILL", "-");
         let _ = (self.child.kill(), self.child.wait());
     }
 }

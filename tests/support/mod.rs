@@ -8,6 +8,7 @@
 mod account;
 mod background;
 pub mod capi;
+mod fixture;
 mod fleet;
 pub mod mock;
 mod outside;
@@ -17,10 +18,19 @@ mod site;
 mod witness;
 
 pub use background::Applying;
+pub use fixture::{AKS_BLOCK, Cloud, Facts, Fixture, ROSA_BLOCK, Site};
 pub use project::{Cli, HEADER, Project};
 pub use run::Run;
-pub use site::{AKS_BLOCK, Cloud, ROSA_BLOCK, Site};
-pub use witness::{Facts, Witness};
+
+/// The provider as built, or the one that KUBEPOOL_TEST_PROVIDER names, such as a release.
+pub fn provider() -> std::path::PathBuf {
+    match std::env::var_os("KUBEPOOL_TEST_PROVIDER") {
+        Some(path) if !path.is_empty() => {
+            std::fs::canonicalize(path).expect("KUBEPOOL_TEST_PROVIDER must name a binary")
+        }
+        _ => env!("CARGO_BIN_EXE_terraform-provider-kubepool").into(),
+    }
+}
 
 /// Finds a program on PATH. A missing one fails the test.
 pub fn tool(name: &str) -> std::path::PathBuf {

@@ -1,17 +1,19 @@
 //! A working directory, with servers of its own and an environment that reaches nothing else.
 
-use std::cell::{Cell, LazyCell, OnceCell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 
-use kubepool::sandbox::{self, Conditions, Logged, Sandbox, Weather};
+use kubepool::sandbox::{Conditions, Sandbox};
 use serde_json::Value as Json;
 
 use super::account::Account;
-use super::capi::{Link, Namespace, PROVIDER_TOKEN, SERVER};
-use super::{Cloud, Run, Site, tool};
+use super::capi::Namespace;
+use super::fixture::{Fixture, SharedSandbox};
+use super::{Cloud, Run, Site, provider, tool};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cli {
@@ -23,15 +25,14 @@ pub struct Project {
     pub cli: Cli,
     pub cloud: Cloud,
     pub site: Site,
-    pub sandbox: LazyCell<Sandbox>,
+    pub fixture: Box<dyn Fixture>,
+    pub sandbox: SharedSandbox,
     /// Under Cluster API, the test's namespace in the management cluster.
     pub namespace: Option<Namespace>,
-    /// What stands between the provider and that cluster, once a test asks for faults.
-    link: OnceCell<Link>,
     /// Only under `make testacc`, in place of all those.
     pub account: Option<Account>,
-    /// How many requests have been looked at, where they come from a log file.
-    audited: Cell<usize>,
+    /// How many of that account's requests have been looked at.
+    pub(super) audited: Cell<usize>,
     folder: tempfile::TempDir,
     environment: RefCell<BTreeMap<String, String>>,
 }
@@ -51,12 +52,9 @@ fn refusing_proxy() -> &'static str {
 
 impl Project {
     pub fn new(cli: Cli, cloud: Cloud) -> Self {
-        let namespace = (cloud == Cloud::Capi).then(Namespace::new);
-        let site = Site::local(cloud, namespace.as_ref().map_or("", |it| &it.0));
-        let project = Self {
-            namespace,
-            ..Self::bare(cli, cloud, site)
-        };
+        let mut project = Self::bare(cli, cloud, |fixture| fixture.site());
+        project.namespace = project.fixture.namespace();
+
         let shown = |path: PathBuf| path.display().to_string();
         let own = [
             ("HOME", shown(project.folder.path().into())),
@@ -67,40 +65,43 @@ impl Project {
             ("NO_PROXY", "127.0.0.1,localhost".into()),
             ("no_proxy", "127.0.0.1,localhost".into()),
         ];
-        for (name, value) in project.sandbox.environment().into_iter().chain(own) {
+        let services = project
+            .sandbox
+            .environment()
+            .into_iter()
+            .chain(project.fixture.environment());
+        for (name, value) in services.chain(own) {
             project.set_env(name, Some(&value));
-        }
-        if cloud == Cloud::Capi {
-            let kubeconfig =
-                Namespace::kubeconfig(&SERVER.url, &serde_json::json!({ "token": PROVIDER_TOKEN }));
-            project.set_env(
-                "KUBE_CONFIG_PATH",
-                project.file("kubeconfig", &kubeconfig).to_str(),
-            );
         }
         project
     }
 
     /// A folder in which the CLI finds the provider, and no service yet.
-    pub(super) fn bare(cli: Cli, cloud: Cloud, site: Site) -> Self {
+    pub(super) fn bare(cli: Cli, cloud: Cloud, site: impl FnOnce(&dyn Fixture) -> Site) -> Self {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let folder = tempfile::tempdir().unwrap();
+        let sandbox: SharedSandbox = Rc::new(LazyCell::new(|| {
+            Sandbox::start(None, 0, Conditions::default()).unwrap()
+        }));
+        let fixture = cloud.fixture(sandbox.clone(), folder.path());
         let project = Self {
             cli,
             cloud,
-            site,
-            sandbox: LazyCell::new(|| Sandbox::start(None, 0, Conditions::default()).unwrap()),
+            site: site(&*fixture),
+            fixture,
+            sandbox,
             namespace: None,
-            link: OnceCell::new(),
             account: None,
             audited: Cell::new(0),
-            folder: tempfile::tempdir().unwrap(),
+            folder,
             environment: RefCell::default(),
         };
+
         project.set_env("TF_CLI_CONFIG_FILE", project.path("cli.tfrc").to_str());
         project.set_env("CHECKPOINT_DISABLE", Some("1"));
         std::fs::create_dir(project.path("plugins")).unwrap();
         std::os::unix::fs::symlink(
-            env!("CARGO_BIN_EXE_terraform-provider-kubepool"),
+            provider(),
             project.path("plugins/terraform-provider-kubepool"),
         )
         .unwrap();
@@ -324,79 +325,14 @@ impl Project {
     pub fn output(&self, name: &str) -> Json {
         self.state_file()["outputs"][name]["value"].take()
     }
+}
 
-    /// Runs a sandbox command, written as on the command line. JSON goes last, and may have spaces.
-    /// Under Cluster API, `fault` and `conditions` go to a [`Link`].
-    #[track_caller]
-    pub fn control(&self, line: &str) -> Json {
-        #[derive(clap::Parser)]
-        struct Line {
-            #[command(subcommand)]
-            command: sandbox::Command,
-        }
-        let (words, json) = line.split_at(line.find('{').unwrap_or(line.len()));
-        let words = ["sandbox"]
-            .into_iter()
-            .chain(words.split_whitespace())
-            .chain(Some(json).filter(|json| !json.is_empty()));
-        let line: Line =
-            clap::Parser::try_parse_from(words.map(|word| word.replace('+', " "))).unwrap();
-        match line.command {
-            sandbox::Command::Fault(fault) if self.namespace.is_some() => {
-                self.link().weather().faults.push(fault)
-            }
-            sandbox::Command::Conditions(it) if self.namespace.is_some() => {
-                *self.link().weather() = Weather::new(it)
-            }
-            command => return self.sandbox.control(&command).unwrap(),
-        }
-        Json::Null
-    }
-
-    fn link(&self) -> &Link {
-        self.link
-            .get_or_init(|| Link::start(&self.path("kubeconfig")))
-    }
-
-    /// The requests since the last call of this or of [`Self::writes`].
-    pub fn requests(&self) -> Vec<Logged> {
-        let mut all = match (&self.account, self.link.get(), &self.namespace) {
-            (Some(account), ..) => account.requests(),
-            (_, Some(link), _) => return link.take_log(),
-            (.., Some(namespace)) => namespace.requests(),
-            _ => return self.sandbox.take_log(),
-        };
-        all.split_off(self.audited.replace(all.len()))
-    }
-
-    /// Those of them that change something.
-    pub fn writes(&self) -> Vec<Logged> {
-        let is_harmless = |it: &Logged| {
-            it.method == "GET"
-                || ["/token", "dryRun", "Credential"]
-                    .iter()
-                    .any(|word| it.target.contains(word))
-        };
-        self.requests()
-            .into_iter()
-            .filter(|request| !is_harmless(request))
-            .collect()
-    }
-
-    /// The writes since the last call that concern this pool.
-    pub fn writes_to(&self, pool: &str) -> Vec<String> {
-        let writes = self
-            .writes()
-            .into_iter()
-            .filter(|it| it.target.contains(pool) || it.body["id"] == pool);
-        writes
-            .map(|it| format!("{} {} {}", it.method, it.target, it.body))
-            .collect()
-    }
-
-    #[track_caller]
-    pub fn sent_nothing(&self) {
-        let writes = self.writes();
-        assert!(writes.is_empty(), "{writes:#?}");
+impl Drop for Project {
+    /// The provider retries a 500, so the test might pass in spite of the panic behind it.
+    fn drop(&mut self) {
+        let panics = LazyCell::get(&self.sandbox)
+            .map(Sandbox::take_panics)
+            .unwrap_or_default();
+        assert!(panics.is_empty() || std::thread::panicking(), "{panics:#?}");
     }
 }

@@ -1,93 +1,6 @@
-//! Where a scenario runs, and configurations that read the same on every back end.
+//! Configurations that read the same on every back end.
 
-use super::Project;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cloud {
-    Aks,
-    Rosa,
-    Capi,
-}
-
-/// The values that differ from one back end, or one account, to the next.
-pub struct Site {
-    /// The cluster's name. Its resource is always called `main`.
-    pub name: String,
-    pub cluster_id: String,
-    /// The cluster's back-end block.
-    pub block: String,
-    /// What is in a pool's `capi` block.
-    pub capi_pool: String,
-    /// A machine type, and a larger one.
-    pub machines: [String; 2],
-    /// The newest patches of three minors in a row. Scenarios start at the middle one.
-    pub versions: [String; 3],
-}
-
-pub const AKS_BLOCK: &str = "aks {\nresource_group_name = \"rg\"\nlocation = \"westeurope\"\n}";
-
-pub const ROSA_BLOCK: &str = r#"rosa {
-  region             = "us-east-1"
-  aws_account_id     = "111122223333"
-  creator_arn        = "arn:aws:iam::111122223333:user/ci"
-  subnet_ids         = ["subnet-a", "subnet-b"]
-  availability_zones = ["us-east-1a"]
-  upgrade_acknowledgements_for = ["4.23"]
-  sts {
-    role_arn             = "arn:aws:iam::111122223333:role/installer"
-    support_role_arn     = "arn:aws:iam::111122223333:role/support"
-    worker_role_arn      = "arn:aws:iam::111122223333:role/worker"
-    operator_role_prefix = "main"
-  }
-}"#;
-
-const CAPI_BLOCK: &str = r#"capi {
-  namespace = "NAMESPACE"
-  infrastructure {
-    kind = "AWSCluster"
-    spec = "region: us-east-1"
-  }
-  control_plane {
-    infrastructure {
-      kind = "AWSMachineTemplate"
-      spec = jsonencode({ instanceType = "m5.large" })
-    }
-  }
-}"#;
-
-const AKS_ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg/providers/Microsoft.ContainerService/managedClusters/main";
-
-impl Site {
-    /// The tests' own servers. Only Cluster API has a namespace.
-    pub fn local(cloud: Cloud, namespace: &str) -> Self {
-        let (azure, aws) = (
-            ["Standard_D4s_v5", "Standard_D8s_v5"],
-            ["m5.xlarge", "m5.2xlarge"],
-        );
-        let (kubernetes, openshift) = (
-            ["1.32.7", "1.33.7", "1.34.7"],
-            ["4.21.7", "4.22.7", "4.23.7"],
-        );
-        let (cluster_id, block, machines, versions) = match cloud {
-            Cloud::Aks => (AKS_ID.into(), AKS_BLOCK.into(), azure, kubernetes),
-            Cloud::Rosa => ("rosa/main".into(), ROSA_BLOCK.into(), aws, openshift),
-            Cloud::Capi => (
-                format!("capi/{namespace}/main"),
-                CAPI_BLOCK.replace("NAMESPACE", namespace),
-                aws,
-                kubernetes,
-            ),
-        };
-        Self {
-            name: "main".into(),
-            cluster_id,
-            block,
-            capi_pool: "infrastructure { kind = \"AWSMachineTemplate\" }".into(),
-            machines: machines.map(Into::into),
-            versions: versions.map(Into::into),
-        }
-    }
-}
+use super::{Project, Site};
 
 impl Project {
     /// The minor that lies `offset` from the one that scenarios start at.
@@ -112,17 +25,17 @@ impl Project {
 
     /// The line that asks for that minor.
     pub fn at(&self, offset: i64) -> String {
-        let version = if self.cloud == Cloud::Capi {
-            self.full(offset)
-        } else {
+        let version = if self.fixture.takes_minors() {
             self.minor(offset)
+        } else {
+            self.full(offset)
         };
         format!("orchestrator_version = \"{version}\"\n")
     }
 
     /// How many minors a pool may be behind.
     pub fn allowed(&self) -> i64 {
-        if self.cloud == Cloud::Rosa { 2 } else { 3 }
+        self.fixture.allowed_skew()
     }
 
     pub fn machine(&self, is_large: bool) -> &str {
@@ -138,15 +51,7 @@ impl Project {
     }
 
     pub fn pool_id(&self, name: &str) -> String {
-        format!(
-            "{}/{}{name}",
-            self.cluster_id(),
-            if self.cloud == Cloud::Aks {
-                "agentPools/"
-            } else {
-                ""
-            }
-        )
+        self.fixture.pool_id(&self.site.cluster_id, name)
     }
 
     /// The cluster `kubepool_cluster.main`, with a default pool `workers` of two nodes.
@@ -204,18 +109,9 @@ impl Project {
         } else {
             format!("machine_type = \"{}\"\n", self.machine(false))
         };
-        // A pinned pool may lag, and with kubeadm such a pool never gets its machines.
-        let waits = !body.contains("orchestrator_version");
-        let capi = format!(
-            "capi {{\nwait_for_ready = {}\n{}\n}}\n",
-            if waits { "null" } else { "false" },
-            self.site.capi_pool
-        );
-        let capi = if self.cloud == Cloud::Capi && !body.contains("capi {") {
-            &capi
-        } else {
-            ""
-        };
-        format!("{body}\n{machine}{capi}")
+        format!(
+            "{body}\n{machine}{}",
+            self.fixture.pool_block(&self.site, body)
+        )
     }
 }

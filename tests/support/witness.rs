@@ -1,132 +1,86 @@
-//! What the service has, seen without the provider's state.
+//! What the service has and what it was asked, seen without the provider's state.
 
-use std::collections::BTreeMap;
+use kubepool::sandbox::{ClusterRecord, Deletion, Logged};
 
-use kubepool::sandbox::{Command, Sandbox};
-use serde_json::Value as Json;
-
-use super::Project;
-
-/// A pool as its service has it.
-#[derive(Debug, Default)]
-pub struct Facts {
-    pub version: String,
-    pub count: i64,
-    pub machine_type: String,
-    pub labels: BTreeMap<String, String>,
-    /// As `key=value:Effect`, sorted.
-    pub taints: Vec<String>,
-    pub tags: BTreeMap<String, String>,
-    pub range: Option<(i64, i64)>,
-    pub is_spot: bool,
-}
-
-pub trait Witness {
-    /// What the control plane really runs. `None` if there is no cluster.
-    fn version(&self) -> Option<String>;
-
-    /// The pools' names, sorted. Empty if there is no cluster.
-    fn pools(&self) -> Vec<String>;
-
-    fn pool(&self, name: &str) -> Facts;
-}
+use super::{Facts, Project};
 
 impl Project {
-    fn witness(&self) -> &dyn Witness {
-        match (&self.account, &self.namespace) {
-            (Some(account), _) => account,
-            (None, Some(namespace)) => namespace,
-            (None, None) => &*self.sandbox,
+    /// What the control plane really runs. `None` if there is no cluster.
+    pub fn live_version(&self) -> Option<String> {
+        match &self.account {
+            Some(account) => account.version(),
+            None => self.fixture.version(),
         }
     }
 
-    pub fn live_version(&self) -> Option<String> {
-        self.witness().version()
-    }
-
+    /// The pools' names, sorted. Empty if there is no cluster.
     pub fn live_pools(&self) -> Vec<String> {
-        self.witness().pools()
+        match &self.account {
+            Some(account) => account.pools(),
+            None => self.fixture.pool_versions().into_keys().collect(),
+        }
     }
 
     pub fn live(&self, pool: &str) -> Facts {
-        self.witness().pool(pool)
-    }
-}
-
-fn strings(map: &Json) -> BTreeMap<String, String> {
-    map.as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| (key.clone(), value.as_str().unwrap().to_owned()))
-        .collect()
-}
-
-/// Every cluster in short, or the body of one pool of `main`.
-fn show(sandbox: &Sandbox, pool: Option<&str>) -> Json {
-    sandbox
-        .control(&Command::Show {
-            cluster: pool.map(|_| "main".into()),
-            pool: pool.map(Into::into),
-        })
-        .unwrap()
-}
-
-impl Witness for Sandbox {
-    fn version(&self) -> Option<String> {
-        show(self, None)[0]["version"].as_str().map(str::to_owned)
-    }
-
-    fn pools(&self) -> Vec<String> {
-        show(self, None)[0]["pools"]
-            .as_object()
-            .map(|pools| pools.keys().cloned().collect())
-            .unwrap_or_default()
-    }
-
-    fn pool(&self, pool: &str) -> Facts {
-        let (summary, body) = (
-            show(self, None)[0]["pools"][pool].take(),
-            show(self, Some(pool)),
-        );
-        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-        let list = |json: &Json| json.as_array().cloned().unwrap_or_default();
-        let mut facts = match body.get("properties") {
-            Some(it) => Facts {
-                machine_type: text(&it["vmSize"]),
-                labels: strings(&it["nodeLabels"]),
-                taints: list(&it["nodeTaints"]).iter().map(text).collect(),
-                tags: strings(&it["tags"]),
-                range: it["minCount"].as_i64().zip(it["maxCount"].as_i64()),
-                is_spot: it["scaleSetPriority"] == "Spot",
-                ..Facts::default()
-            },
-            None => Facts {
-                machine_type: text(&body["aws_node_pool"]["instance_type"]),
-                labels: strings(&body["labels"]),
-                taints: list(&body["taints"])
-                    .iter()
-                    .map(|it| {
-                        format!(
-                            "{}={}:{}",
-                            text(&it["key"]),
-                            text(&it["value"]),
-                            text(&it["effect"])
-                        )
-                    })
-                    .collect(),
-                tags: strings(&body["aws_node_pool"]["tags"]),
-                range: body["autoscaling"]["min_replica"]
-                    .as_i64()
-                    .zip(body["autoscaling"]["max_replica"].as_i64()),
-                is_spot: body["aws_node_pool"]["spot_market_options"].is_object(),
-                ..Facts::default()
-            },
-        };
-        facts.taints.sort();
-        Facts {
-            version: text(&summary["version"]),
-            count: summary["nodes"].as_i64().unwrap(),
-            ..facts
+        match &self.account {
+            Some(account) => account.pool(pool),
+            None => self.fixture.pool(pool),
         }
+    }
+
+    /// The cluster and its pools with their identities, on the tests' own servers.
+    pub fn census(&self) -> Option<ClusterRecord> {
+        self.fixture
+            .census()
+            .into_iter()
+            .find(|it| it.name == self.name())
+    }
+
+    /// The deletes of pools and clusters that those servers have accepted since the last call.
+    /// Changes from outside are not among them.
+    pub fn deletions(&self) -> Vec<Deletion> {
+        self.fixture.deletions()
+    }
+
+    /// The requests since the last call of this or of [`Self::writes`].
+    pub fn requests(&self) -> Vec<Logged> {
+        let Some(account) = &self.account else {
+            return self.fixture.requests();
+        };
+        let mut all = account.requests();
+        all.split_off(self.audited.replace(all.len()))
+    }
+
+    /// Those of them that change something.
+    pub fn writes(&self) -> Vec<Logged> {
+        let harmless = [
+            "/token",
+            "dryRun",
+            "dry_run=true",
+            "/validateResources",
+            "Credential",
+        ];
+        let mut requests = self.requests();
+        requests.retain(|it| {
+            it.method != "GET" && !harmless.iter().any(|word| it.target.contains(word))
+        });
+        requests
+    }
+
+    /// The writes since the last call that concern this pool.
+    pub fn writes_to(&self, pool: &str) -> Vec<String> {
+        let writes = self
+            .writes()
+            .into_iter()
+            .filter(|it| it.target.contains(pool) || it.body["id"] == pool);
+        writes
+            .map(|it| format!("{} {} {}", it.method, it.target, it.body))
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn sent_nothing(&self) {
+        let writes = self.writes();
+        assert!(writes.is_empty(), "{writes:#?}");
     }
 }

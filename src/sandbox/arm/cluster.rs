@@ -27,6 +27,7 @@ const READ_ONLY: &[&str] = &[
     "currentKubernetesVersion",
     "fqdn",
     "maxAgentPools",
+    "resourceUID",
     "agentPoolProfiles",
 ];
 
@@ -109,6 +110,7 @@ impl Cluster {
             running,
             ..Self::default()
         };
+        cluster.renew_uid();
         cluster.complete()?;
         for profile in asked["agentPoolProfiles"].list() {
             let (pool, _) = cluster.pool_after(versions, profile["name"].text(), profile)?;
@@ -135,6 +137,12 @@ impl Cluster {
             ));
         }
         Ok(cluster)
+    }
+
+    /// The recordings have 24 hexadecimal digits.
+    pub(super) fn renew_uid(&mut self) {
+        let uid = format!("{:024x}", fastrand::u128(..1 << 96));
+        self.body["properties"]["resourceUID"] = uid.into();
     }
 
     /// The cluster that the request makes of this one, and the provisioning state on the way there.

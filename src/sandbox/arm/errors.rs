@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use crate::sandbox::conditions::FaultKind;
-use crate::sandbox::exchange::Answer;
+use crate::sandbox::exchange::{Answer, Call};
+use crate::sandbox::veto::Veto;
 
 pub fn flat(status: u16, code: &str, message: impl Into<String>) -> Answer {
     Answer::new(
@@ -60,10 +61,42 @@ pub fn throttled(seconds: u64) -> Answer {
     .with("retry-after", seconds)
 }
 
-pub fn fault(kind: FaultKind) -> Answer {
+pub fn forbidden() -> Answer {
+    let message = "The client does not have authorization to perform this action.";
+    wrapped(403, "AuthorizationFailed", message)
+}
+
+pub fn no_cluster(id: &str) -> Answer {
+    wrapped(
+        404,
+        "ResourceNotFound",
+        format!("The Resource '{id}' was not found."),
+    )
+}
+
+pub fn no_pool(name: &str) -> Answer {
+    flat(
+        404,
+        "NotFound",
+        format!("Could not find the agentpool: {name}."),
+    )
+}
+
+pub fn vetoed(veto: &Veto) -> Answer {
+    flat(400, "BadRequest", veto.reason())
+}
+
+pub fn fault(kind: FaultKind, call: &Call) -> Answer {
     match kind {
         FaultKind::Busy => busy("Updating"),
         FaultKind::Throttled => throttled(1),
+        FaultKind::ThrottledBare => flat(429, "Throttled", "The request limit has been exceeded."),
+        FaultKind::Forbidden => forbidden(),
+        FaultKind::NotFound => match call.segments()[..] {
+            [.., kind, name] if kind.eq_ignore_ascii_case("agentPools") => no_pool(name),
+            _ => no_cluster(&call.path),
+        },
+        FaultKind::Forestalled => flat(503, "ServiceUnavailable", "The service is unavailable."),
         _ => wrapped(
             502,
             "BadGatewayConnection",

@@ -6,6 +6,7 @@ use super::Cluster;
 use super::pool_rules::taint_parts;
 use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::Loose;
+use crate::sandbox::journal::{ClusterRecord, PoolRecord};
 use crate::sandbox::nodes::{self, PoolFacts};
 
 impl Cluster {
@@ -70,6 +71,35 @@ impl Hosted for Cluster {
             PoolFacts { name: name.clone(), count: pool.properties["count"].number(), version: pool.running.clone(), node: Box::new(node) }
         });
         facts.collect()
+    }
+
+    fn record(&self) -> ClusterRecord {
+        let pools = self.pools.iter().map(|(name, pool)| PoolRecord {
+            name: name.clone(),
+            identity: None,
+            machine_type: pool.properties["vmSize"].text().to_owned(),
+            nodes: pool.properties["count"].number(),
+            labels: pool.properties["nodeLabels"].strings(),
+            is_ready: pool.properties["provisioningState"] == "Succeeded",
+            is_deleting: pool.properties["provisioningState"] == "Deleting",
+        });
+
+        ClusterRecord {
+            name: self.name().to_owned(),
+            identity: self.body["properties"]["resourceUID"]
+                .as_str()
+                .map(str::to_owned),
+            labels: self.body["tags"].strings(),
+            pools: pools.collect(),
+        }
+    }
+
+    /// All that is new about a pool is its ETag, as after any write.
+    fn renew(&mut self, pool: Option<&str>) {
+        self.body(pool);
+        if pool.is_none() {
+            self.renew_uid();
+        }
     }
 
     fn body(&mut self, pool: Option<&str>) -> Option<&mut Json> {

@@ -1,11 +1,13 @@
 //! ARM's `Microsoft.ContainerService`.
 
+mod body;
 mod cluster;
 mod errors;
 mod hosted;
 mod operations;
 mod pool;
 mod pool_rules;
+mod preflight;
 mod routes;
 mod versions;
 

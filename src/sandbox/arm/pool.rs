@@ -143,6 +143,7 @@ impl Cluster {
                 "Required parameter properties.count is missing (null).",
             ));
         }
+        self.check_subnet(pool["vnetSubnetID"].text())?;
         let is_spot = pool["scaleSetPriority"] == "Spot";
         let network = &self.body["properties"]["networkProfile"];
         let max_pods = match (
@@ -197,6 +198,36 @@ impl Cluster {
             running,
             ..Pool::default()
         })
+    }
+
+    /// The first pool settles whose network the cluster is in: AKS's own, or one of the user's.
+    fn check_subnet(&self, subnet: &str) -> Outcome<()> {
+        let Some(first) = self.pools.keys().next() else {
+            return Ok(());
+        };
+        if subnet.is_empty() {
+            return Ok(());
+        }
+
+        let network = |id: &str| {
+            id.to_lowercase()
+                .split("/subnets/")
+                .next()
+                .map(str::to_owned)
+        };
+        let own = self
+            .pools
+            .values()
+            .find_map(|pool| pool.properties["vnetSubnetID"].as_str());
+        let message = match own {
+            Some(own) if network(own) == network(subnet) => return Ok(()),
+            Some(_) => "All agent pools' subnets must be in the same virtual network.".to_owned(),
+            None => format!(
+                "Cannot use a custom subnet because agent pool {first} is using a managed subnet. \
+                 Please omit the vnetSubnetID parameter from the request."
+            ),
+        };
+        Err(flat(400, "InvalidParameter", message))
     }
 
     /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not, unless it is the

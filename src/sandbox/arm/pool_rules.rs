@@ -26,19 +26,6 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
         "name",
         "The name breaks the naming rules.",
     )?;
-    for (key, is_right) in [
-        ("nodeTaints", Json::is_array as fn(&Json) -> bool),
-        ("nodeLabels", Json::is_object),
-        ("count", Json::is_i64),
-    ] {
-        if !pool[key].is_null() && !is_right(&pool[key]) {
-            return Err(flat(
-                400,
-                "UnmarshalError",
-                format!("UnmarshalEntity encountered error: cannot unmarshal {key}."),
-            ));
-        }
-    }
     require(
         ["System", "User", "Gateway"].contains(&pool["mode"].text()),
         "mode",

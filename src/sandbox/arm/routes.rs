@@ -3,14 +3,16 @@
 use base64::Engine;
 use serde_json::{Value as Json, json};
 
-use super::errors::{flat, throttled, wrapped};
+use super::errors::{flat, forbidden, no_cluster, no_pool, throttled, vetoed, wrapped};
 use super::operations::check_preconditions;
-use super::{Arm, Cluster, pool};
+use super::{Arm, Cluster, body, pool, preflight};
 use crate::sandbox::conditions::{Course, Weather};
 use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
+use crate::sandbox::journal::Deletion;
 use crate::sandbox::nodes;
 use crate::sandbox::server::{Shared, State};
+use crate::sandbox::veto::Veto;
 
 const PROVIDER: &str = "microsoft.containerservice";
 
@@ -29,12 +31,8 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
             "The api-version query parameter is required.",
         ));
     }
-    if state.weather.conditions.read_only && call.method != "GET" {
-        return Err(wrapped(
-            403,
-            "AuthorizationFailed",
-            "The client does not have authorization to perform this action.",
-        ));
+    if state.weather.conditions.read_only && needs_write_permission(call) {
+        return Err(forbidden());
     }
     let lower = call.path.to_lowercase();
     let segments: Vec<&str> = lower
@@ -44,6 +42,9 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
     throttle(&mut state.weather, &call.method, &segments)?;
     let arm = &mut state.world.arm;
     let answer = match segments[..] {
+        ["providers", "microsoft.resources", "validateresources"] if call.method == "POST" => {
+            preflight::validate(arm, &state.world.vetoes, call)?
+        }
         [
             "subscriptions",
             _,
@@ -77,6 +78,8 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
             let id = format!("/{}", call.segments()[..8].join("/"));
             let mut route = Route {
                 arm,
+                vetoes: &state.world.vetoes,
+                deletions: &mut state.deletions,
                 call,
                 key: id.to_lowercase(),
                 id,
@@ -141,6 +144,29 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
         .fold(answer, |it, seconds| it.with("retry-after", seconds)))
 }
 
+/// Whether a reader may ask for a preflight is unconfirmed, so here only one that says so may.
+fn needs_write_permission(call: &Call) -> bool {
+    let is_waived = |body: Json| body["performPreflightWithoutRbacWriteCheck"] == true;
+    call.method != "GET" && !(call.is_rehearsal() && call.object().is_some_and(is_waived))
+}
+
+impl Arm {
+    pub fn is_creation(&self, call: &Call) -> bool {
+        if call.method != "PUT" {
+            return false;
+        }
+
+        let path = call.path.to_lowercase();
+        match path.split_once("/agentpools/") {
+            Some((key, pool)) => self
+                .clusters
+                .get(key)
+                .is_some_and(|it| !it.pools.contains_key(pool)),
+            None => call.segments().len() == 8 && !self.clusters.contains_key(&path),
+        }
+    }
+}
+
 fn unknown_path() -> Answer {
     wrapped(
         400,
@@ -176,6 +202,8 @@ fn page(call: &Call, items: Vec<Json>) -> Answer {
 
 struct Route<'a> {
     arm: &'a mut Arm,
+    vetoes: &'a [Veto],
+    deletions: &'a mut Vec<Deletion>,
     call: &'a Call,
     /// The cluster's id as the caller spelt it.
     id: String,
@@ -185,33 +213,36 @@ struct Route<'a> {
 
 impl Route<'_> {
     fn cluster(&mut self) -> Outcome<&mut Cluster> {
-        self.arm.clusters.get_mut(&self.key).ok_or_else(|| {
-            wrapped(
-                404,
-                "ResourceNotFound",
-                format!("The Resource '{}' was not found.", self.id),
-            )
-        })
+        self.arm
+            .clusters
+            .get_mut(&self.key)
+            .ok_or_else(|| no_cluster(&self.id))
     }
 
     fn body(&self) -> Outcome<Json> {
-        self.call.object().ok_or_else(|| {
-            wrapped(
-                400,
-                "InvalidRequestContent",
-                "The request content is not a JSON object.",
-            )
-        })
+        body::of(self.call)
     }
 
     fn pool(&mut self, name: &str) -> Outcome<Json> {
-        self.cluster()?.render_pool(name).ok_or_else(|| {
-            flat(
-                404,
-                "NotFound",
-                format!("Could not find the agentpool: {name}."),
-            )
-        })
+        self.cluster()?
+            .render_pool(name)
+            .ok_or_else(|| no_pool(name))
+    }
+
+    /// Refuses a creation, or sets its operation to fail.
+    fn check_vetoes(&mut self) -> Outcome<()> {
+        match Veto::find(self.vetoes, &self.call.text()) {
+            Some(veto) if veto.late => self.course.failure = Some("AllocationFailed".to_owned()),
+            Some(veto) => return Err(vetoed(veto)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn note_deletion(&mut self, pool: Option<&str>) -> Outcome<()> {
+        let deletion = self.cluster()?.record().deletion(pool);
+        self.deletions.extend(deletion);
+        Ok(())
     }
 
     fn follow(&mut self, method: &str, rest: &[&str]) -> Outcome {
@@ -228,10 +259,11 @@ impl Route<'_> {
             ("DELETE", []) if !self.arm.clusters.contains_key(&self.key) => {
                 Ok(Answer::new(204, Json::Null))
             }
-            ("DELETE", []) => self
-                .arm
-                .preempt(&self.key, None)
-                .map(|()| self.accept(None, "Deleting")),
+            ("DELETE", []) => {
+                self.arm.preempt(&self.key, None)?;
+                self.note_deletion(None)?;
+                Ok(self.accept(None, "Deleting"))
+            }
             ("POST", [action @ ("start" | "stop")]) => {
                 self.arm.check_idle(&self.key, None)?;
                 self.cluster()?.set_power(None, *action == "start");
@@ -342,6 +374,9 @@ impl Route<'_> {
                 (cluster, if is_retry { "Creating" } else { state }, 200)
             }
         };
+        if state == "Creating" {
+            self.check_vetoes()?;
+        }
         self.arm.clusters.insert(self.key.clone(), cluster);
         let url = self.begin(None, state);
         Ok(Answer::new(status, self.cluster()?.render()).with("azure-asyncoperation", url))
@@ -362,6 +397,10 @@ impl Route<'_> {
             name,
             &request["properties"],
         )?;
+        // The same PUT again does not get a failed creation past its veto.
+        if state == "Creating" || pool.properties["provisioningState"] == "Failed" {
+            self.check_vetoes()?;
+        }
         if state == "Upgrading" && pool.blocks_drain {
             self.course.failure = Some("UpgradeFailed".to_owned());
         }
@@ -401,6 +440,7 @@ impl Route<'_> {
             self.check_writable(Some(name))?;
         }
         self.arm.preempt(&self.key, Some(name))?;
+        self.note_deletion(Some(name))?;
         if blocks_drain && self.call.parameter("ignore-pod-disruption-budget") != Some("true") {
             self.course.failure = Some("UpgradeFailed".to_owned());
         }

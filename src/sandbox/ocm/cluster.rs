@@ -31,6 +31,13 @@ const PATCHABLE: &[&str] = &[
     "/disable_user_workload_monitoring",
 ];
 
+pub fn new_id() -> String {
+    let id: String = std::iter::repeat_with(fastrand::alphanumeric)
+        .take(32)
+        .collect();
+    id.to_lowercase()
+}
+
 impl Cluster {
     pub(super) fn new(mut body: Json, course: Course) -> Outcome<Self> {
         require(
@@ -62,10 +69,7 @@ impl Cluster {
                 .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
             None => versions::DEFAULT.to_owned(),
         };
-        let id: String = std::iter::repeat_with(fastrand::alphanumeric)
-            .take(32)
-            .collect::<String>()
-            .to_lowercase();
+        let id = new_id();
         let (name, nodes) = (body["name"].text().to_owned(), body["nodes"].clone());
         body["version"] = versions::link(&version, &group);
         (body["kind"], body["href"], body["id"]) = (

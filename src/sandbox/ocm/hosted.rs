@@ -3,8 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::Cluster;
+use super::cluster::new_id;
 use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::{Loose, minor};
+use crate::sandbox::journal::{ClusterRecord, PoolRecord};
 use crate::sandbox::nodes::{self, PoolFacts};
 
 impl Hosted for Cluster {
@@ -45,6 +47,43 @@ impl Hosted for Cluster {
             PoolFacts { name: name.clone(), count: pool.body["status"]["current_replicas"].number(), version, node: Box::new(node) }
         });
         facts.collect()
+    }
+
+    fn record(&self) -> ClusterRecord {
+        let pools = self.pools.iter().map(|(name, pool)| PoolRecord {
+            name: name.clone(),
+            identity: pool.body["creation_timestamp"].as_str().map(str::to_owned),
+            machine_type: pool.body["aws_node_pool"]["instance_type"]
+                .text()
+                .to_owned(),
+            nodes: pool.body["status"]["current_replicas"].number(),
+            labels: pool.body["labels"].strings(),
+            is_ready: pool.course.is_none(),
+            is_deleting: pool.is_deleting,
+        });
+
+        ClusterRecord {
+            name: self.name().to_owned(),
+            identity: Some(self.key()),
+            labels: self.body["aws"]["tags"].strings(),
+            pools: pools.collect(),
+        }
+    }
+
+    fn renew(&mut self, pool: Option<&str>) {
+        if pool.is_none() {
+            // The id is also in links, tags and upgrade policies.
+            let renamed = json!(self).to_string().replace(&self.key(), &new_id());
+            if let Ok(namesake) = serde_json::from_str(&renamed) {
+                *self = namesake;
+            }
+        }
+
+        for (name, it) in &mut self.pools {
+            if pool.is_none_or(|pool| pool == name) {
+                it.stamp();
+            }
+        }
     }
 
     fn body(&mut self, pool: Option<&str>) -> Option<&mut Json> {

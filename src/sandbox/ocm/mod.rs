@@ -12,11 +12,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-pub use routes::handle;
+pub use routes::{handle, is_creation};
 pub use versions::resolve;
 
 use super::conditions::{Course, FaultKind};
-use super::exchange::{Answer, Outcome};
+use super::exchange::{Answer, Loose, Outcome};
 
 const ROOT: &str = "/api/clusters_mgmt/v1";
 
@@ -57,6 +57,14 @@ impl Ocm {
     pub fn advance(&mut self, all: bool) {
         self.clusters.retain(|_, cluster| cluster.advance(all));
     }
+
+    /// Files each cluster under the id that it has now.
+    pub fn rekey(&mut self) {
+        let clusters = std::mem::take(&mut self.clusters).into_values();
+        self.clusters = clusters
+            .map(|it| (it.body["id"].text().to_owned(), it))
+            .collect();
+    }
 }
 
 /// Most refusals share one code, so only the reason tells them apart.
@@ -79,7 +87,9 @@ fn require(holds: bool, reason: impl Into<String>) -> Outcome<()> {
 pub fn fault(kind: FaultKind) -> Answer {
     match kind {
         FaultKind::Busy => error(409, "The resource is being changed by another request."),
-        FaultKind::Throttled => error(429, "Too many requests."),
+        FaultKind::Throttled | FaultKind::ThrottledBare => error(429, "Too many requests."),
+        FaultKind::Forbidden => error(403, "Forbidden access to resource."),
+        FaultKind::NotFound => error(404, "The resource was not found."),
         _ => error(503, "The service is unavailable."),
     }
 }

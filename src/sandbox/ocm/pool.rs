@@ -61,14 +61,7 @@ impl Cluster {
             aws["additional_security_group_ids"].list().len() <= 10,
             "At most 10 security groups may be added.",
         )?;
-        let mut tags = aws["tags"]
-            .as_object()
-            .into_iter()
-            .flat_map(|tags| tags.keys());
-        require(
-            !tags.any(|key| key.starts_with("red-hat-") || key.starts_with("api.openshift.com/")),
-            "A system tag cannot be set.",
-        )?;
+        check_tags(&aws["tags"])?;
         if aws["spot_market_options"].is_object() {
             let price = &aws["spot_market_options"]["max_price"];
             require(
@@ -116,14 +109,12 @@ impl Cluster {
         aws.fill(json!({ "root_volume": { "size": 300 }, "ec2_metadata_http_tokens": "optional", "capacity_reservation": { "preference": "none" }, "instance_profile": format!("sandbox-{name}") }));
         aws["tags"].fill(json!({ "api.openshift.com/id": self.body["id"], "api.openshift.com/nodepool-ocm": name }));
         aws["tags"].fill(self.body["aws"]["tags"].clone());
-        self.store_pool(
-            &name,
-            Pool {
-                body,
-                ..Pool::default()
-            },
-            course,
-        )
+        let mut pool = Pool {
+            body,
+            ..Pool::default()
+        };
+        pool.stamp();
+        self.store_pool(&name, pool, course)
     }
 
     pub(super) fn pool(&self, name: &str) -> Outcome<&Pool> {
@@ -230,6 +221,27 @@ fn untainted<'a>(pools: impl IntoIterator<Item = &'a Pool>) -> i64 {
         .sum()
 }
 
+fn check_tags(tags: &Json) -> Outcome<()> {
+    let tags = tags.strings();
+    require(tags.len() <= 25, "At most 25 tags may be set.")?;
+
+    let fits = |text: &str, longest| {
+        let is_allowed = |c: char| c.is_alphanumeric() || " _.:/=+-@".contains(c);
+        text.chars().count() <= longest && text.chars().all(is_allowed)
+    };
+    for (key, value) in &tags {
+        require(
+            !key.starts_with("red-hat-") && !key.starts_with("api.openshift.com/"),
+            "A system tag cannot be set.",
+        )?;
+        require(
+            !key.is_empty() && fits(key, 128) && fits(value, 256),
+            format!("The tag '{key}' is too long, or has a character that is not allowed."),
+        )?;
+    }
+    Ok(())
+}
+
 fn check(pool: &Json) -> Outcome<()> {
     let range = &pool["autoscaling"];
     require(
@@ -279,6 +291,12 @@ fn check(pool: &Json) -> Outcome<()> {
 }
 
 impl Pool {
+    /// The time of its creation is all that tells a pool from a namesake.
+    pub(super) fn stamp(&mut self) {
+        let now = humantime::format_rfc3339_micros(std::time::SystemTime::now());
+        self.body["creation_timestamp"] = now.to_string().into();
+    }
+
     fn range(&self) -> (i64, i64) {
         match self.body["replicas"].as_i64() {
             Some(replicas) => (replicas, replicas),

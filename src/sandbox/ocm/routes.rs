@@ -4,9 +4,24 @@ use serde_json::{Value as Json, json};
 
 use super::{Cluster, error, require, versions};
 use crate::sandbox::conditions::Course;
+use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
 use crate::sandbox::nodes;
 use crate::sandbox::server::{Shared, State};
+use crate::sandbox::shape::Shape;
+use crate::sandbox::veto::Veto;
+
+const SHAPE: Shape = Shape {
+    objects: "aws sts api network nodes status aws_node_pool autoscaling autoscale_compute \
+              management_upgrade node_drain_grace_period root_volume spot_market_options",
+    lists: "subnet_ids availability_zones taints",
+    numbers: "replicas min_replica max_replica compute min_replicas max_replicas",
+    maps: "labels tags properties compute_labels",
+};
+
+pub fn is_creation(call: &Call) -> bool {
+    call.method == "POST" && matches!(call.segments()[..], ["api", .., "clusters" | "node_pools"])
+}
 
 pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -> Outcome {
     if state.tokens.audience(call) != Some("openid") {
@@ -17,6 +32,9 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
     }
     if state.weather.conditions.read_only && call.method != "GET" {
         return Err(error(403, "Forbidden access to update resource."));
+    }
+    if is_creation(call) {
+        check_vetoes(&state.world.vetoes, call)?;
     }
     let (ocm, segments) = (&mut state.world.ocm, call.segments());
     let gates = versions::gates(&ocm.extra_gates);
@@ -51,7 +69,14 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                 .get_mut(*id)
                 .ok_or_else(|| error(404, format!("Cluster '{id}' not found")))?;
             let ["break_glass_credentials", credential @ ..] = rest else {
-                return follow(cluster, call, (method, rest), &gates, course);
+                let deletion = match (method, rest) {
+                    ("DELETE", []) if !is_dry_delete(call) => cluster.record().deletion(None),
+                    ("DELETE", ["node_pools", name]) => cluster.record().deletion(Some(name)),
+                    _ => None,
+                };
+                let answer = follow(cluster, call, (method, rest), &gates, course)?;
+                state.deletions.extend(deletion);
+                return Ok(answer);
             };
             require(
                 cluster.body["external_auth_config"]["enabled"] == true,
@@ -77,8 +102,27 @@ fn unknown_path() -> Answer {
 }
 
 fn body(call: &Call) -> Outcome<Json> {
-    call.object()
-        .ok_or_else(|| error(400, "The request body is not a JSON object."))
+    let body = call
+        .object()
+        .ok_or_else(|| error(400, "The request body is not a JSON object."))?;
+    match SHAPE.misfit(&body) {
+        Some(key) => Err(error(400, format!("Attribute '{key}' has the wrong type."))),
+        None => Ok(body),
+    }
+}
+
+/// OCM has no operation that could fail, so a late veto only lets the dry run pass.
+fn check_vetoes(vetoes: &[Veto], call: &Call) -> Outcome<()> {
+    let is_rehearsed = is_dry_run(call) && call.segments().last() == Some(&"clusters");
+    match Veto::find(vetoes, &call.text()) {
+        Some(veto) if !(veto.late && is_rehearsed) => Err(error(400, veto.reason())),
+        _ => Ok(()),
+    }
+}
+
+/// A cluster's delete spells it in its own way.
+fn is_dry_delete(call: &Call) -> bool {
+    call.parameter("dry_run") == Some("true")
 }
 
 fn is_dry_run(call: &Call) -> bool {
@@ -107,8 +151,10 @@ fn follow(
                 cluster.body["state"] != "uninstalling",
                 "The cluster is already uninstalling.",
             )?;
-            cluster.set_state("uninstalling");
-            cluster.course = Some(course);
+            if !is_dry_delete(call) {
+                cluster.set_state("uninstalling");
+                cluster.course = Some(course);
+            }
             Ok(no_content(()))
         }
         ("GET", ["node_pools"]) => list(

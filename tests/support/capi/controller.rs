@@ -6,11 +6,12 @@ use std::io::{BufRead, BufReader};
 use std::sync::{Mutex, mpsc};
 
 use base64::Engine;
+use kubepool::sandbox::Veto;
 use serde_json::{Value as Json, json};
 
 use super::install::KINDS;
 use super::server::PROVIDER_TOKEN;
-use super::{Namespace, SERVER, all_of};
+use super::{Namespace, SERVER, all_of, journal};
 
 /// The namespaces in which no control plane starts and no rollout goes on.
 static HELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -21,48 +22,62 @@ pub const GUARDED: &str = "test/guarded";
 /// On a MachineDeployment: Cluster API's own way to add machines at another minor.
 pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
 
+/// Held during each pass, so that a test can change several objects as one.
+pub(super) static RECONCILING: Mutex<()> = Mutex::new(());
+
+const RECONCILED: [&str; 5] = [
+    "Cluster",
+    "KubeadmControlPlane",
+    "MachineDeployment",
+    "MachineSet",
+    "MachinePool",
+];
+
 pub fn start() {
     let (changed, changes) = mpsc::channel::<String>();
-    for kind in [
-        "Cluster",
-        "KubeadmControlPlane",
-        "MachineDeployment",
-        "MachineSet",
-        "MachinePool",
-    ] {
+    for kind in RECONCILED.into_iter().chain(journal::PARTS) {
         let changed = changed.clone();
-        std::thread::spawn(move || {
-            loop {
-                let Ok(events) = SERVER
-                    .request(
-                        reqwest::Method::GET,
-                        &format!("{}?watch=true&resourceVersion=0", all_of(kind)),
-                    )
-                    .send()
-                else {
-                    return;
-                };
-                for event in BufReader::new(events)
-                    .lines()
-                    .map_while(Result::ok)
-                    .filter_map(|line| serde_json::from_str::<Json>(&line).ok())
-                {
-                    event["object"]["metadata"]["namespace"]
-                        .as_str()
-                        .into_iter()
-                        .for_each(|name| changed.send(name.into()).unwrap());
-                }
-            }
-        });
+        std::thread::spawn(move || watch(kind, &changed));
     }
+
     std::thread::spawn(move || {
         while let Ok(first) = changes.recv() {
             let pending: BTreeSet<_> = changes.try_iter().chain([first]).collect();
-            pending
-                .into_iter()
-                .for_each(|name| Namespace(name).reconcile());
+            for name in pending {
+                let _pass = RECONCILING.lock();
+                Namespace(name).reconcile();
+            }
         }
     });
+}
+
+/// Runs until the API server has gone.
+fn watch(kind: &str, changed: &mpsc::Sender<String>) {
+    let mut from = "0".to_owned();
+    loop {
+        let path = format!("{}?watch=true&resourceVersion={from}", all_of(kind));
+        let Ok(events) = SERVER.request(reqwest::Method::GET, &path).send() else {
+            return;
+        };
+
+        for line in BufReader::new(events).lines().map_while(Result::ok) {
+            let event: Json = serde_json::from_str(&line).unwrap_or_default();
+            let metadata = &event["object"]["metadata"];
+            // An error names no version, and the watch then starts afresh.
+            from = metadata["resourceVersion"]
+                .as_str()
+                .unwrap_or("0")
+                .to_owned();
+            let Some(name) = metadata["namespace"].as_str().map(str::to_owned) else {
+                continue;
+            };
+
+            Namespace(name.clone()).note(event);
+            if RECONCILED.contains(&kind) {
+                changed.send(name).unwrap();
+            }
+        }
+    }
 }
 
 fn name(object: &Json) -> &str {
@@ -85,9 +100,16 @@ impl Namespace {
 
     pub fn release(&self) {
         HELD.lock().unwrap().remove(&self.0);
-        // Any change wakes the controller.
-        let nudge = json!({ "metadata": { "annotations": { "test/released": fastrand::u64(..).to_string() } } });
-        self.merge("Cluster", "main", nudge);
+        self.wake();
+    }
+
+    /// Any change wakes the controller.
+    pub(super) fn wake(&self) {
+        let annotations = json!({ "test/released": fastrand::u64(..).to_string() });
+        let nudge = json!({ "metadata": { "annotations": annotations } });
+        for cluster in self.list("Cluster") {
+            self.update(&cluster, "", nudge.clone());
+        }
     }
 
     /// A write that loses a race is made again when the winner's event arrives.
@@ -192,7 +214,29 @@ impl Namespace {
             link["kind"].as_str().unwrap(),
             link["name"].as_str().unwrap(),
         );
-        self.update(&infra, "/status", json!({ "status": { "ready": true } }));
+        // CAPZ and CAPA each have their own word for it.
+        let failure = if infra["kind"] == "AzureManagedMachinePool" {
+            "errorMessage"
+        } else {
+            "failureMessage"
+        };
+        let veto = self.veto(&infra["spec"].to_string());
+        if infra["status"]["ready"] != true
+            && let Some(veto) = veto
+        {
+            let status = json!({ "ready": false, failure: veto.reason() });
+            self.update(&infra, "/status", json!({ "status": status }));
+            return self.set_status(pool, json!({ "replicas": 0 }));
+        }
+
+        let mut status = json!({ "ready": true });
+        if infra["status"][failure]
+            .as_str()
+            .is_some_and(Veto::is_reason)
+        {
+            status[failure] = Json::Null;
+        }
+        self.update(&infra, "/status", json!({ "status": status }));
         let versions = machine["version"]
             .is_string()
             .then(|| json!([{ "version": machine["version"], "replicas": count }]));

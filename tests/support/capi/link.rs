@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use kubepool::sandbox::{Conditions, FaultKind, Logged, Weather};
+use kubepool::sandbox::{Conditions, Effect, FaultKind, Logged, Weather};
 use serde_json::{Value as Json, json};
 
 use super::{Namespace, PROVIDER_TOKEN, READER_TOKEN, SERVER};
@@ -17,6 +17,7 @@ const PLUGIN: &str = r#"echo "{\"apiVersion\": \"client.authentication.k8s.io/v1
 pub struct Link(Arc<Shared>);
 
 struct Shared {
+    ns: Namespace,
     weather: Mutex<Weather>,
     /// Whether each token seen so far still works.
     tokens: Mutex<HashMap<String, bool>>,
@@ -25,9 +26,10 @@ struct Shared {
 
 impl Link {
     /// Also writes the kubeconfig that leads through it.
-    pub fn start(kubeconfig: &Path) -> Self {
+    pub fn start(kubeconfig: &Path, ns: &Namespace) -> Self {
         let weather = Weather::new(Conditions::default()).into();
         let link = Self(Arc::new(Shared {
+            ns: ns.clone(),
             weather,
             tokens: Mutex::default(),
             log: Mutex::default(),
@@ -62,19 +64,29 @@ impl Shared {
         } else {
             &asked.method
         };
-        let is_write = !["GET", "DRY-RUN"].contains(&method);
         let path = asked.target.split('?').next().unwrap();
+        let is_owner = ["/clusters", "/machinedeployments", "/machinepools"]
+            .iter()
+            .any(|it| path.contains(it));
+        let effect = match method {
+            "GET" | "DRY-RUN" => Effect::Reads,
+            _ if is_owner && is_creation(asked) => Effect::Creates,
+            _ => Effect::Changes,
+        };
         let fault = self
             .weather
             .lock()
             .unwrap()
-            .fault(method, path, is_write)
+            .fault(method, path, effect)
             .map(|(kind, _)| kind);
         let is_signed_in = self.accepts(
             &asked.headers["authorization"],
             fault == Some(FaultKind::ExpiredToken),
         );
         let pass_on = || {
+            if let Some(refusal) = self.vetoed(asked) {
+                return refusal;
+            }
             forward(
                 asked,
                 if conditions.read_only {
@@ -94,6 +106,14 @@ impl Shared {
             ),
             Some(FaultKind::BadGateway) => (502, String::new(), String::new()),
             Some(FaultKind::Throttled) => refusal(429, "TooManyRequests", "retry-after: 1\r\n"),
+            Some(FaultKind::ThrottledBare) => refusal(429, "TooManyRequests", ""),
+            Some(FaultKind::NotFound) => refusal(404, "NotFound", ""),
+            Some(FaultKind::Forbidden) => refusal(403, "Forbidden", ""),
+            Some(FaultKind::Forestalled) => {
+                self.ns
+                    .forestall(serde_json::from_slice(&asked.body).unwrap());
+                refusal(503, "ServiceUnavailable", "")
+            }
             Some(FaultKind::Busy) => refusal(409, "Conflict", ""),
             _ if !is_signed_in => refusal(401, "Unauthorized", ""),
             Some(FaultKind::LostReply) => (pass_on(), hang_up()).1,
@@ -117,6 +137,23 @@ impl Shared {
         answer
     }
 
+    /// An admission webhook's refusal. A managed pool meets a late veto in the controller instead.
+    fn vetoed(&self, asked: &Asked) -> Option<Answer> {
+        let veto = self.ns.veto(&String::from_utf8_lossy(&asked.body))?;
+        let is_spared = ["dryRun", "machinepools"]
+            .iter()
+            .any(|it| asked.target.contains(it));
+        if (veto.late && is_spared) || !is_creation(asked) {
+            return None;
+        }
+
+        let message = format!(
+            "admission webhook \"policy.test\" denied the request: {}",
+            veto.reason()
+        );
+        Some((400, String::new(), status(400, "BadRequest", &message)))
+    }
+
     fn accepts(&self, token: &str, all_expire: bool) -> bool {
         let mut tokens = self.tokens.lock().unwrap();
         tokens.entry(token.to_owned()).or_insert(true);
@@ -125,9 +162,25 @@ impl Shared {
     }
 }
 
+/// A server-side apply creates its object if there is none.
+fn is_creation(asked: &Asked) -> bool {
+    let is_apply = asked
+        .headers
+        .get("content-type")
+        .is_some_and(|it| it.contains("apply-patch"));
+    let path = asked.target[1..].split('?').next().unwrap();
+    asked.method == "POST" || (is_apply && SERVER.get(path).is_null())
+}
+
+fn status(code: u16, reason: &str, message: &str) -> String {
+    let status = json!({
+        "kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": message,
+    });
+    status.to_string()
+}
+
 fn refusal(code: u16, reason: &str, headers: &str) -> Answer {
-    let status = json!({ "kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": reason });
-    (code, headers.to_owned(), status.to_string())
+    (code, headers.to_owned(), status(code, reason, reason))
 }
 
 fn forward(asked: &Asked, token: &str) -> Answer {

@@ -2,9 +2,13 @@
 
 pub mod controller;
 mod install;
+mod journal;
 mod link;
+mod others;
 mod server;
+mod vetoes;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once};
 
@@ -13,8 +17,6 @@ use kubepool::sandbox::Logged;
 pub use link::Link;
 use serde_json::{Value as Json, json};
 pub use server::{PROVIDER_TOKEN, READER_TOKEN, eventually};
-
-use super::{Facts, Witness};
 
 pub static SERVER: LazyLock<server::Server> = LazyLock::new(|| {
     let server = server::Server::start();
@@ -34,6 +36,7 @@ fn all_of(kind: &str) -> String {
     format!("apis/{}/{}", api_version(kind), install::plural(kind))
 }
 
+#[derive(Clone)]
 pub struct Namespace(pub String);
 
 impl Namespace {
@@ -93,6 +96,7 @@ impl Namespace {
 
     /// Deletes an object at once, whatever its finalizers.
     pub fn remove(&self, kind: &str, name: &str) {
+        self.excuse(kind, name);
         SERVER.delete(&self.path(kind, name));
         let _ = SERVER.merge(
             &self.path(kind, name),
@@ -159,73 +163,18 @@ impl Namespace {
     }
 }
 
-impl Witness for Namespace {
-    fn version(&self) -> Option<String> {
-        let control_plane = self.get("KubeadmControlPlane", "main-control-plane");
-        control_plane["status"]["version"]
-            .as_str()
-            .map(|it| it.replace('v', ""))
-    }
+/// The labels that a KubeadmConfigTemplate gives its nodes.
+pub fn node_labels(bootstrap: &Json) -> BTreeMap<String, String> {
+    let joining = &bootstrap["spec"]["template"]["spec"]["joinConfiguration"];
+    let arguments = joining["nodeRegistration"]["kubeletExtraArgs"]
+        .as_array()
+        .into_iter()
+        .flatten();
 
-    fn pools(&self) -> Vec<String> {
-        let name = |it: &Json| {
-            it["metadata"]["name"]
-                .as_str()
-                .unwrap()
-                .replacen("main-", "", 1)
-        };
-        self.list("MachineDeployment").iter().map(name).collect()
-    }
-
-    fn pool(&self, pool: &str) -> Facts {
-        let [deployment, template, bootstrap] = self.objects(pool);
-        let (machine, registration) = (
-            &template["spec"]["template"]["spec"],
-            &bootstrap["spec"]["template"]["spec"]["joinConfiguration"]["nodeRegistration"],
-        );
-        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-        let arguments = registration["kubeletExtraArgs"]
-            .as_array()
-            .into_iter()
-            .flatten();
-        let labels: String = arguments
-            .filter(|it| it["name"] == "node-labels")
-            .map(|it| text(&it["value"]))
-            .collect();
-        let bound = |end: &str| {
-            deployment["metadata"]["annotations"]
-                [format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size")]
-            .as_str()?
-            .parse()
-            .ok()
-        };
-        Facts {
-            version: text(&deployment["spec"]["template"]["spec"]["version"]).replace('v', ""),
-            count: deployment["spec"]["replicas"].as_i64().unwrap(),
-            machine_type: text(&machine["instanceType"]),
-            labels: labels
-                .split(',')
-                .filter_map(|pair| pair.split_once('='))
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect(),
-            taints: registration["taints"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|it| {
-                    format!(
-                        "{}={}:{}",
-                        text(&it["key"]),
-                        text(&it["value"]),
-                        text(&it["effect"])
-                    )
-                })
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            tags: serde_json::from_value(machine["additionalTags"].clone()).unwrap_or_default(),
-            range: bound("min").zip(bound("max")),
-            is_spot: machine["spotMarketOptions"].is_object(),
-        }
-    }
+    arguments
+        .filter(|it| it["name"] == "node-labels")
+        .flat_map(|it| it["value"].as_str().unwrap_or_default().split(','))
+        .filter_map(|pair| pair.split_once('='))
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect()
 }
