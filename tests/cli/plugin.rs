@@ -12,7 +12,6 @@ use serde_json::Value as Json;
 
 use crate::support::{Cli, Cloud, Project};
 
-const PROVIDER: &str = env!("CARGO_BIN_EXE_terraform-provider-kubepool");
 const COOKIE: (&str, &str) = (
     "TF_PLUGIN_MAGIC_COOKIE",
     "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
@@ -54,7 +53,7 @@ fn only_the_client_with_the_clis_certificate_is_answered() {
     let [cli, stranger] =
         [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
     let mut plugin = Running(
-        p.program(PROVIDER)
+        p.program(crate::support::provider())
             .env(COOKIE.0, COOKIE.1)
             .env("PLUGIN_CLIENT_CERT", cli.cert.pem())
             .env("TMPDIR", p.path(""))
@@ -115,7 +114,11 @@ fn only_the_client_with_the_clis_certificate_is_answered() {
 fn it_does_not_start_without_a_client_certificate_or_outside_a_cli() {
     let p = Project::new(Cli::Terraform, Cloud::Aks);
     for (cookie, words) in [(COOKIE.1, "mutual TLS"), ("", "-debug")] {
-        let output = p.program(PROVIDER).env(COOKIE.0, cookie).output().unwrap();
+        let output = p
+            .program(crate::support::provider())
+            .env(COOKIE.0, cookie)
+            .output()
+            .unwrap();
         assert!(
             !output.status.success()
                 && output.stdout.is_empty()
@@ -135,7 +138,7 @@ crate::on_both_clis!(Aks:
 fn one_debug_process_serves_many_commands_and_logs_json(p: &Project) {
     let log = std::fs::File::create(p.path("provider.log")).unwrap();
     let mut plugin = Running(
-        p.program(PROVIDER)
+        p.program(crate::support::provider())
             .arg("-debug")
             .env("TF_LOG", "debug")
             .env("TMPDIR", p.path(""))

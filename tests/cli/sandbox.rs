@@ -1,5 +1,8 @@
 //! The `kubepool-sandbox` command.
 
+mod rehearsals;
+mod requests;
+
 use std::io::{BufRead, BufReader};
 
 use crate::support::{Cli, Cloud, Project, Run};

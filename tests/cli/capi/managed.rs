@@ -151,3 +151,19 @@ fn a_create_that_stops_between_its_two_objects_is_finished_and_a_foreign_one_is_
     p.ns().apply("AzureManagedMachinePool", "main-apps", spec);
     p.try_apply(&[]).fails(&["already exists"]);
 }
+
+#[test]
+fn a_late_refusal_fails_a_managed_pool_after_it_is_accepted() {
+    let p = project();
+    kubeadm_cluster(&p, "v1.33.7");
+    let body = "machine_type = \"Standard_D4s_v5\"\nnode_count = 1\ntimeouts { create = \"4s\" }";
+    p.write(&[pool(&p, "apps", "AzureManagedMachinePool", body, "")]);
+
+    p.refuse_late("Standard_D4s_v5");
+    p.try_apply(&[]).fails(&["is not allowed in this account"]);
+    assert!(!p.census().unwrap().pool("apps").unwrap().is_ready);
+
+    p.stop_refusing();
+    p.apply();
+    assert!(p.census().unwrap().pool("apps").unwrap().is_ready);
+}
