@@ -68,7 +68,10 @@ pub struct Kubepool {
 fn declare_paths() {
     paths::declare(|| {
         let tables = [&FIELDS, &cluster::FIELDS, &pool::schema::RESOURCE].map(|it| it.to_vec());
-        let all = tables.into_iter().chain(data::tables());
+        let all = tables
+            .into_iter()
+            .chain(data::tables())
+            .chain(functions::tables());
         all.flat_map(|fields| field::all_paths(&fields)).collect()
     });
 }
