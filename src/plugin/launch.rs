@@ -1,6 +1,7 @@
 //! Starting up as a plugin: the socket, the handshake line, and signals.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
@@ -23,6 +24,10 @@ const PROTOCOL: u32 = 6;
 /// What go-plugin allows a provider's messages.
 const LARGEST_MESSAGE: usize = 256 << 20;
 
+const NOT_A_PROGRAM: &str = "This is a plugin for Terraform and OpenTofu, which start it \
+                             themselves. To attach them to a process of your own, run it with \
+                             -debug.";
+
 pub enum Launch<'a> {
     /// Started by a CLI.
     Plugin,
@@ -33,15 +38,12 @@ pub enum Launch<'a> {
 pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Box<dyn Error>> {
     log::start();
     let done = CancellationToken::new();
+    let server = Arc::new(Server::new(provider));
+
     match launch {
         Launch::Plugin => {
             if std::env::var(COOKIE.0).as_deref() != Ok(COOKIE.1) {
-                return Err(
-                    "This is a plugin for Terraform and OpenTofu, which start it \
-                            themselves. To attach them to a process of your own, run it with \
-                            -debug."
-                        .into(),
-                );
+                return Err(NOT_A_PROGRAM.into());
             }
 
             let client = std::env::var("PLUGIN_CLIENT_CERT").map_err(
@@ -53,6 +55,7 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
             // Ctrl-C reaches the whole process group. The CLI follows it with StopProvider, and
             // must get state back.
             let _ignored = interrupts()?;
+            tokio::spawn(stop_when_terminated(server.clone())?);
             tokio::spawn(end_with_parent(done.clone()));
             println!(
                 "1|{PROTOCOL}|{}|{}|grpc|{certificate}",
@@ -65,7 +68,7 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                 .map(|connection| acceptor.accept(connection))
                 .buffer_unordered(64);
             run(
-                provider,
+                server,
                 handshakes.filter_map(|result| async { result.ok() }),
                 done.clone(),
                 done,
@@ -87,12 +90,7 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
                  with:\n\nTF_REATTACH_PROVIDERS='{attach}'"
             );
 
-            let serving = run(
-                provider,
-                socket.connections(),
-                CancellationToken::new(),
-                done,
-            );
+            let serving = run(server, socket.connections(), CancellationToken::new(), done);
             tokio::select! {
                 result = serving => result,
                 _ = interrupts.recv() => Ok(()),
@@ -102,7 +100,7 @@ pub async fn serve(provider: impl Provider, launch: Launch<'_>) -> Result<(), Bo
 }
 
 async fn run<Io>(
-    provider: impl Provider,
+    server: Arc<Server<impl Provider>>,
     connections: impl Stream<Item = Io>,
     on_shutdown: CancellationToken,
     done: CancellationToken,
@@ -110,7 +108,7 @@ async fn run<Io>(
 where
     Io: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
 {
-    let provider = ProviderServer::new(Server::new(provider))
+    let provider = ProviderServer::from_arc(server)
         .max_decoding_message_size(LARGEST_MESSAGE)
         .max_encoding_message_size(LARGEST_MESSAGE);
     let serving = tonic::transport::Server::builder()
@@ -197,6 +195,23 @@ fn interrupts() -> std::io::Result<tokio::signal::unix::Signal> {
 #[cfg(windows)]
 fn interrupts() -> std::io::Result<tokio::signal::windows::CtrlC> {
     tokio::signal::windows::ctrl_c()
+}
+
+/// CI runners cancel a job by signalling its whole process group. Dying then would lose what was
+/// just created, so we stop waiting, and serve on until the CLI has its state and lets us go.
+fn stop_when_terminated<P: Provider>(
+    server: Arc<Server<P>>,
+) -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut signals = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut signals = tokio::signal::windows::ctrl_break()?;
+
+    Ok(async move {
+        while signals.recv().await.is_some() {
+            server.stop();
+        }
+    })
 }
 
 /// A CLI that was killed cannot ask us to end, and nobody would record what we went on to do.

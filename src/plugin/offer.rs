@@ -19,7 +19,8 @@ pub trait Provider: Send + Sync + 'static {
     /// Begins a run. Under `-debug` one process sees many.
     fn configure(&self, diags: &mut Diagnostics, config: Self::Config);
 
-    /// The user pressed Ctrl-C: running calls should return soon, with whatever state they have.
+    /// The run is interrupted or terminated: running calls should return soon, with whatever state
+    /// they have.
     fn stop(&self);
 
     fn offer(&self, offer: &mut Offer);

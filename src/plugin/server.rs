@@ -86,6 +86,11 @@ impl<P: Provider> Server<P> {
         Self { provider, offer }
     }
 
+    /// Has running calls return soon, with whatever state they have.
+    pub fn stop(&self) {
+        self.provider.stop();
+    }
+
     fn signatures(&self, diags: &mut Diagnostics) -> Option<HashMap<String, proto::Signature>> {
         let functions = self.offer.functions.iter();
         functions
@@ -193,7 +198,7 @@ impl<P: Provider> proto::provider_server::Provider for Server<P> {
     }
 
     async fn stop_provider(&self, _: Request<Nothing>) -> RpcResult<Nothing> {
-        self.provider.stop();
+        self.stop();
         Ok(Response::new(Nothing {}))
     }
 
