@@ -12,6 +12,7 @@ mod migrate;
 mod requests;
 mod review;
 mod service;
+mod subnets;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! What can be refused once the live cluster is known.
 
-use super::checks;
+use super::{checks, subnets};
 use crate::backend::{ClusterReview, Departure, PoolReview, Role};
 use crate::model::arguments::{least_nodes, most_nodes};
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
@@ -159,6 +159,9 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
         findings.error("name", "Too many pools", detail);
     }
 
+    if review.current.is_none() {
+        subnets::check_new_pool(review, findings);
+    }
     if review.grows() {
         check_cluster_size(review, findings);
     }

@@ -210,8 +210,11 @@ pub async fn pool(
         return Ok(());
     }
 
-    if shape == Shape::Rosa && review.current.is_none() && review.config["spot"].is_set() {
-        rules::rosa::check_spot_gate(review, findings);
+    if shape == Shape::Rosa && review.current.is_none() {
+        rules::rosa::check_new_tags(review.settings, findings);
+        if review.config["spot"].is_set() {
+            rules::rosa::check_spot_gate(review, findings);
+        }
     }
     if findings.has_errors() || !review.config.is_wholly_known() {
         return Ok(());

@@ -23,6 +23,7 @@ pub async fn cluster(
 ) -> Result<()> {
     let Some(live) = review.live else {
         check_creation(review.config, findings);
+        rules::check_new_tags(review.settings, findings);
         return Ok(());
     };
 
@@ -266,6 +267,8 @@ pub async fn pool(
 }
 
 fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
+    rules::check_new_tags(review.settings, findings);
+
     let config = review.config;
     if config["spot"].is_set() {
         rules::check_spot_gate(review, findings);

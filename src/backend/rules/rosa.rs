@@ -23,6 +23,12 @@ pub const NAMES: NameRule = NameRule {
 
 const SPOT_SINCE: Minor = Minor::new(4, 22);
 
+/// OCM's limits on tags, from the description of `AWSNodePool` in its API.
+const MOST_TAGS: usize = 25;
+const LONGEST_TAG_KEY: usize = 128;
+const LONGEST_TAG_VALUE: usize = 256;
+const TAG_PUNCTUATION: &str = "_.:/=+-@";
+
 pub fn is_system_tag(key: &str) -> bool {
     key.starts_with("red-hat-") || key.starts_with("api.openshift.com/")
 }
@@ -90,6 +96,48 @@ pub fn check_tags(config: &Tree, findings: &mut Findings) {
             format!("{key:?} belongs to ROSA or AWS, and cannot be set. Remove it."),
         );
     }
+}
+
+/// For a cluster or a pool that is to be created. Tags are fixed, so what runs keeps those it has.
+pub fn check_new_tags(settings: &Tree, findings: &mut Findings) {
+    let tags: Vec<_> = settings["tags"]
+        .entries()
+        .filter(|(_, value)| !value.is_null())
+        .collect();
+    if tags.len() > MOST_TAGS {
+        let detail = format!(
+            "ROSA allows {MOST_TAGS} tags, and there are {}. Remove some from tags or from the \
+             provider's default_tags.",
+            tags.len()
+        );
+        findings.error("tags", "Too many tags", detail);
+    }
+
+    for (key, value) in tags {
+        // The value is not quoted, since it may be sensitive.
+        let problem = if !(1..=LONGEST_TAG_KEY).contains(&key.chars().count()) {
+            format!("a key has 1 to {LONGEST_TAG_KEY} characters")
+        } else if value.text().chars().count() > LONGEST_TAG_VALUE {
+            format!("a value has at most {LONGEST_TAG_VALUE} characters")
+        } else if !is_tag_text(key) || !is_tag_text(value.text()) {
+            format!("keys and values have only letters, digits, spaces and {TAG_PUNCTUATION}")
+        } else {
+            continue;
+        };
+
+        let detail = format!(
+            "ROSA refuses the tag {key:?}: {problem}. Change it in tags or in the provider's \
+             default_tags."
+        );
+        findings.error("tags", "Invalid tag", detail);
+    }
+}
+
+/// As in AWS, letters and spaces of any script count.
+fn is_tag_text(text: &str) -> bool {
+    let is_space = |c: char| c.is_whitespace() && !c.is_control();
+    text.chars()
+        .all(|c| c.is_alphanumeric() || is_space(c) || TAG_PUNCTUATION.contains(c))
 }
 
 /// For a new spot pool. A version that is merely unknown is judged at apply.
