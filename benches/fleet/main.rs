@@ -1,7 +1,9 @@
-//! Times the real CLI with kubepool, with azurerm, and with no provider at all, against the sandbox.
+//! Times the real CLI with kubepool, with azurerm, and with no provider at all, against the
+//! sandbox.
 
 mod contender;
 mod measure;
+mod nodes;
 mod reaction;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -22,6 +24,8 @@ fn main() {
     [Contender::Kubepool, Contender::Azurerm, Contender::Floor]
         .into_iter()
         .for_each(fleet);
+    let figures = nodes::read(&Project::new(Cli::Terraform, Cloud::Aks));
+    println!("| Read 5,000 Nodes | kubepool | {figures} |");
 
     println!(
         "\n| Back end | Seconds after Ctrl-C | Seconds after the operations' end |\n|---|--:|--:|"

@@ -1,8 +1,8 @@
 //! Reaching into a cluster: its credentials, and the machines behind its Nodes.
 
 use async_trait::async_trait;
-use serde_json::Value as Json;
 
+use super::kubernetes::Node;
 use super::{Op, Result};
 use crate::model::LiveCluster;
 
@@ -32,6 +32,6 @@ pub trait Access: Send + Sync {
     async fn credentials(&self, op: &Op, cluster: &LiveCluster) -> Result<Credentials>;
 
     /// One placement for each Node. A look-up that fails is an error, and never a missing instance.
-    async fn place(&self, op: &Op, cluster: &LiveCluster, nodes: &[Json])
+    async fn place(&self, op: &Op, cluster: &LiveCluster, nodes: &[Node])
     -> Result<Vec<Placement>>;
 }

@@ -14,10 +14,7 @@ pub enum Error {
     Refused(Box<Refusal>),
     /// A write that should be tried again from a fresh read. It may have landed.
     #[error("{reason}")]
-    Again {
-        reason: String,
-        after: Option<Duration>,
-    },
+    Again { reason: String, after: Pause },
     /// The service accepted the work and could not finish it.
     #[error("The operation failed: {message} ({code})")]
     Failed { code: String, message: String },
@@ -49,6 +46,16 @@ pub enum Error {
     Blocked(String),
 }
 
+/// How long to hold off before the next try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Usual,
+    /// The service said how long.
+    AtLeast(Duration),
+    /// The service is throttling us, and did not say for how long.
+    Throttled,
+}
+
 impl Error {
     pub fn status(&self) -> Option<u16> {
         if let Self::Refused(refusal) = self {
@@ -61,7 +68,7 @@ impl Error {
     pub fn again(reason: impl ToString) -> Self {
         Self::Again {
             reason: reason.to_string(),
-            after: None,
+            after: Pause::Usual,
         }
     }
 }

@@ -8,11 +8,15 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::error::Pause;
 use super::{Error, Result, lock};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// With a round trip on top, the end of an operation is still noticed within five seconds.
 const LONGEST_PAUSE: Duration = Duration::from_millis(4500);
+/// Quotas refill by the second, so a sooner try would only be counted against us.
+const FIRST_THROTTLED_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(30);
 const REPORT_EVERY: Duration = Duration::from_secs(30);
 
 /// One piece of work against a service.
@@ -85,6 +89,7 @@ impl Op {
         Waiter {
             op: self,
             pause: FIRST_PAUSE,
+            throttled_pause: FIRST_THROTTLED_PAUSE,
             reported: None,
         }
     }
@@ -93,21 +98,18 @@ impl Op {
 pub struct Waiter<'a> {
     op: &'a Op,
     pause: Duration,
+    throttled_pause: Duration,
     reported: Option<(String, Instant)>,
 }
 
 impl Waiter<'_> {
     /// Pauses before the next look.
     pub async fn wait(&mut self, waiting_for: &str) -> Result<()> {
-        self.wait_at_least(waiting_for, None).await
+        self.wait_at_least(waiting_for, Pause::Usual).await
     }
 
     /// Pauses for no less than the service asked.
-    pub async fn wait_at_least(
-        &mut self,
-        waiting_for: &str,
-        asked: Option<Duration>,
-    ) -> Result<()> {
+    pub async fn wait_at_least(&mut self, waiting_for: &str, asked: Pause) -> Result<()> {
         let is_news = self
             .reported
             .as_ref()
@@ -118,7 +120,12 @@ impl Waiter<'_> {
         }
 
         *lock(&self.op.last_wait) = Some(waiting_for.to_owned());
-        let pause = self.next_pause().max(asked.unwrap_or_default());
+        let least = match asked {
+            Pause::Usual => Duration::ZERO,
+            Pause::AtLeast(least) => least,
+            Pause::Throttled => self.next_throttled_pause(),
+        };
+        let pause = self.next_pause().max(least);
         self.op.run(waiting_for, tokio::time::sleep(pause)).await
     }
 
@@ -126,6 +133,12 @@ impl Waiter<'_> {
         // Jitter keeps pools that began together from polling together.
         let pause = self.pause.mul_f64(0.8 + fastrand::f64() * 0.2);
         self.pause = self.pause.mul_f64(1.4).min(LONGEST_PAUSE);
+        pause
+    }
+
+    fn next_throttled_pause(&mut self) -> Duration {
+        let pause = self.throttled_pause.mul_f64(1.0 + fastrand::f64() * 0.2);
+        self.throttled_pause = (self.throttled_pause * 2).min(LONGEST_THROTTLED_PAUSE);
         pause
     }
 
@@ -171,6 +184,18 @@ mod tests {
                 .all(|pause| (3500..=4500).contains(pause)),
             "{pauses:?}"
         );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn pauses_after_throttling_begin_at_a_second_and_double() {
+        let op = Op::new(Duration::from_secs(3600), CancellationToken::new());
+        let mut waiter = op.waiter();
+        for least in [1.0, 2.0, 4.0, 8.0, 16.0, 30.0, 30.0] {
+            let start = Instant::now();
+            waiter.wait_at_least("it", Pause::Throttled).await.unwrap();
+            let pause = start.elapsed().as_secs_f64();
+            assert!((least..least * 1.21).contains(&pause), "{pause}");
+        }
     }
 
     #[tokio::test]

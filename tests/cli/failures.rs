@@ -1,5 +1,7 @@
 //! No failure loses a pool.
 
 mod limits;
+mod memory;
+mod polls;
 mod retries;
 mod unfinished;

@@ -1,11 +1,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use async_trait::async_trait;
-use serde_json::Value as Json;
 
 use super::id;
 use super::service::AksService;
 use crate::backend::http::{Method, Request, SignIn};
+use crate::backend::kubernetes::Node;
 use crate::backend::wire::text_at;
 use crate::backend::{Access, Credentials, Op, Placement, Result, kubernetes};
 use crate::model::LiveCluster;
@@ -40,13 +40,14 @@ impl Access for AksService {
         &self,
         op: &Op,
         cluster: &LiveCluster,
-        nodes: &[Json],
+        nodes: &[Node],
     ) -> Result<Vec<Placement>> {
         let arm = &self.session(op).await?.arm;
-        let pool_of = |node: &Json| {
-            let labels = ["kubernetes.azure.com/agentpool", "agentpool"]
-                .map(|key| node["metadata"]["labels"][key].as_str());
-            labels.into_iter().flatten().next().map(str::to_owned)
+        let pool_of = |node: &Node| {
+            let pool = node
+                .label("kubernetes.azure.com/agentpool")
+                .or(node.label("agentpool"));
+            pool.map(str::to_owned)
         };
 
         let mut machines = HashSet::new();
@@ -62,16 +63,13 @@ impl Access for AksService {
             }
         }
 
-        let place = |node: &Json| {
-            let exists = ["metadata.name", "spec.providerID"].iter().any(|path| {
-                machines.contains(&text_at(node, path).unwrap_or_default().to_lowercase())
-            });
+        let place = |node: &Node| {
+            let exists = [&node.name, &node.provider_id]
+                .into_iter()
+                .flatten()
+                .any(|id| machines.contains(&id.to_lowercase()));
             let pool = pool_of(node);
-            let machine = if exists {
-                text_at(node, "metadata.name").map(str::to_owned)
-            } else {
-                None
-            };
+            let machine = if exists { node.name.clone() } else { None };
 
             Placement {
                 has_instance: pool.is_some().then_some(exists),

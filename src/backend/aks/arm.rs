@@ -1,9 +1,11 @@
 //! ARM's conventions: URLs, paging, conflicts and long-running operations.
 
+use std::time::Duration;
+
 use serde_json::Value as Json;
 
 use super::decode::{self, Progress};
-use crate::backend::http::{Api, Method, Reply, Request, Url};
+use crate::backend::http::{Api, Budgets, Method, Reply, Request, Share, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
@@ -11,7 +13,25 @@ use crate::model::Health;
 
 const API_VERSION: &str = "2025-10-01";
 
-pub struct Arm(pub Api);
+/// A subscription may read the status of operations twice a second, from a bucket of 200. Half of
+/// the rate and most of the bucket are left for other tools.
+const STATUS_POLLS: Share = Share {
+    burst: 50,
+    interval: Duration::from_secs(1),
+};
+/// Likewise for reading pools: once a second, from a bucket of 60.
+const RESOURCE_POLLS: Share = Share {
+    burst: 30,
+    interval: Duration::from_secs(2),
+};
+
+pub struct Arm(pub Api, PollBudgets);
+
+/// By subscription.
+struct PollBudgets {
+    status: Budgets,
+    resources: Budgets,
+}
 
 /// What must be true of a resource for a PUT to go ahead.
 pub enum Precondition<'a> {
@@ -21,6 +41,22 @@ pub enum Precondition<'a> {
 }
 
 impl Arm {
+    pub fn new(api: Api) -> Self {
+        let budgets = PollBudgets {
+            status: Budgets::new(STATUS_POLLS),
+            resources: Budgets::new(RESOURCE_POLLS),
+        };
+        Self(api, budgets)
+    }
+
+    /// Gives [`Error::Again`] once the budget has room for the read that the next attempt begins
+    /// with. A first read is never held up, so neither is a plan.
+    async fn look_again<T>(&self, op: &Op, id: &str, reason: String) -> Result<T> {
+        let mut poller = self.1.resources.poller(&subscription(id));
+        poller.turn(op, &reason).await?;
+        Err(Error::again(reason))
+    }
+
     pub fn url(&self, id: &str) -> Url {
         self.0.url(id.split('/'), &[("api-version", API_VERSION)])
     }
@@ -49,8 +85,14 @@ impl Arm {
             .await?
             .ok_or_else(|| Error::Gone(id.to_owned()))?;
         match decode::health(&body["properties"]) {
-            Health::Creating => Err(Error::again(format!("{} to be created", name(id)))),
-            Health::Busy(state) => Err(Error::again(format!("{} to finish {state}", name(id)))),
+            Health::Creating => {
+                let reason = format!("{} to be created", name(id));
+                self.look_again(op, id, reason).await
+            }
+            Health::Busy(state) => {
+                let reason = format!("{} to finish {state}", name(id));
+                self.look_again(op, id, reason).await
+            }
             Health::Deleting => Err(Error::Blocked(format!(
                 "{id} is being deleted. Plan again once it has gone."
             ))),
@@ -108,6 +150,7 @@ impl Arm {
 
         self.follow(op, id, &reply).await?;
         let mut waiter = op.waiter();
+        let mut poller = self.1.resources.poller(&subscription(id));
         while let Some(body) = self.find(op, id).await? {
             if let Health::Failed(message) = decode::health(&body["properties"]) {
                 return Err(Error::Failed {
@@ -115,8 +158,12 @@ impl Arm {
                     message,
                 });
             }
-            waiter.wait(&format!("{} to go", name(id))).await?;
+            let awaited = format!("{} to go", name(id));
+            waiter.wait(&awaited).await?;
+            poller.turn(op, &awaited).await?;
         }
+
+        poller.finish();
 
         Ok(())
     }
@@ -124,19 +171,21 @@ impl Arm {
     async fn write(&self, op: &Op, id: &str, request: Request) -> Result<Reply> {
         match self.0.call(op, request).await {
             Err(Error::Refused(refusal)) if refusal.status == 412 || decode::is_busy(&refusal) => {
-                Err(Error::again(format!(
+                let reason = format!(
                     "another operation on {} to end ({})",
                     name(id),
                     refusal.message
-                )))
+                );
+                self.look_again(op, id, reason).await
             }
             Err(Error::Refused(refusal))
                 if refusal.status == 409 && self.is_cluster_busy(op, id).await? =>
             {
-                Err(Error::again(format!(
+                let reason = format!(
                     "another operation on the cluster to end ({})",
                     refusal.message
-                )))
+                );
+                self.look_again(op, id, reason).await
             }
             Err(Error::Refused(refusal)) if refusal.code == "AgentPoolUpgradeVersionNotAllowed" => {
                 Err(Error::StepTooLong(refusal))
@@ -178,12 +227,13 @@ impl Arm {
             return Ok(false);
         };
 
-        let (mut waiter, mut pause, mut status) =
-            (op.waiter(), accepted.retry_after(), "Accepted".to_owned());
+        let mut waiter = op.waiter();
+        let mut poller = self.1.status.poller(&subscription(id));
+        let (mut pause, mut status) = (accepted.pause(), "Accepted".to_owned());
         loop {
-            waiter
-                .wait_at_least(&format!("{} ({status})", name(id)), pause)
-                .await?;
+            let awaited = format!("{} ({status})", name(id));
+            waiter.wait_at_least(&awaited, pause).await?;
+            poller.turn(op, &awaited).await?;
 
             let reply = match self.0.call(op, Request::get(url.clone())).await {
                 Err(Error::Refused(_)) => return Ok(false),
@@ -191,13 +241,18 @@ impl Arm {
             };
             match decode::progress(&reply.json().unwrap_or_default()) {
                 None => return Ok(false),
-                Some(Progress::Ended(outcome)) => return outcome.map(|()| true),
-                Some(Progress::Running(reported)) => {
-                    (pause, status) = (reply.retry_after(), reported)
+                Some(Progress::Ended(outcome)) => {
+                    poller.finish();
+                    return outcome.map(|()| true);
                 }
+                Some(Progress::Running(reported)) => (pause, status) = (reply.pause(), reported),
             }
         }
     }
+}
+
+fn subscription(id: &str) -> String {
+    id.split('/').nth(2).unwrap_or_default().to_lowercase()
 }
 
 fn name(id: &str) -> &str {

@@ -1,19 +1,25 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
-use serde_json::Value as Json;
 
 use super::decode;
 use super::id::namespace;
-use super::objects::{CORE, DEPLOYMENT_LABEL, name_of};
+use super::machine::Machine;
+use super::objects::{CORE, name_of};
 use super::service::CapiService;
-use crate::backend::wire::{items_at, text_at};
+use crate::backend::kubernetes::Node;
+use crate::backend::wire::items_at;
 use crate::backend::{Access, Credentials, Error, Op, Placement, Result, kubernetes};
 use crate::model::LiveCluster;
 
 /// Azure's ids have no case, and CAPZ lowers part of them. They are compared whole, because the
 /// last segment of a scale set's is a small number that every scale set has.
-fn is_same_instance(a: Option<&str>, b: Option<&str>) -> bool {
-    a.zip(b)
-        .is_some_and(|(a, b)| a == b || (a.starts_with("azure://") && a.eq_ignore_ascii_case(b)))
+fn instance_key(provider_id: &str) -> String {
+    if provider_id.starts_with("azure://") {
+        provider_id.to_ascii_lowercase()
+    } else {
+        provider_id.to_owned()
+    }
 }
 
 #[async_trait]
@@ -47,74 +53,67 @@ impl Access for CapiService {
         &self,
         op: &Op,
         cluster: &LiveCluster,
-        nodes: &[Json],
+        nodes: &[Node],
     ) -> Result<Vec<Placement>> {
         let (_, pools) = self.open(op, &cluster.id).await?;
         let own_namespace = namespace(&cluster.id);
         let graphs = pools.all().await?;
-        let machines = pools
-            .kube
-            .kind(op, CORE, "Machine", own_namespace)
-            .await?
-            .list(op, "")
-            .await?;
+        let machines_in = async |space| pools.kube.kind(op, CORE, "Machine", space).await;
+        let machines: Vec<Machine> = machines_in(own_namespace).await?.summaries(op).await?;
+
+        let (mut by_instance, mut by_name) = (HashMap::new(), HashMap::new());
+        for machine in &machines {
+            by_name.insert(machine.name.as_str(), machine);
+            if let Some(id) = &machine.provider_id {
+                by_instance.entry(instance_key(id)).or_insert(machine);
+            }
+        }
+
+        // The nodes of a MachinePool usually have no Machine.
+        let mut listed_in = HashMap::new();
+        for graph in &graphs {
+            let ids = items_at(graph, "owner.spec.providerIDList");
+            for id in ids.iter().filter_map(|id| id.as_str()) {
+                listed_in.entry(instance_key(id)).or_insert(graph);
+            }
+        }
 
         let mut placements = Vec::new();
         for node in nodes {
-            let id = text_at(node, "spec.providerID");
-            let mut machine = machines
-                .iter()
-                .find(|machine| is_same_instance(id, text_at(machine, "spec.providerID")))
-                .cloned();
+            let instance = node.provider_id.as_deref().map(instance_key);
+            let listed = instance.as_ref().and_then(|it| listed_in.get(it).copied());
+            let mut own_machine = instance
+                .as_ref()
+                .and_then(|it| by_instance.get(it).copied());
 
             // The annotation holds a bare name, which another namespace may use too.
-            let annotation = |key: &str| {
-                node["metadata"]["annotations"][format!("cluster.x-k8s.io/{key}")].as_str()
-            };
-            match (annotation("cluster-namespace"), annotation("machine")) {
-                _ if machine.is_some() => {}
-                (Some(space), Some(name)) if space == own_namespace => {
-                    machine = machines.iter().find(|it| name_of(it) == name).cloned()
+            let mut foreign_machine = None;
+            if own_machine.is_none()
+                && let Some(space) = node.machine_annotation("cluster-namespace")
+                && let Some(name) = node.machine_annotation("machine")
+            {
+                if space == own_namespace {
+                    own_machine = by_name.get(name).copied();
+                } else if machines_in(space).await?.get(op, name).await?.is_some() {
+                    foreign_machine = Some(name);
                 }
-                (Some(space), Some(name)) => {
-                    machine = pools
-                        .kube
-                        .kind(op, CORE, "Machine", space)
-                        .await?
-                        .get(op, name)
-                        .await?
-                }
-                _ => {}
             }
 
-            // The nodes of a MachinePool usually have no Machine.
-            let lists_node = |graph: &&Json| {
-                items_at(graph, "owner.spec.providerIDList")
+            let mut owner = own_machine.and_then(|it| it.owner.as_deref());
+            if owner.is_none() && node.machine_annotation("owner-kind") == Some("MachinePool") {
+                owner = node.machine_annotation("owner-name");
+            }
+            let graph = listed.or_else(|| {
+                graphs
                     .iter()
-                    .any(|it| is_same_instance(id, it.as_str()))
-            };
-            let listed = graphs.iter().find(lists_node);
-
-            let own_machine = machine
-                .as_ref()
-                .filter(|it| text_at(it, "metadata.namespace") == Some(own_namespace));
-            let of_machine = own_machine.and_then(|it| {
-                [DEPLOYMENT_LABEL, "cluster.x-k8s.io/pool-name"]
-                    .iter()
-                    .find_map(|key| it["metadata"]["labels"][key].as_str())
+                    .find(|graph| Some(name_of(&graph["owner"])) == owner)
             });
-            let owner = match annotation("owner-kind") {
-                Some("MachinePool") => of_machine.or(annotation("owner-name")),
-                _ => of_machine,
-            };
 
-            let graph = listed.or(graphs
-                .iter()
-                .find(|graph| Some(name_of(&graph["owner"])) == owner));
+            let machine = own_machine.map(|it| it.name.as_str()).or(foreign_machine);
             placements.push(Placement {
                 pool: graph.map(|graph| decode::pool_name(graph).to_owned()),
                 has_instance: Some(machine.is_some() || listed.is_some()),
-                machine: machine.as_ref().map(|machine| name_of(machine).to_owned()),
+                machine: machine.map(str::to_owned),
             });
         }
 

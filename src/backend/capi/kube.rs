@@ -209,6 +209,10 @@ impl Collection<'_> {
         kubernetes::list(&self.kube.api, op, url).await
     }
 
+    pub async fn summaries<T: kubernetes::Summary>(&self, op: &Op) -> Result<Vec<T>> {
+        kubernetes::summaries(&self.kube.api, op, self.url("", &[])).await
+    }
+
     pub async fn apply(
         &self,
         op: &Op,

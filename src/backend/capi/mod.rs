@@ -12,6 +12,7 @@ mod fields;
 mod graph;
 mod id;
 mod kube;
+mod machine;
 mod manifest;
 mod node_config;
 mod objects;

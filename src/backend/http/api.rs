@@ -10,9 +10,6 @@ use super::message::{Reply, Request};
 use super::token::Authorize;
 use crate::backend::{Error, Op, Refusal, Result};
 
-/// Far more than any list needs, and few enough that a loop of links ends soon.
-const MOST_PAGES: usize = 500;
-
 pub struct Api {
     pub http: Arc<Http>,
     pub base: Url,
@@ -102,36 +99,5 @@ impl Api {
             }
             other => other.map(Some),
         }
-    }
-
-    /// Gathers the items under `key` from every page. `next` gives the page after one, or `None`
-    /// after the last.
-    pub async fn pages(
-        &self,
-        op: &Op,
-        first: Url,
-        key: &str,
-        mut next: impl FnMut(&mut Json) -> Result<Option<Url>> + Send,
-    ) -> Result<Vec<Json>> {
-        let (mut items, mut url) = (Vec::new(), first);
-        for _ in 0..MOST_PAGES {
-            let mut page = self.get(op, url.clone()).await?;
-            let following = next(&mut page)?;
-            match page.get_mut(key).map(Json::take) {
-                Some(Json::Array(found)) => items.extend(found),
-                Some(Json::Null) => {}
-                _ => return Err(Error::Malformed(format!("a list has no {key:?}."))),
-            }
-
-            match following {
-                Some(following) if following != url => url = following,
-                Some(_) => break,
-                None => return Ok(items),
-            }
-        }
-
-        Err(Error::Malformed(format!(
-            "a list does not end within the limit of {MOST_PAGES} pages."
-        )))
     }
 }

@@ -8,6 +8,7 @@ use reqwest::Method;
 use url::Url;
 
 use super::message::{Reply, Request};
+use crate::backend::error::Pause;
 use crate::backend::{Error, Op, Result};
 
 /// Five thousand Nodes with their image lists come in pages far below this.
@@ -92,13 +93,10 @@ impl Http {
                         return Ok(reply);
                     }
 
-                    let said: String = String::from_utf8_lossy(&reply.body)
-                        .chars()
-                        .take(400)
-                        .collect();
+                    let said = String::from_utf8_lossy(&reply.body[..reply.body.len().min(400)]);
                     (
                         format!("HTTP {} {said}", reply.status),
-                        reply.retry_after(),
+                        reply.pause(),
                         !request.is_write,
                     )
                 }
@@ -117,10 +115,10 @@ impl Http {
                 }
                 Err(Mishap::Connecting(cause)) => {
                     op.set_written(had_written);
-                    (cause, None, true)
+                    (cause, Pause::Usual, true)
                 }
                 Err(Mishap::NoReply(cause) | Mishap::BrokenOff(cause)) => {
-                    (cause, None, !request.is_write)
+                    (cause, Pause::Usual, !request.is_write)
                 }
             };
 
@@ -150,22 +148,22 @@ impl Http {
         };
 
         let mut response = builder.send().await.map_err(classify)?;
-        let mut body = Vec::new();
         let announced = response.content_length().unwrap_or(0);
+        let mut body = Vec::with_capacity(announced.min(LARGEST_REPLY as u64) as usize);
 
         while let Some(chunk) = response
             .chunk()
             .await
             .map_err(|error| Mishap::BrokenOff(causes(error)))?
         {
-            body.extend_from_slice(&chunk);
-            if body.len() > LARGEST_REPLY || announced > LARGEST_REPLY as u64 {
+            if body.len() + chunk.len() > LARGEST_REPLY || announced > LARGEST_REPLY as u64 {
                 let limit = format!(
                     "it is larger than the limit of {} MiB.",
                     LARGEST_REPLY >> 20
                 );
                 return Err(Mishap::Permanent(Error::Malformed(limit)));
             }
+            body.extend_from_slice(&chunk);
         }
 
         Ok(Reply {

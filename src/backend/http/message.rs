@@ -4,9 +4,12 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::Method;
 use reqwest::header::HeaderMap;
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use url::Url;
 
+use super::weight::{self, HEAVIEST};
+use crate::backend::error::Pause;
 use crate::backend::{Error, Result};
 
 #[derive(Clone)]
@@ -78,23 +81,50 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// The body as a JSON object. The parser refuses nesting deeper than 128.
+    /// The body as a JSON object.
     pub fn json(&self) -> Result<Json> {
-        match serde_json::from_slice(
-            self.body
-                .strip_prefix(b"\xef\xbb\xbf")
-                .unwrap_or(&self.body),
-        ) {
-            Ok(object @ Json::Object(_)) => Ok(object),
-            Ok(_) => Err(Error::Malformed("it is not a JSON object.".to_owned())),
-            Err(error) if error.to_string().starts_with("recursion limit") => Err(
-                Error::Malformed("it is nested deeper than the limit of 128 levels.".to_owned()),
-            ),
-            Err(error) => Err(Error::Malformed(format!("it is not valid JSON ({error})."))),
+        match self.parse()? {
+            object @ Json::Object(_) => Ok(object),
+            _ => Err(Error::Malformed("it is not a JSON object.".to_owned())),
         }
     }
 
-    pub fn retry_after(&self) -> Option<Duration> {
+    /// The body, if it fits in memory. The parser refuses nesting deeper than 128.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let body = self
+            .body
+            .strip_prefix(b"\xef\xbb\xbf")
+            .unwrap_or(&self.body);
+        if weight::of(body) > HEAVIEST {
+            let why = format!(
+                "it would take more than the limit of {} MiB of memory.",
+                HEAVIEST >> 20
+            );
+            return Err(Error::Malformed(why));
+        }
+
+        serde_json::from_slice(body).map_err(|error| {
+            Error::Malformed(if error.to_string().starts_with("recursion limit") {
+                "it is nested deeper than the limit of 128 levels.".to_owned()
+            } else if error.is_data() {
+                "it does not have the expected form.".to_owned()
+            } else {
+                format!("it is not valid JSON ({error}).")
+            })
+        })
+    }
+
+    /// How long the service wants to be left alone.
+    pub fn pause(&self) -> Pause {
+        match self.retry_after() {
+            Some(asked) if asked >= Duration::from_secs(1) => Pause::AtLeast(asked),
+            _ if self.status == 429 => Pause::Throttled,
+            Some(asked) => Pause::AtLeast(asked),
+            None => Pause::Usual,
+        }
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
         let text = self.header("retry-after")?.trim();
         let until_date = || {
             httpdate::parse_http_date(text)
@@ -111,5 +141,37 @@ impl Reply {
 
     pub(super) fn is_passing_fault(&self) -> bool {
         matches!(self.status, 408 | 429 | 500 | 502 | 503 | 504)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_429_is_followed_by_at_least_a_second() {
+        let asked = |seconds| Pause::AtLeast(Duration::from_secs(seconds));
+        let cases = [
+            (429, None, Pause::Throttled),
+            (429, Some("0"), Pause::Throttled),
+            (429, Some("soon"), Pause::Throttled),
+            (429, Some("Wed, 21 Oct 2015 07:28:00 GMT"), Pause::Throttled),
+            (429, Some("7"), asked(7)),
+            (503, Some("7"), asked(7)),
+            (503, None, Pause::Usual),
+        ];
+
+        for (status, retry_after, wanted) in cases {
+            let mut headers = HeaderMap::new();
+            if let Some(text) = retry_after {
+                headers.insert("retry-after", text.parse().unwrap());
+            }
+            let reply = Reply {
+                status,
+                headers,
+                body: Vec::new(),
+            };
+            assert_eq!(reply.pause(), wanted, "{status} {retry_after:?}");
+        }
     }
 }

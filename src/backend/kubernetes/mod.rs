@@ -2,26 +2,27 @@
 //! our own HTTP layer, so that they have the same limits, retries and deadlines as every other.
 
 mod config;
+mod list;
+mod node;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::FutureExt;
 use kube::client::ConfigExt;
-use serde_json::Value as Json;
 use tokio::sync::Mutex;
 use tower::{Layer, ServiceExt};
 
 pub use config::{credentials_in, decoded, load, settings};
+pub use list::{Summary, list, summaries};
+pub use node::Node;
 
-use super::http::{Api, Authorize, Http, Reply, Trust, Url, certificates, secure_url};
+use super::http::{Api, Authorize, Http, Reply, Trust, certificates, secure_url};
 use super::settings::read_file;
 use super::wire::text_at;
 use super::{Credentials, Op, Refusal, Result};
 use crate::model::{Tree, Version};
 use config::sign_in_failed;
-
-const PAGE: &str = "500";
 
 /// The settings of the provider's `capi` block that use these credentials.
 pub fn settings_for(credentials: Credentials) -> Tree {
@@ -154,27 +155,9 @@ impl Authorize for KubeAuth {
     }
 }
 
-/// Every item of a collection.
-pub async fn list(api: &Api, op: &Op, collection: Url) -> Result<Vec<Json>> {
-    let mut first = collection;
-    first.query_pairs_mut().append_pair("limit", PAGE);
-
-    let next = |page: &mut Json| {
-        let mut url = first.clone();
-        Ok(text_at(page, "metadata.continue").map(|token| {
-            url.query_pairs_mut()
-                .append_pair("continue", token)
-                .finish()
-                .clone()
-        }))
-    };
-
-    api.pages(op, first.clone(), "items", next).await
-}
-
-pub async fn nodes(op: &Op, settings: &Tree) -> Result<Vec<Json>> {
+pub async fn nodes(op: &Op, settings: &Tree) -> Result<Vec<Node>> {
     let api = connect(op, settings).await?;
-    list(&api, op, api.url(["api", "v1", "nodes"], &[])).await
+    summaries(&api, op, api.url(["api", "v1", "nodes"], &[])).await
 }
 
 /// Distributions add suffixes such as `-eks-1a2b`, which would read as pre-releases.

@@ -1,10 +1,11 @@
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::service::RosaService;
 use crate::backend::http::Method;
+use crate::backend::kubernetes::Node;
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
 use crate::backend::{Access, Credentials, Error, Op, Placement, Result, kubernetes};
@@ -60,13 +61,13 @@ impl Access for RosaService {
 
     /// The Machines are in Red Hat's management cluster, so all that shows is a Node whose whole
     /// pool has gone.
-    async fn place(&self, _: &Op, cluster: &LiveCluster, nodes: &[Json]) -> Result<Vec<Placement>> {
+    async fn place(&self, _: &Op, cluster: &LiveCluster, nodes: &[Node]) -> Result<Vec<Placement>> {
         let prefixes = [
             cluster.observed.settings["rosa.domain_prefix"].text(),
             cluster.id.name(),
         ];
-        let place = |node: &Json| {
-            let label = node["metadata"]["labels"]["hypershift.openshift.io/nodePool"].as_str();
+        let place = |node: &Node| {
+            let label = node.label("hypershift.openshift.io/nodePool");
             let names: Vec<_> = prefixes
                 .iter()
                 .filter_map(|prefix| label?.strip_prefix(prefix)?.strip_prefix('-'))
@@ -74,9 +75,7 @@ impl Access for RosaService {
             let live = names.iter().find(|name| cluster.pool(name).is_some());
             Placement {
                 pool: live.or(names.first()).map(|name| (*name).to_owned()),
-                machine: node["metadata"]["annotations"]["cluster.x-k8s.io/machine"]
-                    .as_str()
-                    .map(str::to_owned),
+                machine: node.machine_annotation("machine").map(str::to_owned),
                 has_instance: (live.is_none() && !names.is_empty()).then_some(false),
             }
         };

@@ -1,8 +1,7 @@
 use async_trait::async_trait;
-use serde_json::Value as Json;
 
 use super::{Lookup, cluster, cluster_id_field, objects, outputs};
-use crate::backend::wire::{self, items_at, text_at};
+use crate::backend::kubernetes::Node;
 use crate::backend::{Backend, Error, Op, Placement, Result, kubernetes};
 use crate::model::field::{Field, Format};
 use crate::model::{LivePool, Taint, Tree, labels};
@@ -102,24 +101,23 @@ impl Lookup for Nodes {
     }
 }
 
-fn row(backend: &dyn Backend, node: &Json, pool: Option<&LivePool>, placement: Placement) -> Tree {
+fn row(backend: &dyn Backend, node: &Node, pool: Option<&LivePool>, placement: Placement) -> Tree {
     let settings = pool.map_or(&Tree::Null, |pool| &pool.observed.settings);
     let marks = backend.node_marks(settings);
     let mut missing_labels = marks.labels;
     missing_labels.extend(settings["labels"].string_map());
-    missing_labels
-        .retain(|key, value| key != labels::REPLACES && node["metadata"]["labels"][key] != **value);
-    let present = Taint::all_in(&(wire::TAINT_OBJECTS.decode)(&node["spec"]["taints"]));
+    missing_labels.retain(|key, value| key != labels::REPLACES && node.label(key) != Some(value));
+
     let wanted: std::collections::BTreeSet<_> = Taint::all_in(&settings["taints"])
         .into_iter()
         .chain(marks.taints)
         .collect();
     let missing_taints: Vec<String> = wanted
         .iter()
-        .filter(|taint| !present.contains(taint))
+        .filter(|taint| !node.taints.contains(taint))
         .map(Taint::to_string)
         .collect();
-    let kubelet = text_at(node, "status.nodeInfo.kubeletVersion");
+    let kubelet = node.kubelet_version.as_deref();
     let running = kubelet.and_then(kubernetes::kubelet);
     let is_behind = running
         .zip(pool.and_then(|pool| pool.observed.version.as_ref()))
@@ -131,16 +129,14 @@ fn row(backend: &dyn Backend, node: &Json, pool: Option<&LivePool>, placement: P
                 minor > running.minor()
             }
         });
-    let is_ready = items_at(node, "status.conditions")
-        .iter()
-        .any(|it| it["type"] == "Ready" && it["status"] == "True");
+
     tree! {
         "drifted" => is_behind || placement.has_instance == Some(false) || !missing_labels.is_empty() || !missing_taints.is_empty(),
-        "name" => text_at(node, "metadata.name"),
+        "name" => node.name.as_deref(),
         "node_pool" => placement.pool,
         "machine" => placement.machine,
         "has_instance" => placement.has_instance,
-        "ready" => is_ready,
+        "ready" => node.is_ready,
         "kubelet_version" => kubelet,
         "missing_labels" => missing_labels,
         "missing_taints" => missing_taints,

@@ -1,4 +1,5 @@
-//! Replies that are beyond the stated limits or make no sense, from a stub of each service on loopback.
+//! Replies that are beyond the stated limits or make no sense, from a stub of each service on
+//! loopback.
 
 use serde_json::json;
 
@@ -11,7 +12,7 @@ crate::scenarios!(
 );
 
 /// Points the provider at a stub that lets it sign in and gives `answer` to everything else.
-fn stub(p: &Project, answer: impl Fn() -> Answer + Send + Sync + 'static) -> Mock {
+pub(super) fn stub(p: &Project, answer: impl Fn() -> Answer + Send + Sync + 'static) -> Mock {
     let login = p.sandbox.url().to_owned();
     let stub = Mock::start("https", move |asked| {
         match asked.target.starts_with("/metadata") {
@@ -44,7 +45,7 @@ fn refuses(p: &Project, body: &str, length: Option<usize>, words: &[&str]) {
     );
 }
 
-fn made(p: &Project) -> &Project {
+pub(super) fn made(p: &Project) -> &Project {
     p.write(&[p.cluster(&p.at(0)), p.pool("apps", "")]).apply();
     p
 }

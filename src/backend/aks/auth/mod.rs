@@ -166,7 +166,7 @@ impl AzureSession {
         };
 
         Ok(Self {
-            arm: Arm(api),
+            arm: Arm::new(api),
             entra,
         })
     }
