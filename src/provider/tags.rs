@@ -25,6 +25,14 @@ pub fn all_field() -> Field {
     .computed()
 }
 
+/// The settings of something new, with the `default_tags` that it will get too, if those are known.
+pub fn with_defaults(config: &Tree, planned: &Tree) -> Tree {
+    if planned[ALL].string_map().is_empty() {
+        return config.clone();
+    }
+    config.clone().with("tags", &planned[ALL])
+}
+
 /// Whether the service has tags here and lets them change.
 fn are_editable(fields: &[Field]) -> bool {
     field::find(fields, "tags").is_some_and(|tags| !matches!(tags.effect, Effect::Replaces))

@@ -101,3 +101,26 @@ fn so_do_those_of_a_rosa_machine_pool() {
     let plan = p.write(&[p.cluster(&p.at(0)), pool]).plan();
     refuses(&plan, "tags", &["only letters"]);
 }
+
+#[test]
+fn default_tags_are_judged_only_for_what_is_created() {
+    let p = &Project::new(Cli::Terraform, Cloud::Rosa);
+    let provider = format!(
+        "provider \"kubepool\" {{\ndefault_tags = {}\n}}",
+        bad_tags()[0].0
+    );
+    let cluster = p.cluster(&p.at(0));
+    let bare = [provider.clone(), p.cluster_with(&p.at(0), "")];
+    p.write(&bare)
+        .plan()
+        .fails(&["only letters", "default_tags"]);
+
+    p.write(&[cluster.clone(), p.pool("apps", "")]).apply();
+    let mut stack = vec![provider, cluster, p.pool("apps", "")];
+    p.write(&stack).plan().plans(&[]);
+
+    stack.push(p.pool("more", ""));
+    p.write(&stack)
+        .plan()
+        .fails(&["only letters", "default_tags"]);
+}

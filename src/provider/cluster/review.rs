@@ -12,6 +12,7 @@ use crate::model::{
 use crate::planner::{self, Step, VersionRefusal};
 use crate::provider::pool::outlook;
 use crate::provider::status::Status;
+use crate::provider::tags;
 use crate::provider::version_wording::VersionWording;
 use crate::provider::versions::{self, VERSION_ARGUMENT};
 use crate::provider::wording;
@@ -130,7 +131,7 @@ fn creation<'a>(
     ClusterOutlook {
         id,
         live: None,
-        settings: config.clone(),
+        settings: tags::with_defaults(&config, &plan.state),
         config,
         changed: Vec::new(),
         hops: Vec::from_iter(version),

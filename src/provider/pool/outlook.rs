@@ -12,6 +12,7 @@ use crate::model::{
 };
 use crate::planner::{self, VersionRefusal, Violation};
 use crate::provider::status::Status;
+use crate::provider::tags;
 use crate::provider::version_wording::VersionWording;
 use crate::provider::versions::{self, VERSION_ARGUMENT};
 use crate::provider::wording;
@@ -85,7 +86,7 @@ pub fn review<'a>(
             let live = &current.observed.settings;
             pool.edit(&planned.state, live).over(pool.fields(), live)
         }
-        None => (config.clone(), Vec::new()),
+        None => (tags::with_defaults(&config, &planned.state), Vec::new()),
     };
     let hops = check_version(pool, planned, &host, catalogue, findings);
 
