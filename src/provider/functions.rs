@@ -74,18 +74,19 @@ pub fn offer(offer: &mut Offer) {
 }
 
 fn skew(arguments: &Tree) -> Outcome {
-    let backend = backend::named(arguments["backend"].text()).ok_or_else(|| {
+    let backend = backend::named(arguments.entry("backend").text()).ok_or_else(|| {
         (
             0,
             format!(
                 "{} is not a back end. They are {}.",
-                arguments["backend"],
+                arguments.entry("backend"),
                 listed(backend::ALL.iter().map(|it| it.name()))
             ),
         )
     })?;
     let version = |index, name: &str| {
-        arguments[name]
+        arguments
+            .entry(name)
             .text()
             .parse::<Version>()
             .map_err(|problem| (index, problem))
@@ -111,7 +112,8 @@ fn version_fields() -> Vec<Field> {
 }
 
 fn parse_version(arguments: &Tree) -> Outcome {
-    let version: Version = arguments["version"]
+    let version: Version = arguments
+        .entry("version")
         .text()
         .parse()
         .map_err(|problem| (0, problem))?;
@@ -126,7 +128,8 @@ fn parse_version(arguments: &Tree) -> Outcome {
 }
 
 fn parse_taint(arguments: &Tree) -> Outcome {
-    arguments["taint"]
+    arguments
+        .entry("taint")
         .text()
         .parse::<Taint>()
         .map(Tree::from)
@@ -154,7 +157,7 @@ fn parse_id(arguments: &Tree) -> Outcome {
         backend,
         cluster,
         pool,
-    } = backend::parse_id(arguments["id"].text()).map_err(|problem| (0, problem))?;
+    } = backend::parse_id(arguments.entry("id").text()).map_err(|problem| (0, problem))?;
     let parts = backend
         .id_parts(&cluster)
         .with("backend", backend.name())

@@ -66,8 +66,9 @@ pub fn connect(settings: &Tree) -> Result<Api> {
         .any(|name| settings[name].is_set());
     let login = if has_own { Tree::Null } else { login_file()? };
     let text = |name: &str| {
-        settings[name]
-            .or(&login[name])
+        settings
+            .entry(name)
+            .or(login.entry(name))
             .str()
             .map(|text| text.trim().to_owned())
             .filter(|it| !it.is_empty())
@@ -130,7 +131,7 @@ fn login_file() -> Result<Tree> {
         .map_err(|_| Error::SignIn(format!("{shown} is not JSON. Run `ocm login` again.")))?;
     if ["access_token", "refresh_token", "client_secret"]
         .iter()
-        .all(|name| login[name].text().is_empty())
+        .all(|name| login.entry(name).text().is_empty())
     {
         return Err(Error::SignIn(format!(
             "No OCM credentials were found. These were tried in order:\n  - a service account: \
