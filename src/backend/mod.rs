@@ -176,9 +176,9 @@ pub trait Backend: Sync {
     /// Their values, and `cluster_name` if the id holds it.
     fn id_parts(&self, id: &ClusterId) -> Tree;
 
-    /// The minor of the kubelet in a pool at this version.
-    fn kubelet_minor(&self, _pool: &Tree, version: &Version) -> Minor {
-        version.minor()
+    /// The minor of the kubelet in a pool at this version, if that is known.
+    fn kubelet_minor(&self, _pool: &Tree, version: &Version) -> Option<Minor> {
+        Some(version.minor())
     }
 
     fn id_form(&self) -> &'static str;

@@ -19,9 +19,15 @@ impl Minor {
         Self { major, minor }
     }
 
-    /// How many minors `other` is behind this one. Negative when it is ahead.
-    pub fn ahead_of(self, other: Self) -> i64 {
-        i64::from(self.minor) - i64::from(other.minor)
+    /// How many minors `other` is behind this one. Negative when it is ahead. `None` across
+    /// majors, since nothing says how many minors the older one had.
+    pub fn ahead_of(self, other: Self) -> Option<i64> {
+        (self.major == other.major).then(|| i64::from(self.minor) - i64::from(other.minor))
+    }
+
+    /// Whether going here from `other` is known to pass over a minor.
+    pub fn skips_from(self, other: Self) -> bool {
+        self.ahead_of(other).is_some_and(|minors| minors > 1)
     }
 }
 

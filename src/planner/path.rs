@@ -151,8 +151,7 @@ pub(super) fn hops(
 ) -> Result<Vec<Version>, VersionRefusal> {
     let targets = candidates(catalogue, wanted, None)?;
     let Some(catalogue) = catalogue.filter(|catalogue| !catalogue.releases().is_empty()) else {
-        let is_next = wanted.minor().major == from.minor().major
-            && wanted.minor().ahead_of(from.minor()) <= 1;
+        let is_next = is_within_a_minor(from, wanted);
         return if is_next {
             Ok(targets)
         } else {
@@ -166,7 +165,9 @@ pub(super) fn hops(
     let mut queue = VecDeque::from([from.clone()]);
     while let Some(at) = queue.pop_front() {
         for next in upgrades(catalogue, &at).into_iter().rev() {
-            let is_short = next.minor().ahead_of(at.minor()) <= stride(next.minor()).into();
+            // A hop into another major has no length, and counts because the service lists it.
+            let length = next.minor().ahead_of(at.minor());
+            let is_short = length.is_none_or(|minors| minors <= stride(next.minor()).into());
             if is_short && !next.is_newer_than(wanted) && !routes.contains_key(&next) {
                 let route = routes[&at].iter().cloned().chain([next.clone()]).collect();
                 routes.insert(next.clone(), route);
@@ -186,15 +187,20 @@ pub(super) fn hops(
     })
 }
 
+fn is_within_a_minor(from: &Version, to: &Version) -> bool {
+    to.minor()
+        .ahead_of(from.minor())
+        .is_some_and(|minors| minors <= 1)
+}
+
 /// The offered versions that one upgrade reaches, oldest first. A version that has left the catalogue is taken to
 /// reach its own minor and the next, which every service allows.
 fn upgrades(catalogue: &Catalogue, from: &Version) -> Vec<Version> {
     let listed = catalogue.release(from).map(|release| &release.upgrades);
-    let is_next = |to: &Version| {
-        to.minor().major == from.minor().major && to.minor().ahead_of(from.minor()) <= 1
-    };
+
     let allowed = |to: &&Version| {
-        to.is_newer_than(from) && listed.map_or_else(|| is_next(to), |all| all.contains(to))
+        to.is_newer_than(from)
+            && listed.map_or_else(|| is_within_a_minor(from, to), |all| all.contains(to))
     };
     catalogue
         .offered()

@@ -4,7 +4,11 @@ use crate::tree;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Violation {
     Newer,
-    TooOld { allowed: u32 },
+    TooOld {
+        allowed: u32,
+    },
+    /// The pool is on an older major. No rule is known for that, so it may be allowed.
+    OlderMajor,
 }
 
 pub fn violation(
@@ -15,11 +19,13 @@ pub fn violation(
     let (ours, theirs) = (control_plane.minor(), pool.minor());
     let allowed = policy.allowed_behind(ours);
     if theirs > ours || (policy.patch_counts && pool.is_newer_than(control_plane)) {
-        Some(Violation::Newer)
-    } else if theirs.major != ours.major || ours.ahead_of(theirs) > allowed.into() {
-        Some(Violation::TooOld { allowed })
-    } else {
-        None
+        return Some(Violation::Newer);
+    }
+
+    match ours.ahead_of(theirs) {
+        None => Some(Violation::OlderMajor),
+        Some(behind) if behind > allowed.into() => Some(Violation::TooOld { allowed }),
+        Some(_) => None,
     }
 }
 
@@ -42,15 +48,16 @@ impl Skew {
         }
     }
 
-    pub fn minors_behind(&self) -> i64 {
+    pub fn minors_behind(&self) -> Option<i64> {
         self.control_plane.ahead_of(self.pool)
     }
 
     pub fn status(&self) -> &'static str {
         match self.minors_behind() {
+            _ if self.violation == Some(Violation::OlderMajor) => "unknown",
             _ if self.violation.is_some() => "violated",
-            0 => "current",
-            behind if behind == i64::from(self.minors_allowed) => "at_limit",
+            Some(0) => "current",
+            Some(behind) if behind == i64::from(self.minors_allowed) => "at_limit",
             _ => "behind",
         }
     }

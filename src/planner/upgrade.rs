@@ -33,10 +33,11 @@ impl Upgrade<'_> {
     /// The steps of one apply. A pool moves only when the next hop would strand it.
     pub fn plan(&self) -> Result<Vec<Step>, VersionRefusal> {
         let hops = self.hops()?;
-        if hops.len() > 1
-            && self.to.minor().ahead_of(self.from.minor()) > 1
-            && !self.allow_several_minors
-        {
+        let stops_on_the_way =
+            |hop: &Version| self.from.minor() < hop.minor() && hop.minor() < self.to.minor();
+        let is_several =
+            self.to.minor().skips_from(self.from.minor()) || hops.iter().any(stops_on_the_way);
+        if hops.len() > 1 && is_several && !self.allow_several_minors {
             return Err(VersionRefusal::SeveralMinors {
                 from: self.from.clone(),
                 hops,
@@ -48,7 +49,7 @@ impl Upgrade<'_> {
                 let last = hops.last().unwrap_or(&control_plane);
                 let is_left = |pool: &&PoolState| {
                     stranded.contains(&pool.name)
-                        || (pool.may_reach.is_none() && is_too_old(pool, last))
+                        || (pool.may_reach.is_none() && self.strands(&hops, pool, last))
                 };
                 VersionRefusal::Strands {
                     allowed: self.policy.allowed_behind(last.minor()),
@@ -109,9 +110,12 @@ impl Upgrade<'_> {
             let ends_apply = pools
                 .iter()
                 .zip(&self.pools)
-                .any(|(now, given)| given.may_reach.is_none() && is_too_old(now, hop));
+                .any(|(now, given)| given.may_reach.is_none() && self.strands(hops, now, hop));
             let horizon = hops.last().filter(|_| ends_apply).unwrap_or(hop);
-            for pool in pools.iter_mut().filter(|pool| is_too_old(pool, horizon)) {
+            for pool in pools
+                .iter_mut()
+                .filter(|pool| self.strands(hops, pool, horizon))
+            {
                 let target = pool
                     .may_reach
                     .as_ref()
@@ -123,7 +127,7 @@ impl Upgrade<'_> {
                     steps.push(Step::Pool(pool.name.clone(), target.clone()));
                     pool.running = target;
                 }
-                if is_too_old(pool, hop) {
+                if self.strands(hops, pool, hop) {
                     stranded.push(pool.name.clone());
                 }
             }
@@ -135,11 +139,81 @@ impl Upgrade<'_> {
         }
         Ok(steps)
     }
+
+    /// Whether the pool would be too far behind a control plane at `hop`.
+    fn strands(&self, hops: &[Version], pool: &PoolState, hop: &Version) -> bool {
+        match violation(&pool.policy, hop, &pool.running) {
+            None | Some(Violation::Newer) => false,
+            Some(Violation::TooOld { .. }) => true,
+            // The control plane goes first, so a pool that was level with it must be allowed one
+            // step behind. Nothing is known of any more.
+            Some(Violation::OlderMajor) => {
+                let minors = hops.iter().chain([self.from]).map(Version::minor);
+                let before = minors.filter(|minor| *minor < hop.minor()).max();
+                before.is_some_and(|before| pool.running.minor() < before)
+            }
+        }
+    }
 }
 
-fn is_too_old(pool: &PoolState, control_plane: &Version) -> bool {
-    matches!(
-        violation(&pool.policy, control_plane, &pool.running),
-        Some(Violation::TooOld { .. })
-    )
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{PoolSteps, Release};
+
+    const POLICY: SkewPolicy = SkewPolicy {
+        service: "It",
+        minors_allowed: 2,
+        before: None,
+        patch_counts: true,
+        pool_steps: PoolSteps::Listed,
+    };
+
+    fn version(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn only_a_level_pool_may_be_left_on_an_older_major() {
+        let chain = ["4.22.7", "4.23.7", "5.0.1", "5.0.2", "5.1.0"].map(version);
+        let release = |at: usize| {
+            Release::new(
+                chain[at].clone(),
+                Vec::from_iter(chain.get(at + 1).cloned()),
+            )
+        };
+        let catalogue = Catalogue::new((0..chain.len()).map(release).collect());
+
+        let cases = [
+            ("4.23.7", "5.0.2", "4.23.7", "allowed"),
+            ("5.0.1", "5.0.2", "4.22.7", "allowed"),
+            ("4.23.7", "5.0.1", "4.22.7", "strands"),
+            ("5.0.2", "5.1.0", "4.23.7", "strands"),
+            ("4.22.7", "5.0.1", "4.22.7", "several minors"),
+        ];
+        for (from, to, pool, wanted) in cases {
+            let pool = PoolState {
+                name: "apps".to_owned(),
+                running: version(pool),
+                policy: POLICY,
+                may_reach: None,
+            };
+            let upgrade = Upgrade {
+                policy: POLICY,
+                catalogue: Some(&catalogue),
+                from: &version(from),
+                to: &version(to),
+                pools: vec![pool],
+                allow_several_minors: false,
+            };
+
+            let found = match upgrade.plan() {
+                Ok(_) => "allowed",
+                Err(VersionRefusal::Strands { way_out, .. }) if !way_out.is_empty() => "strands",
+                Err(VersionRefusal::SeveralMinors { .. }) => "several minors",
+                Err(other) => panic!("{other:?}"),
+            };
+            assert_eq!(found, wanted, "{from} to {to}");
+        }
+    }
 }

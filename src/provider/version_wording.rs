@@ -121,6 +121,14 @@ impl VersionWording<'_> {
                     hops.first().unwrap_or(from).minor()
                 ),
             ),
+            VersionRefusal::NoHops { from, to } if from.minor().major != to.minor().major => (
+                "There is no known upgrade path",
+                format!(
+                    "{subject} runs {from}, and {service} lists no upgrades, so kubepool cannot \
+                     tell whether {to} follows it. Upgrade with the service's own tools, and then \
+                     write the new version here."
+                ),
+            ),
             VersionRefusal::NoHops { from, to } => (
                 "The upgrade skips a minor",
                 format!(
@@ -140,10 +148,12 @@ impl VersionWording<'_> {
                 way_out,
             } => {
                 let lines = pools.iter().map(|(name, version)| {
-                    format!(
-                        "  - pool {name:?} runs {version}, {} minors behind",
-                        control_plane.minor().ahead_of(version.minor())
-                    )
+                    let distance = match control_plane.minor().ahead_of(version.minor()) {
+                        Some(minors) => format!("{minors} minors behind"),
+                        None => "an older major, from which only one step is known to be safe"
+                            .to_owned(),
+                    };
+                    format!("  - pool {name:?} runs {version}, {distance}")
                 });
                 let detail = format!(
                     "{service} allows a pool at most {allowed} minors behind its control plane, which is upgraded \
@@ -179,6 +189,14 @@ impl VersionWording<'_> {
                 format!(
                     "{found}, and on {service} a pool may never be newer than its control plane. Raise the cluster's \
                      version too, or write {VERSION_ARGUMENT} = \"{minor}\" for the pool."
+                ),
+            ),
+            Violation::OlderMajor => (
+                format!("{subject} is on an older major than its control plane"),
+                format!(
+                    "{found}, and kubepool knows no rule of {service} for skew across majors. \
+                     Write {VERSION_ARGUMENT} = \"{minor}\" for the pool, or leave it out to \
+                     follow the control plane."
                 ),
             ),
             Violation::TooOld { allowed } => (

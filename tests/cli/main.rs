@@ -15,6 +15,7 @@ mod day_two;
 mod drift;
 mod examples;
 mod failures;
+mod majors;
 mod new_resources;
 mod outside_changes;
 mod plugin;

@@ -271,7 +271,7 @@ pub fn catalogue(minors: &[Json], support: Support) -> Catalogue {
     } in &mut releases
     {
         upgrades.retain(|to: &Version| {
-            to.minor().ahead_of(version.minor()) <= 1 || Some(to.minor()) == oldest
+            !to.minor().skips_from(version.minor()) || Some(to.minor()) == oldest
         });
     }
 

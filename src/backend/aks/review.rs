@@ -70,7 +70,7 @@ pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
         );
     }
 
-    if to.minor().ahead_of(from.minor()) > 1
+    if to.minor().skips_from(from.minor())
         && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport"
     {
         let detail = format!(

@@ -99,11 +99,11 @@ fn has_old_machines(graph: &Json) -> bool {
     // A MachinePool's counter is a copy of its spec. Only its kubelets tell, and only since Cluster
     // API 1.14.
     let is_openshift = graph["infra"]["kind"] == Shape::Rosa.title();
-    let wanted = pool_version(graph).map(|it| {
+    let wanted = pool_version(graph).and_then(|it| {
         if is_openshift {
-            rules::openshift_kubelet(&it).into()
+            rules::openshift_kubelet(&it).map(Version::from)
         } else {
-            it
+            Some(it)
         }
     });
 

@@ -82,11 +82,11 @@ impl Backend for Capi {
         crate::tree! { "cluster_name" => id.name(), "namespace" => namespace(id) }
     }
 
-    fn kubelet_minor(&self, pool: &Tree, version: &Version) -> Minor {
+    fn kubelet_minor(&self, pool: &Tree, version: &Version) -> Option<Minor> {
         if Shape::of(pool) == Shape::Rosa {
             rules::openshift_kubelet(version)
         } else {
-            version.minor()
+            Some(version.minor())
         }
     }
 

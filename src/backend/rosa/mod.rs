@@ -64,7 +64,7 @@ impl Backend for Rosa {
         crate::tree! { "cluster_name" => (!id::is_bare(id)).then(|| id.name()) }
     }
 
-    fn kubelet_minor(&self, _: &Tree, version: &Version) -> Minor {
+    fn kubelet_minor(&self, _: &Tree, version: &Version) -> Option<Minor> {
         super::rules::openshift_kubelet(version)
     }
 

@@ -4,9 +4,10 @@ use crate::backend::wire;
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, Tree, Version};
 
-/// OpenShift 4.y runs Kubernetes 1.(y + 13).
-pub fn openshift_kubelet(version: &Version) -> Minor {
-    Minor::new(1, version.minor().minor.saturating_add(13))
+/// OpenShift 4.y runs Kubernetes 1.(y + 13). No rule is known for any other major.
+pub fn openshift_kubelet(version: &Version) -> Option<Minor> {
+    let Minor { major, minor } = version.minor();
+    (major == 4).then(|| Minor::new(1, minor.saturating_add(13)))
 }
 
 /// Refuses a duration that is not a whole number of minutes in the service's range.

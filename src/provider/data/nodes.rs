@@ -123,14 +123,13 @@ fn row(backend: &dyn Backend, node: &Node, pool: Option<&LivePool>, placement: P
     let running = kubelet.and_then(kubernetes::kubelet);
     let is_behind = running
         .zip(pool.and_then(|pool| pool.observed.version.as_ref()))
-        .is_some_and(|(running, version)| {
-            let minor = backend.kubelet_minor(settings, version);
-            if minor == version.minor() {
-                version.is_newer_than(&running)
-            } else {
-                minor > running.minor()
-            }
-        });
+        .is_some_and(
+            |(running, version)| match backend.kubelet_minor(settings, version) {
+                Some(minor) if minor == version.minor() => version.is_newer_than(&running),
+                Some(minor) => minor > running.minor(),
+                None => false,
+            },
+        );
 
     tree! {
         "drifted" => is_behind || placement.has_instance == Some(false) || !missing_labels.is_empty() || !missing_taints.is_empty(),

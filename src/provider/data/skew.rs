@@ -76,7 +76,7 @@ impl Lookup for SkewLookup {
         pools.sort_by(|a, b| a["name"].cmp(&b["name"]));
         let is_ok = pools
             .iter()
-            .all(|pool| pool["status"].is_set() && pool["status"] != "violated");
+            .all(|pool| ["current", "behind", "at_limit"].contains(&pool["status"].text()));
         let mut steps = Vec::new();
         if let Some(to) = config["target_version"]
             .parsed::<Version>()

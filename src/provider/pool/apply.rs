@@ -150,7 +150,7 @@ impl PoolApplier<'_> {
             edit.version = Some(hop.clone());
             match self.edit(&cluster.id, &pool.name, &edit).await {
                 Ok(()) => at = hops.remove(0),
-                Err(Error::StepTooLong(_)) if hop.minor().ahead_of(at.minor()) > 1 => {
+                Err(Error::StepTooLong(_)) if hop.minor().skips_from(at.minor()) => {
                     let Minor { major, minor } = at.minor();
                     let next = Minor::new(major, minor + 1);
                     hops.insert(0, self.resolve(cluster, Some(next.into())).await?);

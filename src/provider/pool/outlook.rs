@@ -230,7 +230,8 @@ fn check_standing_skew(
         return;
     };
 
-    let severity = Severity::error_if(host.trend == Trend::Rises && violation != Violation::Newer);
+    let is_too_old = matches!(violation, Violation::TooOld { .. });
+    let severity = Severity::error_if(host.trend == Trend::Rises && is_too_old);
     let refusal = VersionRefusal::Skew {
         control_plane,
         pool,
@@ -245,8 +246,7 @@ fn warn_of_skipped_minor(
     to: &Version,
     findings: &mut Findings,
 ) {
-    if words.policy.pool_steps == PoolSteps::DirectIfAccepted
-        && to.minor().ahead_of(from.minor()) > 1
+    if words.policy.pool_steps == PoolSteps::DirectIfAccepted && to.minor().skips_from(from.minor())
     {
         let detail = format!(
             "{} goes from {from} to {to}. If {} does not let a pool skip a minor, kubepool takes \

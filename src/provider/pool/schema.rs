@@ -76,14 +76,17 @@ pub fn skew_fields() -> Vec<Field> {
         Field::int(
             "minors_behind",
             i64::MIN..=i64::MAX,
-            "How many minors the pool is behind.",
+            "How many minors the pool is behind. Null if the majors differ.",
         ),
         Field::int(
             "minors_allowed",
             0..=i64::MAX,
             "How many the service allows.",
         ),
-        Field::text("status", "`current`, `behind`, `at_limit` or `violated`."),
+        Field::text(
+            "status",
+            "`current`, `behind`, `at_limit`, `violated`, or `unknown` on an older major.",
+        ),
     ]
 }
 

@@ -153,8 +153,12 @@ fn course(pool: PoolChange<'_>, control_plane: &ControlPlane, findings: &mut Fin
     };
 
     let subject = wording::pool(prior);
-    let was_taken_over_lagging =
-        pool.adopted.contains(VERSION_ARGUMENT) && prior["skew.minors_behind"].int() > Some(0);
+    let [ours, theirs] =
+        ["skew.pool", "skew.control_plane"].map(|path| prior[path].parsed::<Version>());
+    let was_lagging = ours
+        .zip(theirs)
+        .is_some_and(|(ours, theirs)| ours.minor() < theirs.minor());
+    let was_taken_over_lagging = pool.adopted.contains(VERSION_ARGUMENT) && was_lagging;
     let movement = match (&pin, &control_plane.version) {
         (Some(pin), _) => {
             let applied = versions::applied_pin(prior, pool.adopted);
