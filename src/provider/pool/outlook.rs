@@ -12,6 +12,7 @@ use crate::model::{
 };
 use crate::planner::{self, VersionRefusal, Violation};
 use crate::provider::status::Status;
+use crate::provider::tags;
 use crate::provider::version_wording::VersionWording;
 use crate::provider::versions::{self, VERSION_ARGUMENT};
 use crate::provider::wording;
@@ -85,7 +86,7 @@ pub fn review<'a>(
             let live = &current.observed.settings;
             pool.edit(&planned.state, live).over(pool.fields(), live)
         }
-        None => (config.clone(), Vec::new()),
+        None => (tags::with_defaults(&config, &planned.state), Vec::new()),
     };
     let hops = check_version(pool, planned, &host, catalogue, findings);
 
@@ -229,7 +230,8 @@ fn check_standing_skew(
         return;
     };
 
-    let severity = Severity::error_if(host.trend == Trend::Rises && violation != Violation::Newer);
+    let is_too_old = matches!(violation, Violation::TooOld { .. });
+    let severity = Severity::error_if(host.trend == Trend::Rises && is_too_old);
     let refusal = VersionRefusal::Skew {
         control_plane,
         pool,
@@ -244,8 +246,7 @@ fn warn_of_skipped_minor(
     to: &Version,
     findings: &mut Findings,
 ) {
-    if words.policy.pool_steps == PoolSteps::DirectIfAccepted
-        && to.minor().ahead_of(from.minor()) > 1
+    if words.policy.pool_steps == PoolSteps::DirectIfAccepted && to.minor().skips_from(from.minor())
     {
         let detail = format!(
             "{} goes from {from} to {to}. If {} does not let a pool skip a minor, kubepool takes \
