@@ -35,6 +35,9 @@ pub enum Error {
     /// The pool cannot go while its cluster stays, and will go with it.
     #[error("{0}")]
     PoolNeeded(Box<Refusal>),
+    /// A dry run says neither yes nor no.
+    #[error("{0}")]
+    NoVerdict(String),
     #[error("Could not reach {host}: {cause}")]
     Unreachable { host: String, cause: String },
     #[error("The service's reply cannot be used: {0}")]

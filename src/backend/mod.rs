@@ -8,6 +8,7 @@ pub mod capi;
 mod error;
 pub mod http;
 pub mod kubernetes;
+mod likeness;
 mod lock;
 mod op;
 mod review;
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use access::{Access, Credentials, Placement};
@@ -29,6 +31,7 @@ pub use lock::lock;
 pub use op::Op;
 pub use review::{ClusterReview, PoolReview};
 
+use crate::gate::{ClusterPermit, PoolPermit};
 use crate::model::field::Field;
 use crate::model::{
     Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Taint, Tree,
@@ -72,11 +75,32 @@ pub struct Address {
     pub pool: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// The cluster's `default_node_pool`.
     Default,
     Additional,
+    /// A pool with no nodes, made only to have the service accept its settings.
+    Trial,
+}
+
+/// How a service can show that it would accept a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProofMethod {
+    /// [`Service::try_pool`] gives a verdict.
+    DryRun,
+    TrialPool,
+    /// Why there can be no proof, as a sentence.
+    Impossible(&'static str),
+}
+
+/// What a live pool has in a free-form argument, and a pool made from a configuration would lack.
+pub struct Residue {
+    /// The argument.
+    pub path: &'static str,
+    pub rest: Json,
+    /// The keys of `rest` that concern subnets, encryption, FIPS or the OS.
+    pub vital_keys: Vec<String>,
 }
 
 /// Why a pool is deleted.
@@ -120,7 +144,7 @@ pub struct Migration {
 }
 
 /// A pool to create. The settings are in clean spelling.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewPool {
     pub name: String,
     pub settings: Tree,
@@ -130,7 +154,7 @@ pub struct NewPool {
     pub role: Role,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewCluster {
     pub settings: Tree,
     pub version: Option<Version>,
@@ -238,6 +262,31 @@ pub trait Backend: Sync {
         1
     }
 
+    /// How such a pool can be proven, in `cluster` if that has been read.
+    fn proof_method(&self, _pool: &Tree, _cluster: Option<&LiveCluster>) -> ProofMethod {
+        ProofMethod::TrialPool
+    }
+
+    /// Whether a trial pool was refused only for being one: for its size, or for want of a slot.
+    fn concerns_only_trial(&self, _refusal: &Refusal) -> bool {
+        false
+    }
+
+    /// The settings that a new pool takes from these `neighbours` where its configuration has none.
+    /// One is unknown if the configuration rules all theirs out.
+    fn implied_settings(&self, _pool: &Tree, _neighbours: &[&LivePool]) -> Tree {
+        Tree::Null
+    }
+
+    fn residues(&self, _pool: &Tree, _live: &Tree) -> Vec<Residue> {
+        Vec::new()
+    }
+
+    /// Whether a pool's delete can give [`Error::PoolNeeded`].
+    fn keeps_last_pools(&self) -> bool {
+        false
+    }
+
     /// The checks that need no credentials.
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings);
 
@@ -317,7 +366,7 @@ pub trait Service: Access {
     /// Changes the cluster alone. No pool moves.
     async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()>;
 
-    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()>;
+    async fn delete_cluster(&self, op: &Op, permit: ClusterPermit) -> Result<()>;
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()>;
 
@@ -329,11 +378,18 @@ pub trait Service: Access {
         edit: &Edit,
     ) -> Result<()>;
 
-    async fn delete_pool(
-        &self,
-        op: &Op,
-        cluster: &ClusterId,
-        name: &str,
-        ignore_budgets: bool,
-    ) -> Result<()>;
+    async fn delete_pool(&self, op: &Op, permit: PoolPermit) -> Result<()>;
+
+    /// Has the service judge a create, and changes nothing. No cluster has `id`.
+    async fn try_cluster(&self, _op: &Op, _id: &ClusterId, _cluster: &NewCluster) -> Result<()> {
+        Err(Error::NoVerdict("The service has no dry run.".to_owned()))
+    }
+
+    /// The same for a pool, where [`Backend::proof_method`] says so.
+    async fn try_pool(&self, _op: &Op, _cluster: &ClusterId, _pool: &NewPool) -> Result<()> {
+        Err(Error::NoVerdict("The service has no dry run.".to_owned()))
+    }
+
+    /// Whom a look-up of this cluster asks, such as `subscription 1234`.
+    async fn account(&self, op: &Op, id: &ClusterId) -> Result<String>;
 }

@@ -17,6 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(4500);
 /// Quotas refill by the second, so a sooner try would only be counted against us.
 const FIRST_THROTTLED_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(30);
+/// With their pauses, about six seconds.
+const LOOKS_AFTER_A_WRITE: usize = 10;
 const REPORT_EVERY: Duration = Duration::from_secs(30);
 
 /// One piece of work against a service.
@@ -26,6 +28,7 @@ pub struct Op {
     deadline: Instant,
     stop: CancellationToken,
     has_written: Arc<AtomicBool>,
+    is_accepted: Arc<AtomicBool>,
     /// What the last pause was for. It has the service's reason, which must be told even if time
     /// runs out in a poll.
     last_wait: Arc<Mutex<Option<String>>>,
@@ -38,23 +41,28 @@ impl Op {
             deadline: Instant::now() + limit,
             stop,
             has_written: Arc::default(),
+            is_accepted: Arc::default(),
             last_wait: Arc::default(),
         }
     }
 
-    /// Whether a write may have reached the service. From then on, what exists under the name is
-    /// ours.
+    /// Whether a write may have reached the service.
     pub fn has_written(&self) -> bool {
         self.has_written.load(Ordering::SeqCst)
     }
 
-    /// Whether an earlier attempt of this create has made the object. A create never adopts anybody
-    /// else's.
-    pub(super) fn has_made(&self, exists: bool) -> Result<bool> {
-        if exists && !self.has_written() {
-            Err(Error::Taken)
+    /// Notes that the service said yes to a write.
+    pub(super) fn note_accepted(&self) {
+        self.is_accepted.store(true, Ordering::SeqCst);
+    }
+
+    /// Fails unless what has the name is the work of an earlier attempt of this create. An attempt
+    /// that got no answer may have lost the name to somebody else, so its work has to look like it.
+    pub(super) fn recognise(&self, is_like_ours: bool) -> Result<()> {
+        if self.is_accepted.load(Ordering::SeqCst) || (self.has_written() && is_like_ours) {
+            Ok(())
         } else {
-            Ok(exists)
+            Err(Error::Taken)
         }
     }
 
@@ -83,6 +91,30 @@ impl Op {
             Some(last) if last != waiting_for => format!("{last}, and then for {waiting_for}"),
             _ => waiting_for.to_owned(),
         }
+    }
+
+    /// Lets `attempt` find nothing a few times after a write, since reads can lag behind writes.
+    pub async fn despite_lag<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let mut waiter = self.waiter();
+        for _ in 0..LOOKS_AFTER_A_WRITE {
+            match attempt().await {
+                Err(Error::Gone(what)) if self.has_written() => {
+                    waiter.wait(&format!("{what} to show")).await?
+                }
+                outcome => return outcome,
+            }
+        }
+        attempt().await
+    }
+
+    /// The same deadline and interrupt, for reading back what another `Op` has written.
+    #[must_use]
+    pub fn after_write(self) -> Self {
+        self.set_written(true);
+        self
     }
 
     pub fn waiter(&self) -> Waiter<'_> {

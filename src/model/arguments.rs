@@ -38,12 +38,12 @@ pub fn autoscaling() -> Field {
 
 pub fn labels() -> Field {
     let doc = "Node labels. Once set, even empty, they are the whole truth, apart from those that the service owns.";
-    Field::map("labels", doc).carried()
+    Field::map("labels", doc)
 }
 
 pub fn taints() -> Field {
     let doc = "Node taints. Once set, even empty, they are the whole truth, apart from those that the service owns.";
-    Field::objects("taints", doc, taint_parts()).carried()
+    Field::objects("taints", doc, taint_parts())
 }
 
 pub fn taint_parts() -> Vec<Field> {
@@ -63,7 +63,7 @@ pub fn taint_parts() -> Vec<Field> {
 pub fn tags() -> Field {
     let doc = "Cloud tags. Once set, even empty, they are the whole truth, apart from the provider's `default_tags` \
                and `ignore_tags`.";
-    Field::map("tags", doc).carried()
+    Field::map("tags", doc)
 }
 
 pub fn zones() -> Field {
@@ -72,7 +72,6 @@ pub fn zones() -> Field {
         Format::Plain,
         "The availability zones of the nodes.",
     )
-    .carried()
 }
 
 pub fn disk_size_gb() -> Field {

@@ -6,8 +6,11 @@ pub const STABLE_NAME: &str = "kubepool/pool";
 /// Marks a pool made by a rotation with the name of the one it replaces. It is how a rotation knows its own work.
 pub const REPLACES: &str = "kubepool/replaces";
 
+/// Marks a pool with no nodes that proves a replacement, with the name of the pool to be replaced.
+pub const TRIAL: &str = "kubepool/trial";
+
 pub fn is_ours(key: &str) -> bool {
-    key == STABLE_NAME || key == REPLACES
+    [STABLE_NAME, REPLACES, TRIAL].contains(&key)
 }
 
 /// Whether the key's prefix is `domain` or lies under it.

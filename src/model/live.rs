@@ -24,6 +24,8 @@ impl Health {
 /// What clusters and pools have in common.
 #[derive(Clone, Debug)]
 pub struct Observed {
+    /// What tells it from a namesake, where the service has such a thing.
+    pub uid: Option<String>,
     pub health: Health,
     /// `None` if the service reports no version, or one that cannot be read.
     pub version: Option<Version>,
@@ -38,6 +40,7 @@ pub struct Observed {
 impl Observed {
     pub fn new(health: Health, version: Option<Version>, settings: Tree) -> Self {
         Self {
+            uid: None,
             health,
             version,
             version_is_settled: true,

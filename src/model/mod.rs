@@ -15,6 +15,7 @@ mod size;
 mod skew;
 mod taint;
 mod tree;
+pub mod uid;
 mod version;
 
 pub use catalogue::{Catalogue, Release};

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use semver::Prerelease;
+use serde::{Deserialize, Serialize};
 
 use super::Tree;
 
@@ -32,7 +33,8 @@ impl Minor {
 }
 
 /// The derived order is total and serves for sorting. To ask whether one version is newer, use [`Version::compare`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Version {
     minor: Minor,
     patch: Option<(u32, Prerelease)>,
@@ -97,6 +99,20 @@ impl From<Minor> for Version {
 impl From<&Version> for Tree {
     fn from(version: &Version) -> Self {
         version.to_string().into()
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 

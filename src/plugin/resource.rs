@@ -13,6 +13,7 @@ use super::codec::{self, decode, decode_private, decode_stored, encode, encode_p
 use super::proto::{self, Encoded};
 
 /// What the protocol has gained since [`Resource`] was written, and what that trait keeps private.
+#[async_trait]
 pub trait Evolving<State, Private> {
     /// Reads state that was stored under schema `version`, the current one included.
     fn upgrade_state(&self, diags: &mut Diagnostics, version: i64, stored: &Json) -> Option<State>;
@@ -25,9 +26,17 @@ pub trait Evolving<State, Private> {
         stored: &Json,
     ) -> Option<(State, Private)>;
 
-    /// The create plan that follows replaces the object with this private state. That must not
-    /// alter any planned value, because at apply the plan is made again without it.
-    fn expect_replacement(&self, replaced: Private);
+    /// Plans the object that replaces the one whose plan gave `replaced`. That must not alter any
+    /// planned value, because at apply the plan is made again as a plain create.
+    async fn plan_successor(
+        &self,
+        diags: &mut Diagnostics,
+        config: State,
+        replaced: Private,
+    ) -> Option<(State, Private)>;
+
+    /// The private state to keep when a delete fails. The delete was given `planned`.
+    fn after_failed_delete(&self, planned: Private) -> Private;
 
     /// Validates for a CLI that has no write-only attributes.
     fn refuse_secrets(&self, diags: &mut Diagnostics, config: State);
@@ -179,10 +188,11 @@ where
         );
 
         if is_null(&request.prior) {
-            if !request.private.is_empty() {
-                self.0.expect_replacement(private);
-            }
-            let planned = self.0.plan_create(diags, proposed, config, ()).await?;
+            let planned = if request.private.is_empty() {
+                self.0.plan_create(diags, proposed, config, ()).await?
+            } else {
+                self.0.plan_successor(diags, config, private).await?
+            };
             return Some((store(diags, planned)?, Vec::new()));
         }
 
@@ -207,8 +217,18 @@ where
         );
 
         if is_null(&request.next) {
-            self.0.destroy(diags, prior, private, ()).await?;
-            return diags.errors.is_empty().then(|| (codec::null(), Vec::new()));
+            let is_done = self.0.destroy(diags, prior, private, ()).await.is_some();
+            if is_done && diags.errors.is_empty() {
+                return Some((codec::null(), Vec::new()));
+            }
+            if diags.errors.is_empty() {
+                return None;
+            }
+
+            let kept = self
+                .0
+                .after_failed_delete(decode_private(diags, &request.private)?);
+            return Some((request.prior.clone(), encode_private(diags, &kept)?));
         }
 
         let (planned, config) = (

@@ -15,6 +15,7 @@ use super::timeouts::Phase;
 use super::versions::RUNNING_VERSION;
 use super::wording;
 use crate::backend::{Error, Op, Result, lock};
+use crate::model::arguments::DEFAULT_POOL;
 use crate::model::{Findings, Tree, Version};
 use crate::tree;
 
@@ -25,6 +26,8 @@ pub struct Progress {
     pub created_at: Option<Version>,
     /// Whether the service may have accepted a request to move the control plane.
     pub has_moved_control_plane: bool,
+    /// The same for a pool.
+    pub has_moved_pool: bool,
     pub default_pool: Binding,
 }
 
@@ -100,21 +103,25 @@ pub trait Applier: Sync {
 
 /// Once the service has accepted the create, the id reaches state, whatever follows.
 pub async fn create<A: Applier>(applier: &A, op: &Op, findings: &mut Findings) -> Result<Stored> {
+    let (id, deeds) = (applier.id(), &applier.job().connection.session.ledger.deeds);
+    let _turn = deeds.turn(op, &id).await?;
+
     let outcome = match applier.create(op).await {
         Ok(()) => conclude(applier).await,
         Err(Error::Taken) => {
-            let (id, advice) = (applier.id(), applier.advice_if_taken());
+            let advice = applier.advice_if_taken();
             wording::name_taken(A::NOUN, applier.name(), &id, advice, findings);
             return Ok(Stored::default());
         }
         Err(error) if !op.has_written() => return Err(error),
         Err(error) => Err(error),
     };
+    deeds.note_made(&id);
 
     match outcome {
         Ok(stored) => Ok(stored),
         Err(error) => {
-            wording::unfinished_create(A::NOUN, &applier.id(), &error, findings);
+            wording::unfinished_create(A::NOUN, &id, &error, findings);
             Ok(half_made(applier, &error).await)
         }
     }
@@ -151,7 +158,10 @@ fn planned_with(applier: &impl Applier, known: Tree) -> Stored {
 async fn conclude(applier: &impl Applier) -> Result<Stored> {
     let (job, moment) = (applier.job(), Moment::AfterSuccess);
     let known = applier.with_progress(planned_with(applier, tree! {}), moment);
-    let observed = applier.observe(&job.op(Phase::Read), known, moment).await?;
+    let op = job.op(Phase::Read).after_write();
+    let observed = op
+        .despite_lag(|| applier.observe(&op, known.clone(), moment))
+        .await?;
 
     let state = job.planned.state.resolved_from(&observed.state);
     let memory = observed.memory.applied(job.config, &state);
@@ -162,9 +172,7 @@ async fn conclude(applier: &impl Applier) -> Result<Stored> {
 async fn half_made(applier: &impl Applier, error: &Error) -> Stored {
     let version = applier.job().progress().created_at.clone();
     let begun = tree! { "status" => Status::Creating, RUNNING_VERSION => version.as_ref() };
-    let known = begun
-        .clone()
-        .with(crate::model::arguments::DEFAULT_POOL, begun);
+    let known = begun.clone().with(DEFAULT_POOL, begun);
     let mut stub = applier.with_progress(planned_with(applier, known), Moment::AfterFailure);
 
     // Without an error the CLIs hold us to the plan, so nothing may be corrected.

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+use super::intent::Intent;
 use super::memory::Stored;
 use super::session::Session;
 use crate::backend::{Backend, Migration, Result};
@@ -14,10 +15,13 @@ use crate::model::{Findings, Tree};
 pub struct PlanRequest<'a> {
     pub prior: &'a Stored,
     pub config: &'a Tree,
+    /// In a replacement's second plan, which has no prior state, that of its first.
+    pub predecessor: Option<&'a Stored>,
 }
 
 pub struct PlanReply {
-    pub planned: Stored,
+    pub state: Tree,
+    pub intent: Intent,
     /// The paths that force a replacement.
     pub replace: Vec<String>,
 }
@@ -66,7 +70,12 @@ pub trait Lifecycle: Send + Sync {
         findings: &mut Findings,
     ) -> Result<PlanReply>;
 
-    async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings);
+    async fn plan_destroy(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        findings: &mut Findings,
+    ) -> Intent;
 
     /// An `Err` leaves state as it was. Once anything may have changed, errors go into `findings`.
     async fn create(

@@ -1,14 +1,18 @@
 //! Fits a resource's lifecycle to `tf-provider`'s trait: findings become diagnostics, and state takes its schema's shape.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::Value as Json;
 use tf_provider::schema::Schema;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
+use super::intent::Intent;
+use super::ledger::{Claim, Fate, Stake};
 use super::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
 use super::memory::{Memory, Origin, Stored};
-use super::session::SessionSlot;
-use super::{placeholders, schema, wording};
+use super::session::{Session, SessionSlot};
+use super::{conflicts, identity, placeholders, schema, wording};
 use crate::backend::{self, Migration, Result};
 use crate::model::field::{self, Presence};
 use crate::model::{Findings, Tree};
@@ -61,30 +65,57 @@ impl<L: Lifecycle> Managed<L> {
         }))
     }
 
+    /// Gives the planned state and private state, and the paths that force a replacement.
     async fn plan(
         &self,
         diags: &mut Diagnostics,
-        prior: Stored,
-        config: &Tree,
-    ) -> Option<PlanReply> {
-        let mut findings = Findings::default();
-        if placeholders::as_unknown(config) != *config {
-            self.lifecycle.validate(config, &mut findings);
+        request: PlanRequest<'_>,
+    ) -> Option<(Tree, Memory, Vec<String>)> {
+        let (session, mut findings) = (self.session.get(), Findings::default());
+        if let Some(id) = request.prior.state["id"].str() {
+            session.ledger.census.note(&request.prior.state);
+            session.ledger.census.decide(id, Fate::Stays);
+            conflicts::claim(
+                &session,
+                L::NOUN,
+                &Claim::id(id),
+                Stake::Keeps,
+                &mut findings,
+            );
+        }
+
+        if placeholders::as_unknown(request.config) != *request.config {
+            self.lifecycle.validate(request.config, &mut findings);
             if findings.has_errors() {
                 wording::report(findings, diags);
                 return None;
             }
         }
+        let result = self.lifecycle.plan(&session, request, &mut findings).await;
+        let PlanReply {
+            state,
+            intent,
+            replace,
+        } = self.finish(diags, "plan", result, findings)?;
 
-        let request = PlanRequest {
-            prior: &prior,
-            config,
-        };
-        let result = self
-            .lifecycle
-            .plan(&self.session.get(), request, &mut findings)
-            .await;
-        self.finish(diags, "plan", result, findings)
+        // A replacement's delete is given this private state, and leaves it behind if it fails.
+        let old = request.predecessor.unwrap_or(request.prior);
+        let memory = old.memory.clone().intending(Intent {
+            predecessor: old.state.clone(),
+            ..intent
+        });
+        Some((
+            field::shape(self.lifecycle.fields(), &state),
+            memory,
+            replace,
+        ))
+    }
+
+    /// The session of a call that may write.
+    fn applying(&self) -> Arc<Session> {
+        let session = self.session.get();
+        session.ledger.deeds.begin();
+        session
     }
 }
 
@@ -127,11 +158,17 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        let mut findings = Findings::default();
-        let result = self
-            .lifecycle
-            .read(&self.session.get(), Stored { state, memory }, &mut findings)
-            .await;
+        let (session, mut findings) = (self.session.get(), Findings::default());
+        let _reading = session.ledger.census.begin_read();
+
+        let stored = Stored {
+            state: state.clone(),
+            memory: memory.unapplied(),
+        };
+        let result = self.lifecycle.read(&session, stored, &mut findings).await;
+        if let Ok(stored) = &result {
+            session.ledger.census.note_read(&state, &stored.state);
+        }
         self.finish(diags, "read", result, findings)
             .map(|stored| self.shaped(stored))
     }
@@ -143,9 +180,13 @@ impl<L: Lifecycle> Resource for Managed<L> {
         config: Tree,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        self.plan(diags, Stored::default(), &config)
-            .await
-            .map(|plan| self.shaped(plan.planned))
+        let request = PlanRequest {
+            prior: Stored::none(),
+            config: &config,
+            predecessor: None,
+        };
+        let (state, memory, _) = self.plan(diags, request).await?;
+        Some((state, memory))
     }
 
     async fn plan_update<'a>(
@@ -167,12 +208,17 @@ impl<L: Lifecycle> Resource for Managed<L> {
             );
             return None;
         }
-        let plan = self.plan(diags, Stored { state, memory }, &config).await?;
-        let (state, memory) = self.shaped(plan.planned);
+
+        let request = PlanRequest {
+            prior: &Stored { state, memory },
+            config: &config,
+            predecessor: None,
+        };
+        let (state, memory, replace) = self.plan(diags, request).await?;
         Some((
             state,
             memory,
-            plan.replace
+            replace
                 .iter()
                 .map(|path| wording::attribute(path))
                 .collect(),
@@ -186,12 +232,29 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<Memory> {
-        let (prior, mut findings) = (Stored { state, memory }, Findings::default());
-        self.lifecycle
-            .plan_destroy(&self.session.get(), &prior, &mut findings)
+        let (session, mut findings) = (self.session.get(), Findings::default());
+        let (prior, id) = (
+            Stored {
+                state: state.clone(),
+                memory,
+            },
+            state["id"].text(),
+        );
+        session.ledger.census.decide(id, Fate::Goes);
+        conflicts::claim(
+            &session,
+            L::NOUN,
+            &Claim::id(id),
+            Stake::Destroys,
+            &mut findings,
+        );
+        identity::refuse_if_in_doubt(&prior, &mut findings);
+
+        let intent = self
+            .lifecycle
+            .plan_destroy(&session, &prior, &mut findings)
             .await;
-        // The CLIs store the intent of a replacement whose delete failed, and it must not reach a plain delete.
-        self.finish(diags, "plan", Ok(prior.memory.unapplied()), findings)
+        self.finish(diags, "plan", Ok(prior.memory.intending(intent)), findings)
     }
 
     async fn create<'a>(
@@ -202,7 +265,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        let (session, mut findings) = (self.session.get(), Findings::default());
+        let (session, mut findings) = (self.applying(), Findings::default());
         let request = ApplyRequest {
             prior: Stored::none(),
             planned: &Stored { state, memory },
@@ -226,7 +289,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         memory: Memory,
         (): (),
     ) -> Option<(Tree, Memory)> {
-        let (session, mut findings) = (self.session.get(), Findings::default());
+        let (session, mut findings) = (self.applying(), Findings::default());
         let unchanged = Stored {
             state: prior,
             memory: memory.clone().unapplied(),
@@ -259,16 +322,13 @@ impl<L: Lifecycle> Resource for Managed<L> {
         let mut findings = Findings::default();
         let result = self
             .lifecycle
-            .destroy(
-                &self.session.get(),
-                &Stored { state, memory },
-                &mut findings,
-            )
+            .destroy(&self.applying(), &Stored { state, memory }, &mut findings)
             .await;
         self.finish(diags, "delete", result, findings)
     }
 }
 
+#[async_trait]
 impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
     fn upgrade_state(&self, diags: &mut Diagnostics, version: i64, stored: &Json) -> Option<Tree> {
         if version > SCHEMA_VERSION {
@@ -279,7 +339,9 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
             return None;
         }
         let state = field::shape(self.lifecycle.fields(), &stored.into());
-        self.lifecycle.note_stored(&self.session.get(), &state);
+        let session = self.session.get();
+        session.ledger.census.note(&state);
+        self.lifecycle.note_stored(&session, &state);
         Some(state)
     }
 
@@ -316,13 +378,26 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         self.adopt(diags, &migration)
     }
 
-    fn expect_replacement(&self, replaced: Memory) {
-        let session = self.session.get();
-        replaced
-            .intent
-            .claims
-            .iter()
-            .for_each(|claim| session.ledger.release(claim));
+    async fn plan_successor(
+        &self,
+        diags: &mut Diagnostics,
+        config: Tree,
+        mut memory: Memory,
+    ) -> Option<(Tree, Memory)> {
+        let state = std::mem::take(&mut memory.intent.predecessor);
+        let predecessor = Stored { state, memory };
+        let request = PlanRequest {
+            prior: Stored::none(),
+            config: &config,
+            predecessor: Some(&predecessor),
+        };
+
+        let (state, memory, _) = self.plan(diags, request).await?;
+        Some((state, memory))
+    }
+
+    fn after_failed_delete(&self, planned: Memory) -> Memory {
+        planned.unapplied()
     }
 
     fn refuse_secrets(&self, diags: &mut Diagnostics, config: Tree) {

@@ -1,9 +1,11 @@
 //! Private state. Only what stays put belongs here: a change makes `plan -refresh-only` report drift.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::intent::Intent;
 use super::versions;
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::Adopted;
@@ -21,13 +23,6 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub fn new(state: Tree) -> Self {
-        Self {
-            state,
-            memory: Memory::default(),
-        }
-    }
-
     /// What is stored of a resource that does not exist.
     pub fn none() -> &'static Self {
         static NONE: LazyLock<Stored> = LazyLock::new(Stored::default);
@@ -54,6 +49,20 @@ pub struct Memory {
     /// The pools that `default_node_pool` stands for.
     #[serde(skip_serializing_if = "is_default")]
     pub default_pools: Vec<String>,
+    /// What was applied to a cluster's fixed arguments that have been changed outside, by path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overtaken: BTreeMap<String, Tree>,
+
+    // Each read sets these three anew, for the plan and the apply that follow it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub foreseen: Option<Foreseen>,
+    /// Whether the plan deletes the pool's cluster.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cluster_goes: bool,
+    /// Whether state that had no uid seems to have meant another cluster.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_in_doubt: bool,
+
     /// From a plan to its apply. Every plan sets it anew.
     #[serde(skip_serializing_if = "is_default")]
     pub intent: Intent,
@@ -71,17 +80,11 @@ pub enum Origin {
     Imported,
 }
 
+/// A move of a pool's control plane that was planned before the pool was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Intent {
-    pub upgrades_cluster: bool,
-    pub upgrades_pool: bool,
-    pub rotates_pool: bool,
-    /// The ids of the existing cluster that a new pool joins. The CLIs also hand this to the delete of the pool that it
-    /// replaces, which thus knows that its cluster stays.
-    pub joins: Vec<String>,
-    /// What the plan claimed in the ledger, to be handed on if a replacement's plan follows.
-    pub claims: Vec<String>,
+pub struct Foreseen {
+    /// `None` while it is unknown.
+    pub control_plane: Option<Version>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -146,6 +149,8 @@ impl Memory {
     pub fn unapplied(self) -> Self {
         Self {
             intent: Intent::default(),
+            foreseen: None,
+            cluster_goes: false,
             ..self
         }
     }

@@ -2,8 +2,13 @@
 
 mod apply;
 mod cluster;
+mod conflicts;
 mod data;
+mod deletion;
+mod fixed;
 mod functions;
+mod identity;
+mod intent;
 mod ledger;
 mod lifecycle;
 mod managed;
@@ -43,6 +48,17 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "max_parallel_upgrades",
             1..=1000,
             "How many pools of one cluster upgrade at a time. Default: 1.",
+        ),
+        Field::flag(
+            "prove_replacements",
+            "Has the service accept a replacement's settings before the old pool or cluster is \
+             deleted, by a dry run or a trial pool with no nodes. Default: `true`.",
+        ),
+        Field::set(
+            "accept_namesakes",
+            data::CLUSTER_ID,
+            "The ids of clusters that, with their pools, are accepted although their `uid` is not the \
+             one in state, as after `clusterctl move`. Set it for one apply.",
         ),
         Field::map(
             "default_tags",

@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::ledger::Ledger;
 use super::tags::TagPolicy;
 use super::timeouts::Phase;
-use crate::backend::{Backend, Cache, Error, NewCluster, NewPool, Op, Result, Service, lock};
+use crate::backend::{self, Backend, Cache, Error, NewCluster, NewPool, Op, Result, Service, lock};
+use crate::gate::{ClusterPermit, PoolPermit};
 use crate::model::{ClusterId, Edit, LiveCluster, LivePool, Tree};
 
 /// The session of the run under way. Under `-debug` one process sees many.
@@ -84,6 +85,16 @@ impl Session {
             upgrades: Mutex::default(),
             ledger: Ledger::default(),
         }
+    }
+
+    pub fn proves_replacements(&self) -> bool {
+        self.config["prove_replacements"].bool() != Some(false)
+    }
+
+    pub fn accepts_namesakes_in(&self, cluster: &LiveCluster) -> bool {
+        let accepted = self.config["accept_namesakes"].items().iter();
+        let mut addresses = accepted.filter_map(|id| backend::parse_id(id.text()).ok());
+        addresses.any(|address| cluster.ids().any(|id| *id == address.cluster))
     }
 
     pub fn interrupt(&self) {
@@ -218,19 +229,21 @@ impl Connection<'_> {
     }
 
     pub async fn create_cluster(&self, op: &Op, id: &ClusterId, new: &NewCluster) -> Result<()> {
-        self.write(self.service.create_cluster(op, id, new)).await
+        self.write(op.despite_lag(|| self.service.create_cluster(op, id, new)))
+            .await
     }
 
     pub async fn update_cluster(&self, op: &Op, id: &ClusterId, edit: &Edit) -> Result<()> {
         self.write(self.service.update_cluster(op, id, edit)).await
     }
 
-    pub async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
-        self.write(self.service.delete_cluster(op, id)).await
+    pub async fn delete_cluster(&self, op: &Op, permit: ClusterPermit) -> Result<()> {
+        self.write(self.service.delete_cluster(op, permit)).await
     }
 
     pub async fn create_pool(&self, op: &Op, cluster: &ClusterId, new: &NewPool) -> Result<()> {
-        self.write(self.service.create_pool(op, cluster, new)).await
+        self.write(op.despite_lag(|| self.service.create_pool(op, cluster, new)))
+            .await
     }
 
     pub async fn update_pool(
@@ -244,15 +257,8 @@ impl Connection<'_> {
             .await
     }
 
-    pub async fn delete_pool(
-        &self,
-        op: &Op,
-        cluster: &ClusterId,
-        name: &str,
-        ignore_budgets: bool,
-    ) -> Result<()> {
-        self.write(self.service.delete_pool(op, cluster, name, ignore_budgets))
-            .await
+    pub async fn delete_pool(&self, op: &Op, permit: PoolPermit) -> Result<()> {
+        self.write(self.service.delete_pool(op, permit)).await
     }
 
     /// Whatever a write's outcome, shared reads are stale after it.

@@ -17,10 +17,12 @@ pub enum Status {
     Upgrading,
     /// A default pool's rotation stopped half way.
     Rotating,
+    /// A trial of the pool's replacement is still there.
+    Proving,
 }
 
 impl Status {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Ready,
         Self::Stopped,
         Self::Creating,
@@ -28,6 +30,7 @@ impl Status {
         Self::Failed,
         Self::Upgrading,
         Self::Rotating,
+        Self::Proving,
     ];
 
     pub fn word(self) -> &'static str {
@@ -39,6 +42,7 @@ impl Status {
             Self::Failed => "failed",
             Self::Upgrading => "upgrading",
             Self::Rotating => "rotating",
+            Self::Proving => "proving",
         }
     }
 
@@ -56,7 +60,9 @@ impl Status {
     /// Whether an apply has work to finish although no argument changed.
     pub fn is_unfinished(state: &Tree) -> bool {
         match Self::of(state) {
-            Some(Self::Creating | Self::Failed | Self::Upgrading | Self::Rotating) => true,
+            Some(
+                Self::Creating | Self::Failed | Self::Upgrading | Self::Rotating | Self::Proving,
+            ) => true,
             Some(Self::Ready | Self::Stopped | Self::Deleting) | None => false,
         }
     }
@@ -64,7 +70,7 @@ impl Status {
     /// The status after a read. The service's own passing operations do not show.
     pub fn after_read(prior: Option<Self>, health: &Health) -> Self {
         match (health, prior) {
-            (Health::Busy(_), None | Some(Self::Rotating)) => Self::Ready,
+            (Health::Busy(_), None | Some(Self::Rotating | Self::Proving)) => Self::Ready,
             (Health::Busy(_), Some(prior)) => prior,
             (Health::Ready, Some(Self::Upgrading)) => Self::Upgrading,
             (Health::Ready, _) => Self::Ready,
@@ -83,8 +89,8 @@ impl From<Status> for Tree {
 }
 
 pub fn fields() -> [Field; 2] {
-    let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading` or \
-               `rotating` after an apply that stopped half way. The service's own passing \
+    let doc = "`ready`, `stopped`, `creating`, `failed` or `deleting`; or `upgrading`, `rotating` \
+               or `proving` after an apply that stopped half way. The service's own passing \
                operations do not show.";
     [
         Field::text(RUNNING_VERSION, "The full version that is running.").computed(),

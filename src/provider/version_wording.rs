@@ -39,7 +39,8 @@ pub fn pin_below(
         }
         Move::Overtaken => {
             let detail = format!(
-                "{subject} already runs {running}. It is not downgraded to {pin}, and nothing is sent. {advice}"
+                "{subject} already runs {running}, and an update never lowers it to {pin}. A \
+                 replacement, as with -replace, would be made at {pin}. {advice}"
             );
             findings.warning(
                 VERSION_ARGUMENT,
@@ -277,6 +278,25 @@ pub fn refuse_to_follow(
     findings.error(
         VERSION_ARGUMENT,
         "A pool that lags needs a version when it is taken over",
+        detail,
+    );
+}
+
+/// A following pool takes a patch only in an apply that upgrades its cluster, and may have missed it.
+pub fn patch_behind(
+    subject: &str,
+    running: &Version,
+    control_plane: &Version,
+    findings: &mut Findings,
+) {
+    let detail = format!(
+        "{subject} runs {running}, and its control plane {control_plane}. To have it take every \
+         patch, set follow_patches = true. To take this one, or to stay, write the version as its \
+         {VERSION_ARGUMENT}."
+    );
+    findings.warning(
+        VERSION_ARGUMENT,
+        "A following pool is a patch behind",
         detail,
     );
 }

@@ -11,7 +11,7 @@ use crate::backend::wire::text_at;
 use crate::backend::{Error, Op, Result};
 use crate::model::Health;
 
-const API_VERSION: &str = "2025-10-01";
+pub const API_VERSION: &str = "2025-10-01";
 
 /// A subscription may read the status of operations twice a second, from a bucket of 200. Half of
 /// the rate and most of the bucket are left for other tools.
@@ -120,6 +120,7 @@ impl Arm {
     /// Sends a write to the resource `id` or to one of its actions, and waits for the outcome.
     pub async fn act(&self, op: &Op, id: &str, request: Request) -> Result<()> {
         let reply = self.write(op, id, request).await?;
+        op.note_accepted();
         if self.follow(op, id, &reply).await? {
             return Ok(());
         }
@@ -148,16 +149,23 @@ impl Arm {
             return Ok(());
         };
 
-        self.follow(op, id, &reply).await?;
+        let has_succeeded = self.follow(op, id, &reply).await?;
         let mut waiter = op.waiter();
         let mut poller = self.1.resources.poller(&subscription(id));
         while let Some(body) = self.find(op, id).await? {
-            if let Health::Failed(message) = decode::health(&body["properties"]) {
-                return Err(Error::Failed {
-                    code: "Failed".to_owned(),
-                    message,
-                });
+            match decode::health(&body["properties"]) {
+                Health::Failed(message) => {
+                    return Err(Error::Failed {
+                        code: "Failed".to_owned(),
+                        message,
+                    });
+                }
+                // Somebody has taken the name that we freed.
+                Health::Creating => break,
+                Health::Ready if has_succeeded => break,
+                _ => {}
             }
+
             let awaited = format!("{} to go", name(id));
             waiter.wait(&awaited).await?;
             poller.turn(op, &awaited).await?;

@@ -41,8 +41,10 @@ pub fn refusal(reply: &Reply) -> Refusal {
 pub fn message(error: &Json) -> String {
     let details = items_at(error, "details")
         .iter()
-        .filter_map(|detail| text_at(detail, "message"));
+        .map(message)
+        .filter(|text| !text.is_empty());
     text_at(error, "message")
+        .map(str::to_owned)
         .into_iter()
         .chain(details)
         .collect::<Vec<_>>()
@@ -188,7 +190,10 @@ pub fn cluster(asked: &ClusterId, body: &Json) -> Result<LiveCluster> {
             node_group.map(|it| format!("/subscriptions/{subscription}/resourceGroups/{it}")),
         );
 
-    let observed = observed(properties, CLUSTER_VERSION, settings);
+    let observed = Observed {
+        uid: text_at(properties, "resourceUID").map(str::to_owned),
+        ..observed(properties, CLUSTER_VERSION, settings)
+    };
     let profiles = items_at(properties, "agentPoolProfiles").iter();
     let mut pools: Vec<_> = profiles
         .filter_map(|profile| Some(pool(text_at(profile, "name")?, profile)))

@@ -9,6 +9,7 @@ mod fields;
 mod id;
 mod maintenance;
 mod migrate;
+mod preflight;
 mod requests;
 mod review;
 mod service;
@@ -19,7 +20,10 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::rules::aks as rules;
-use super::{Backend, Departure, Marks, Migration, NameRule, Result, Role, Service, settings};
+use super::{
+    Backend, Departure, Marks, Migration, NameRule, ProofMethod, Refusal, Result, Role, Service,
+    settings,
+};
 use crate::model::field::{self, Field};
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, SkewPolicy, Tree};
 
@@ -115,6 +119,32 @@ impl Backend for Aks {
 
     fn default_pool_note(&self) -> Option<&'static str> {
         Some("AKS needs it at creation.")
+    }
+
+    fn proof_method(&self, pool: &Tree, cluster: Option<&LiveCluster>) -> ProofMethod {
+        if pool["aks.mode"] == "System" {
+            rules::NO_EMPTY_SYSTEM_POOL
+        } else if cluster.is_some_and(|cluster| cluster.pools.len() >= review::MOST_POOLS) {
+            ProofMethod::Impossible("The cluster has no free slot for a trial pool.")
+        } else {
+            ProofMethod::TrialPool
+        }
+    }
+
+    fn concerns_only_trial(&self, refusal: &Refusal) -> bool {
+        refusal.code == "MaxAgentPoolCountReached" || refusal.message.contains(".count")
+    }
+
+    /// A pool with no subnet of its own joins the first pool's.
+    fn implied_settings(&self, _: &Tree, neighbours: &[&LivePool]) -> Tree {
+        const SUBNET: &str = "aks.vnet_subnet_id";
+        let mut subnets = neighbours
+            .iter()
+            .map(|pool| &pool.observed.settings[SUBNET]);
+        match subnets.next() {
+            Some(first) if subnets.all(|other| other == first) => Tree::Null.with(SUBNET, first),
+            _ => Tree::Null,
+        }
     }
 
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {

@@ -5,7 +5,7 @@ use crate::backend::{ClusterReview, Departure, PoolReview, Role};
 use crate::model::arguments::{least_nodes, most_nodes};
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
 
-const MOST_POOLS: usize = 100;
+pub const MOST_POOLS: usize = 100;
 
 /// The channel, if it moves Kubernetes versions.
 fn version_channel(cluster: &Tree) -> Option<&str> {

@@ -8,13 +8,15 @@ use tokio::sync::OnceCell;
 
 use super::arm::{Arm, Precondition, retry_races};
 use super::auth::{self, AzureSession};
-use super::{decode, fields, id, maintenance, requests, review};
+use super::{decode, fields, id, maintenance, preflight, requests, review};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
+use crate::backend::rules;
 use crate::backend::wire::text_at;
 use crate::backend::{
     Cache, ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service,
 };
+use crate::gate::{ClusterPermit, PoolPermit};
 use crate::model::{
     Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Release, Tree, field,
 };
@@ -57,12 +59,22 @@ impl AksService {
         }
     }
 
-    /// Creates a resource, unless it was there before our first request.
-    async fn create(&self, op: &Op, id: &str, body: &Json, races: &mut u32) -> Result<Creation> {
+    /// Creates a resource, unless somebody else has. `is_like_ours` judges the body of one.
+    async fn create(
+        &self,
+        op: &Op,
+        id: &str,
+        body: &Json,
+        is_like_ours: impl Fn(&Json) -> bool,
+        races: &mut u32,
+    ) -> Result<Creation> {
         let arm = self.arm(op).await?;
-        if op.has_made(arm.find(op, id).await?.is_some())? {
-            return Ok(Creation::Unfinished);
+        if let Some(found) = arm.find(op, id).await? {
+            return op
+                .recognise(is_like_ours(&found))
+                .map(|()| Creation::Unfinished);
         }
+
         retry_races(arm.put(op, id, body, Precondition::Absent).await, races)
             .map(|()| Creation::Done)
     }
@@ -345,9 +357,14 @@ impl Service for AksService {
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let (body, mut races) = (requests::new_cluster(id, cluster), 0);
         let mut rest = Edit::new(cluster.settings.clone());
-        if let Creation::Unfinished =
-            persist!(op, self.create(op, id.as_str(), &body, &mut races).await)?
-        {
+        let is_like_ours = |found: &Json| {
+            decode::cluster(id, found).is_ok_and(|live| cluster.is_like(&fields::CLUSTER, &live))
+        };
+        if let Creation::Unfinished = persist!(
+            op,
+            self.create(op, id.as_str(), &body, is_like_ours, &mut races)
+                .await
+        )? {
             persist!(
                 op,
                 retry_races(self.edit_cluster(op, id, &rest).await, &mut races)
@@ -377,15 +394,26 @@ impl Service for AksService {
         self.write_windows(op, id, edit).await
     }
 
-    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
-        self.arm(op).await?.delete(op, id.as_str(), &[]).await
+    async fn delete_cluster(&self, op: &Op, permit: ClusterPermit) -> Result<()> {
+        self.arm(op)
+            .await?
+            .delete(op, permit.id().as_str(), &[])
+            .await
     }
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
         let id = id::pool(cluster, &pool.name);
         let body = json!({ "properties": requests::new_pool(pool) });
         let mut races = 0;
-        match persist!(op, self.create(op, &id, &body, &mut races).await)? {
+        let is_like_ours = |found: &Json| {
+            let live = decode::pool(&pool.name, &found["properties"]);
+            pool.is_like(&fields::POOL, &live, rules::aks::owns_key)
+        };
+
+        match persist!(
+            op,
+            self.create(op, &id, &body, is_like_ours, &mut races).await
+        )? {
             Creation::Done => Ok(()),
             Creation::Unfinished => {
                 self.update_pool(op, cluster, &pool.name, &Edit::default())
@@ -408,21 +436,28 @@ impl Service for AksService {
         )
     }
 
-    async fn delete_pool(
-        &self,
-        op: &Op,
-        cluster: &ClusterId,
-        name: &str,
-        ignore_budgets: bool,
-    ) -> Result<()> {
-        let query: &[_] = if ignore_budgets {
+    async fn delete_pool(&self, op: &Op, permit: PoolPermit) -> Result<()> {
+        let id = id::pool(permit.cluster(), permit.name());
+        let query: &[_] = if permit.ignores_budgets() {
             &[("ignore-pod-disruption-budget", "true")]
         } else {
             &[]
         };
-        self.arm(op)
-            .await?
-            .delete(op, &id::pool(cluster, name), query)
-            .await
+        self.arm(op).await?.delete(op, &id, query).await
+    }
+
+    async fn try_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
+        preflight::cluster(
+            self.arm(op).await?,
+            op,
+            id,
+            requests::new_cluster(id, cluster),
+        )
+        .await
+    }
+
+    async fn account(&self, op: &Op, id: &ClusterId) -> Result<String> {
+        let host = &self.arm(op).await?.0.base;
+        Ok(format!("subscription {} at {host}", id::subscription(id)))
     }
 }

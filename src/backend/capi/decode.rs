@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::fields;
-use super::objects::{POOL_NAME, name_of};
+use super::objects::{POOL_NAME, name_of, uid_of};
 use super::shape::Shape;
 use crate::backend::wire::{self, at, items_at, text_at};
 use crate::backend::{kubernetes, rules};
@@ -130,7 +130,11 @@ fn managed_rollout(graph: &Json) -> Option<String> {
         count(owner, "spec.replicas"),
         count(owner, "status.replicas"),
     );
-    let is_ready = is_observed(owner) && infra["status"]["ready"] == true && wanted == present;
+
+    // CAPA never calls a pool of no nodes ready, but gives it an id once OCM has made it.
+    let is_made_empty = wanted == 0 && text_at(infra, "status.id").is_some();
+    let is_made = infra["status"]["ready"] == true || is_made_empty;
+    let is_ready = is_observed(owner) && is_made && wanted == present;
     let hindrance = match managed_failure(graph) {
         Some(failure) => failure,
         None if is_upgrading => "They are being changed.",
@@ -196,6 +200,7 @@ pub fn pool(graph: &Json) -> LivePool {
     LivePool {
         name: pool_name(graph).to_owned(),
         observed: Observed {
+            uid: uid_of(owner).map(str::to_owned),
             version_is_settled,
             ..Observed::new(health, pool_version(graph), settings)
         },
@@ -291,7 +296,10 @@ pub fn cluster(id: &ClusterId, graph: &Json, pools: &[Json]) -> LiveCluster {
         id: id.clone(),
         aliases: Vec::new(),
         obstacle: obstacle(cluster),
-        observed: Observed::new(health, version, cluster_settings(graph)),
+        observed: Observed {
+            uid: uid_of(cluster).map(str::to_owned),
+            ..Observed::new(health, version, cluster_settings(graph))
+        },
         endpoint: text_at(endpoint, "host").map(|host| {
             format!(
                 "https://{host}:{}",

@@ -11,8 +11,8 @@ use super::objects::{
 };
 use super::shape::Shape;
 use super::{decode, node_config};
-use crate::backend::NewPool;
 use crate::backend::wire::{self, at, put, put_key, text_at};
+use crate::backend::{NewPool, Role};
 use crate::model::arguments::within_range;
 use crate::model::{ClusterId, Edit, Tree, Version};
 
@@ -90,6 +90,16 @@ pub fn new_pool(cluster: &ClusterId, pool: &NewPool) -> Json {
     }
 
     wire::write_all(fields::pool(shape), &pool.settings, &mut graph);
+
+    // With a name from the user's spec, a trial would stand for the real pool in the cloud.
+    if pool.role == Role::Trial && shape.is_managed() {
+        let key = if shape == Shape::Aks {
+            "infra.spec.name"
+        } else {
+            "infra.spec.nodePoolName"
+        };
+        put(&mut graph, key, pool.name.as_str());
+    }
     finish_pool(cluster, graph, &Json::Null, pool.version.as_ref())
 }
 

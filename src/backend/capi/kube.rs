@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::manifest::{self, MANAGER};
-use super::objects::{BOOTSTRAP, CORE, group_of, name_of};
+use super::objects::{BOOTSTRAP, CORE, group_of, name_of, uid_of};
 use crate::backend::http::{Api, Method, Request, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::{items_at, put, text_at};
@@ -39,6 +39,10 @@ impl Kube {
             api,
             discovered: Cache::default(),
         }
+    }
+
+    pub fn address(&self) -> &Url {
+        &self.api.base
     }
 
     async fn discover(&self, op: &Op, path: &str) -> Result<Arc<Json>> {
@@ -252,20 +256,32 @@ impl Collection<'_> {
             .map(drop)
     }
 
-    /// Asks for a deletion, and does not wait for it.
-    pub async fn delete(&self, op: &Op, name: &str) -> Result<()> {
-        let request = Request::new(Method::DELETE, self.url(name, &[]))
-            .json(&json!({ "propagationPolicy": "Background" }));
+    /// Asks for the deletion of this very object, and does not wait for it.
+    pub async fn delete(&self, op: &Op, object: &Json) -> Result<()> {
+        let options = json!({ "propagationPolicy": "Background", "preconditions": { "uid": uid_of(object) } });
+        let request = Request::new(Method::DELETE, self.url(name_of(object), &[])).json(&options);
+
+        let attempt = async || match self.send(op, request.clone()).await {
+            // A namesake gives a conflict too.
+            Err(Error::Again { .. }) if self.get_same(op, object).await?.is_none() => Ok(()),
+            other => other.map(drop),
+        };
         self.kube
             .api
-            .unless_gone(persist!(op, self.send(op, request.clone()).await))
+            .unless_gone(persist!(op, attempt().await))
             .map(drop)
     }
 
+    /// The object as it is now, unless it has gone or a namesake has taken its place.
+    async fn get_same(&self, op: &Op, object: &Json) -> Result<Option<Json>> {
+        let found = self.get(op, name_of(object)).await?;
+        Ok(found.filter(|found| uid_of(found) == uid_of(object)))
+    }
+
     /// Waits until the object has gone, passing on what its controller says is in the way.
-    pub async fn await_removal(&self, op: &Op, name: &str) -> Result<()> {
-        let mut waiter = op.waiter();
-        while let Some(object) = self.get(op, name).await? {
+    pub async fn await_removal(&self, op: &Op, object: &Json) -> Result<()> {
+        let (name, mut waiter) = (name_of(object), op.waiter());
+        while let Some(object) = self.get_same(op, object).await? {
             let deleting = items_at(&object, "status.conditions")
                 .iter()
                 .find(|condition| condition["type"] == "Deleting");

@@ -17,6 +17,7 @@ mod manifest;
 mod node_config;
 mod objects;
 mod pools;
+mod residue;
 mod review;
 mod service;
 mod shape;
@@ -24,9 +25,10 @@ mod shape;
 use std::sync::Arc;
 
 use super::{
-    Backend, Departure, Marks, NameRule, Result, Role, Service, kubernetes, rules, settings,
+    Backend, Departure, Marks, NameRule, ProofMethod, Residue, Result, Role, Service, kubernetes,
+    rules, settings,
 };
-use crate::model::field::Field;
+use crate::model::field::{Field, document};
 use crate::model::{
     ClusterId, Findings, LiveCluster, LivePool, Minor, SkewPolicy, Tree, Version, labels,
 };
@@ -126,6 +128,21 @@ impl Backend for Capi {
 
     fn creates_default_pool(&self) -> bool {
         false
+    }
+
+    /// A cloud judges a MachinePool only once it is made. Nothing but the management cluster
+    /// judges a MachineDeployment of no machines.
+    fn proof_method(&self, pool: &Tree, _: Option<&LiveCluster>) -> ProofMethod {
+        let is_system = document::of(&pool["capi.infrastructure.spec"])["mode"] == "System";
+        match Shape::of(pool) {
+            Shape::Aks if is_system => rules::aks::NO_EMPTY_SYSTEM_POOL,
+            shape if shape.is_managed() => ProofMethod::TrialPool,
+            _ => ProofMethod::DryRun,
+        }
+    }
+
+    fn residues(&self, pool: &Tree, live: &Tree) -> Vec<Residue> {
+        residue::of(pool, live)
     }
 
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {

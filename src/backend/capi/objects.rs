@@ -31,3 +31,7 @@ pub fn group_of(object: &Json) -> &str {
         .and_then(|version| version.split('/').next())
         .unwrap_or_default()
 }
+
+pub fn uid_of(object: &Json) -> Option<&str> {
+    text_at(object, "metadata.uid")
+}

@@ -300,8 +300,8 @@ impl Pools<'_> {
             }
 
             let collection = self.kube.of(self.op, infra).await?;
-            collection.delete(self.op, name_of(infra)).await?;
-            return collection.await_removal(self.op, name_of(infra)).await;
+            collection.delete(self.op, infra).await?;
+            return collection.await_removal(self.op, infra).await;
         }
 
         let mut users = self.active_sets(owner).await?;
@@ -339,7 +339,7 @@ impl Pools<'_> {
                 self.kube
                     .of(self.op, &template)
                     .await?
-                    .delete(self.op, name_of(&template))
+                    .delete(self.op, &template)
                     .await?;
             }
         }

@@ -10,7 +10,7 @@ use super::kube::WriteMode;
 use super::pools::Pools;
 use super::shape::Shape;
 use crate::backend::op::persist;
-use crate::backend::{ClusterReview, Error, NameRule, NewPool, PoolReview, Result, rules};
+use crate::backend::{ClusterReview, Error, NameRule, NewPool, PoolReview, Refusal, Result, rules};
 use crate::model::arguments::within_range;
 use crate::model::{ClusterId, Edit, Findings, Health, LiveCluster, Severity, Tree, Version};
 
@@ -35,13 +35,14 @@ fn edit(settings: &Tree, changed: &[String], version: Option<&Version>) -> Edit 
     edit
 }
 
+/// A read-only identity may plan, and a namespace may come earlier in the same apply.
+pub fn is_no_verdict(refusal: &Refusal) -> bool {
+    refusal.status == 404 || (refusal.status == 403 && refusal.message.contains("cannot patch"))
+}
+
 fn judge(dry_run: Result<()>, findings: &mut Findings) -> Result<()> {
     match dry_run {
-        // A read-only identity may plan, and a namespace may come earlier in the same apply.
-        Err(Error::Refused(refusal))
-            if refusal.status == 404
-                || (refusal.status == 403 && refusal.message.contains("cannot patch")) =>
-        {
+        Err(Error::Refused(refusal)) if is_no_verdict(&refusal) => {
             findings.warning(
                 "",
                 "The change could not be tried out",

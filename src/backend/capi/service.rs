@@ -9,13 +9,15 @@ use tokio::sync::OnceCell;
 use super::clusters::{Clusters, check_writable};
 use super::id::cluster_id;
 use super::kube::{Kube, WriteMode};
-use super::objects::{self, INFRASTRUCTURE, name_of};
+use super::objects::{self, INFRASTRUCTURE, name_of, uid_of};
 use super::pools::{Fate, Pools};
-use super::{decode, graph, review};
+use super::shape::Shape;
+use super::{decode, fields, graph, manifest, review};
 use crate::backend::op::persist;
 use crate::backend::{
-    ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service, kubernetes,
+    ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Role, Service, kubernetes,
 };
+use crate::gate::{ClusterPermit, PoolPermit};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, LiveCluster, LivePool, Tree, Version};
 
 /// An infrastructure pool's status has no generation, so for this long it may be about the spec
@@ -149,16 +151,54 @@ async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool) ->
     // up.
     let is_in_use =
         |infra: Json| !objects::is_ours(&infra) || !infra["metadata"]["finalizers"].is_null();
-    let is_taken = pools.find(&pool.name).await?.is_some()
-        || existing(&new["owner"]).await?.is_some()
+    let is_object_taken = existing(&new["owner"]).await?.is_some()
         || (new["bootstrap"].is_null() && existing(&new["infra"]).await?.is_some_and(is_in_use));
-    pools.op.has_made(is_taken)?;
+    match pools.find(&pool.name).await? {
+        Some(found) => {
+            let fields = fields::pool(Shape::of(&pool.settings));
+            let is_like_ours = pool.is_like(fields, &decode::pool(&found), |_| false);
+            pools
+                .op
+                .recognise(objects::is_ours(&found["owner"]) && is_like_ours)?;
+        }
+        // Our own owner would have been found by its name.
+        None if is_object_taken => return Err(Error::Taken),
+        None => {}
+    }
+
     pools
         .write(&Json::Null, new, &cluster, WriteMode::Real)
         .await
 }
 
-async fn settle_pool(pools: &Pools<'_>, name: &str, settings: &Tree) -> Result<()> {
+/// Writes a new cluster, or what an earlier attempt left of it.
+async fn add_cluster(clusters: &Clusters<'_>, new: &NewCluster) -> Result<()> {
+    if !clusters.op.has_written() {
+        let objects = graph::new_cluster(clusters.id, &new.settings, None);
+        if clusters.is_taken(&objects).await? {
+            return Err(Error::Taken);
+        }
+    } else if let Some(found) = clusters.object().await? {
+        let is_ours = !manifest::owned(&found).is_null();
+        let live = decode::cluster(clusters.id, &clusters.graph(found).await?, &[]);
+        clusters
+            .op
+            .recognise(is_ours && new.is_like(&fields::CLUSTER, &live))?;
+    }
+
+    complete_cluster(clusters, &new.settings, new.version.as_ref()).await
+}
+
+fn verdict(dry_run: Result<()>) -> Result<()> {
+    match dry_run {
+        Err(Error::Refused(refusal)) if review::is_no_verdict(&refusal) => {
+            Err(Error::NoVerdict(refusal.to_string()))
+        }
+        other => other,
+    }
+}
+
+async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
     let has_failed = async || {
         Ok::<_, Error>(
             pools
@@ -168,7 +208,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, settings: &Tree) -> Result<(
         )
     };
 
-    if waits(settings) || has_failed().await? {
+    if waits || has_failed().await? {
         let stale_until = Instant::now()
             + if pools.op.has_written() {
                 TIME_TO_RECONCILE
@@ -241,17 +281,7 @@ impl Service for CapiService {
 
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let (clusters, _) = self.open(op, id).await?;
-        if clusters
-            .is_taken(&graph::new_cluster(id, &cluster.settings, None))
-            .await?
-        {
-            return Err(Error::Taken);
-        }
-
-        persist!(
-            op,
-            complete_cluster(&clusters, &cluster.settings, cluster.version.as_ref()).await
-        )?;
+        persist!(op, add_cluster(&clusters, cluster).await)?;
         persist!(op, clusters.ready().await).map(drop)
     }
 
@@ -276,9 +306,13 @@ impl Service for CapiService {
 
     /// Only the Cluster is deleted. Cluster API then takes the rest down in an order that strands
     /// nothing.
-    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
-        let (clusters, _) = self.open(op, id).await?;
-        let Some(cluster) = clusters.object().await? else {
+    async fn delete_cluster(&self, op: &Op, permit: ClusterPermit) -> Result<()> {
+        let (clusters, _) = self.open(op, permit.id()).await?;
+        let Some(cluster) = clusters
+            .object()
+            .await?
+            .filter(|it| permit.covers(uid_of(it)))
+        else {
             return Ok(());
         };
         if let Some(why) = decode::obstacle(&cluster) {
@@ -286,14 +320,19 @@ impl Service for CapiService {
         }
 
         let collection = clusters.collection().await?;
-        collection.delete(op, id.name()).await?;
-        collection.await_removal(op, id.name()).await
+        collection.delete(op, &cluster).await?;
+        collection.await_removal(op, &cluster).await
     }
 
     async fn create_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
         let (clusters, pools) = self.open(op, cluster).await?;
         persist!(op, add_pool(&clusters, &pools, pool).await)?;
-        settle_pool(&pools, &pool.name, &pool.settings).await
+        settle_pool(
+            &pools,
+            &pool.name,
+            pool.role == Role::Trial || waits(&pool.settings),
+        )
+        .await
     }
 
     async fn update_pool(
@@ -307,21 +346,19 @@ impl Service for CapiService {
         let is_rolling =
             persist!(op, edit_pool(&clusters, &pools, name, edit).await)? || op.has_written();
         if is_rolling || edit.finishes {
-            settle_pool(&pools, name, &edit.config).await
+            settle_pool(&pools, name, waits(&edit.config)).await
         } else {
             Ok(())
         }
     }
 
-    async fn delete_pool(
-        &self,
-        op: &Op,
-        cluster: &ClusterId,
-        name: &str,
-        ignore_budgets: bool,
-    ) -> Result<()> {
-        let (clusters, pools) = self.open(op, cluster).await?;
-        let Some(graph) = pools.find(name).await? else {
+    async fn delete_pool(&self, op: &Op, permit: PoolPermit) -> Result<()> {
+        let (clusters, pools) = self.open(op, permit.cluster()).await?;
+        let Some(graph) = pools
+            .find(permit.name())
+            .await?
+            .filter(|it| permit.covers(uid_of(&it["owner"])))
+        else {
             return Ok(());
         };
 
@@ -337,12 +374,42 @@ impl Service for CapiService {
         }
 
         let collection = pools.kube.of(op, owner).await?;
-        if ignore_budgets {
+        if permit.ignores_budgets() {
             pools.cut_drain_short(owner).await?;
         }
 
-        collection.delete(op, name_of(owner)).await?;
-        collection.await_removal(op, name_of(owner)).await?;
+        collection.delete(op, owner).await?;
+        collection.await_removal(op, owner).await?;
         pools.sweep(&graph, Fate::Gone).await
+    }
+
+    async fn try_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
+        let (clusters, _) = self.open(op, id).await?;
+        let new = graph::new_cluster(id, &cluster.settings, cluster.version.as_ref());
+        verdict(persist!(
+            op,
+            clusters
+                .write(&Json::Null, new.clone(), WriteMode::DryRun)
+                .await
+        ))
+    }
+
+    async fn try_pool(&self, op: &Op, cluster: &ClusterId, pool: &NewPool) -> Result<()> {
+        let (_, pools) = self.open(op, cluster).await?;
+        let new = graph::new_pool(cluster, pool);
+        verdict(persist!(
+            op,
+            pools
+                .write(&Json::Null, new.clone(), &Json::Null, WriteMode::DryRun)
+                .await
+        ))
+    }
+
+    async fn account(&self, op: &Op, id: &ClusterId) -> Result<String> {
+        let (clusters, _) = self.open(op, id).await?;
+        Ok(format!(
+            "the management cluster at {}",
+            clusters.kube.address()
+        ))
     }
 }

@@ -60,6 +60,23 @@ pub fn settings() -> Vec<Setting> {
     ]
 }
 
+/// Whose clusters these settings see, for messages.
+pub fn account(settings: &Tree) -> String {
+    let token = claims(settings["token"].or(&settings["refresh_token"]).text());
+    let user = text_at(&token, "preferred_username").or(text_at(&token, "username"));
+
+    match (
+        settings["client_secret"]
+            .str()
+            .and(settings["client_id"].str()),
+        user,
+    ) {
+        (Some(client), _) => format!("the organisation of service account {client}"),
+        (None, Some(user)) => format!("the organisation of {user}"),
+        (None, None) => "the organisation of the OCM token or login in use".to_owned(),
+    }
+}
+
 pub fn connect(settings: &Tree) -> Result<Api> {
     let has_own = ["token", "refresh_token", "client_secret"]
         .iter()

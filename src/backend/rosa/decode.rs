@@ -100,6 +100,7 @@ pub fn pool(body: &Json, cluster: &Json) -> LivePool {
         .as_object()
         .into_iter()
         .flatten();
+    observed.uid = text_at(body, "creation_timestamp").map(str::to_owned);
     observed.service_tags = tags.filter(is_given).map(|(key, _)| key.clone()).collect();
     LivePool {
         name: text_at(body, "id").unwrap_or_default().to_owned(),
@@ -128,6 +129,7 @@ pub fn cluster(body: &Json, pools: &[Json]) -> Result<LiveCluster> {
         running,
         wire::read(&fields::CLUSTER, body).with("name", name),
     );
+    observed.uid = Some(ocm_id.to_owned());
     observed.service_tags = observed.settings["tags"]
         .string_map()
         .into_keys()

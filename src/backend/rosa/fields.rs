@@ -217,8 +217,8 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "The private subnet, which decides the zone. Default: that of a pool that exists.",
         )
         .at("subnet")
+        .vital()
         .reported()
-        .carried()
         .usual(&["*"])
         .fixed(),
         Field::flag("auto_repair", "Replaces unhealthy nodes.")
@@ -230,7 +230,6 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "Up to 10 further security groups.",
         )
         .at("aws_node_pool.additional_security_group_ids")
-        .carried()
         .fixed(),
         Field::choice(
             "ec2_metadata_http_tokens",
@@ -239,7 +238,6 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
         )
         .at("aws_node_pool.ec2_metadata_http_tokens")
         .default("optional")
-        .carried()
         .fixed(),
         Field::choice(
             "image_type",
@@ -247,6 +245,7 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "The machine image's kind.",
         )
         .at("image_type")
+        .vital()
         .default("Default")
         .fixed(),
         Field::choice(
@@ -283,7 +282,6 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
     vec![
         arguments::machine_type()
             .at("aws_node_pool.instance_type")
-            .carried()
             .fixed(),
         arguments::autoscaling().mapped(read_autoscaling, write_autoscaling),
         arguments::node_count()
@@ -297,10 +295,12 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
                 |pool| Tree::list(text_at(pool, "availability_zone")),
                 |_, _| (),
             )
+            .usual(&["*"])
             .fixed(),
         arguments::disk_size_gb()
             .of(Kind::Int(75..=16_384))
             .at("aws_node_pool.root_volume.size")
+            .usual(&["300"])
             .fixed(),
         arguments::capacity_reservation_id()
             .at("aws_node_pool.capacity_reservation.id")

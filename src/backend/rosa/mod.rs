@@ -119,6 +119,15 @@ impl Backend for Rosa {
         }
     }
 
+    fn implied_settings(&self, pool: &Tree, neighbours: &[&LivePool]) -> Tree {
+        let subnet = requests::subnet_for(pool, neighbours.iter().copied());
+        Tree::Null.with("rosa.subnet_id", subnet.map_or(Tree::Unknown, Tree::from))
+    }
+
+    fn keeps_last_pools(&self) -> bool {
+        true
+    }
+
     fn check_cluster(&self, cluster: &Tree, findings: &mut Findings) {
         checks::cluster(cluster, findings);
     }
@@ -147,8 +156,10 @@ impl Backend for Rosa {
 
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>> {
         let settings = settings::resolve(&auth::settings(), settings)?;
-        Ok(Arc::new(service::RosaService(ocm::Ocm::new(
-            auth::connect(&settings)?,
-        ))))
+        let ocm = ocm::Ocm::new(auth::connect(&settings)?);
+        Ok(Arc::new(service::RosaService(
+            ocm,
+            auth::account(&settings),
+        )))
     }
 }

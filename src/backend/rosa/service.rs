@@ -5,14 +5,16 @@ use serde_json::{Value as Json, json};
 
 use super::ocm::{Found, Ocm};
 use super::policies::PolicyUpgrade;
-use super::{decode, id, requests, review};
-use crate::backend::http::Method;
+use super::{decode, fields, id, requests, review};
+use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
 use crate::backend::{ClusterReview, Error, NewCluster, NewPool, Op, PoolReview, Result, Service};
+use crate::gate::{ClusterPermit, PoolPermit};
 use crate::model::{Catalogue, ClusterId, Edit, Findings, Health, LiveCluster, LivePool, Tree};
 
-pub struct RosaService(pub Ocm);
+/// With the account that it signs in to.
+pub struct RosaService(pub Ocm, pub String);
 
 fn pool_path(cluster: &Found, name: &str) -> String {
     cluster.path(&format!("node_pools/{name}"))
@@ -27,17 +29,29 @@ impl RosaService {
     }
 
     /// A POST is not repeatable, so each attempt first looks for what an earlier one may have made.
-    async fn post_once(&self, op: &Op, exists: bool, path: &str, body: &Json) -> Result<()> {
-        if op.has_made(exists)? {
-            return Ok(());
+    /// `found` says whether something has the name, and if so whether it is like ours.
+    async fn post_once<F>(
+        &self,
+        op: &Op,
+        found: impl Fn() -> F,
+        path: &str,
+        body: &Json,
+    ) -> Result<()>
+    where
+        F: Future<Output = Result<Option<bool>>>,
+    {
+        if let Some(is_like_ours) = found().await? {
+            return op.recognise(is_like_ours);
         }
 
         match self.0.send(op, Method::POST, path, Some(body)).await {
+            Ok(_) => op.note_accepted(),
             Err(Error::Refused(refusal)) if refusal.message.contains("already exists") => {
-                op.has_made(true).map(drop)
+                op.recognise(found().await?.unwrap_or(true))?;
             }
-            other => other.map(drop),
+            Err(error) => return Err(error),
         }
+        Ok(())
     }
 
     async fn patch_pool(
@@ -75,6 +89,22 @@ impl RosaService {
                 .await?;
         }
         Ok(cluster)
+    }
+
+    async fn send_pool_delete(&self, op: &Op, path: &str) -> Result<()> {
+        const NEEDED: [&str; 2] = ["last node pool", "replicas without taints"];
+        match self
+            .0
+            .api
+            .unless_gone(self.0.send(op, Method::DELETE, path, None).await)
+        {
+            Err(Error::Refused(refusal))
+                if NEEDED.iter().any(|it| refusal.message.contains(it)) =>
+            {
+                Err(Error::PoolNeeded(refusal))
+            }
+            other => other.map(drop),
+        }
     }
 
     /// OCM has no way to skip budgets, but it evicts by force once the drain period is over.
@@ -161,17 +191,13 @@ impl Service for RosaService {
 
     async fn create_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {
         let body = requests::new_cluster(cluster);
-        persist!(
-            op,
-            self.post_once(
-                op,
-                self.0.cluster(op, id).await?.is_some(),
-                "clusters",
-                &body
-            )
-            .await
-        )?;
+        let found = || async {
+            let found = self.0.cluster(op, id).await?;
+            let live = found.map(|it| decode::cluster(&it.0, &[]));
+            Ok(live.map(|live| live.is_ok_and(|live| cluster.is_like(&fields::CLUSTER, &live))))
+        };
 
+        persist!(op, self.post_once(op, found, "clusters", &body).await)?;
         persist!(op, self.0.ready(op, id).await).map(drop)
     }
 
@@ -192,15 +218,11 @@ impl Service for RosaService {
             .await
     }
 
-    async fn delete_cluster(&self, op: &Op, id: &ClusterId) -> Result<()> {
-        let mut waiter = op.waiter();
-        let Some(path) = self
-            .0
-            .cluster(op, id)
-            .await?
-            .map(|cluster| cluster.path(""))
-        else {
-            return Ok(());
+    async fn delete_cluster(&self, op: &Op, permit: ClusterPermit) -> Result<()> {
+        let (id, mut waiter) = (permit.id(), op.waiter());
+        let path = match self.0.cluster(op, id).await? {
+            Some(cluster) if permit.covers(text_at(&cluster.0, "id")) => cluster.path(""),
+            _ => return Ok(()),
         };
 
         let mut is_accepted = false;
@@ -248,11 +270,16 @@ impl Service for RosaService {
             requests::channel_group(&live.observed.settings),
         );
 
-        persist!(
-            op,
-            self.post_once(op, self.0.find(op, &path).await?.is_some(), &pools, &body)
-                .await
-        )?;
+        let found = || async {
+            let live = self
+                .0
+                .find(op, &path)
+                .await?
+                .map(|it| decode::pool(&it, &cluster.0));
+            Ok(live.map(|live| pool.is_like(&fields::POOL, &live, |_| false)))
+        };
+
+        persist!(op, self.post_once(op, found, &pools, &body).await)?;
         self.await_nodes(op, &path).await?;
 
         if pool.settings["autoscaling"].is_null() || !requests::starts_fixed(pool) {
@@ -268,9 +295,12 @@ impl Service for RosaService {
         let cluster = persist!(op, self.0.ready(op, id).await)?;
         let (path, mut is_resized) = (pool_path(&cluster, name), false);
 
-        // A stand-in starts at a fixed size, which it has to reach before the autoscaler may have
+        // A successor starts at a fixed size, which it has to reach before the autoscaler may have
         // it.
-        if edit.finishes && edit.touches("autoscaling") && edit.config["name_prefix"].is_set() {
+        if edit.finishes
+            && edit.touches("autoscaling")
+            && self.pool(op, &path).await?["autoscaling"].is_null()
+        {
             self.await_nodes(op, &path).await?;
         }
 
@@ -293,45 +323,45 @@ impl Service for RosaService {
         }
     }
 
-    async fn delete_pool(
-        &self,
-        op: &Op,
-        id: &ClusterId,
-        name: &str,
-        ignore_budgets: bool,
-    ) -> Result<()> {
-        let Some(path) = self
-            .0
-            .cluster(op, id)
-            .await?
-            .map(|cluster| pool_path(&cluster, name))
-        else {
+    async fn delete_pool(&self, op: &Op, permit: PoolPermit) -> Result<()> {
+        let name = permit.name();
+        let Some(cluster) = self.0.cluster(op, permit.cluster()).await? else {
             return Ok(());
         };
-
-        if ignore_budgets {
+        let path = pool_path(&cluster, name);
+        if permit.ignores_budgets() {
             self.shorten_drain(op, &path).await?;
         }
 
-        match self.0.api.unless_gone(persist!(
-            op,
-            self.0.send(op, Method::DELETE, &path, None).await
-        )) {
-            Err(Error::Refused(refusal))
-                if ["last node pool", "replicas without taints"]
-                    .iter()
-                    .any(|it| refusal.message.contains(it)) =>
-            {
-                return Err(Error::PoolNeeded(refusal));
+        // Each attempt looks first, since one that got no answer may have freed the name.
+        let (mut waiter, mut is_accepted) = (op.waiter(), false);
+        while let Some(pool) = self.0.find(op, &path).await?
+            && permit.covers(text_at(&pool, "creation_timestamp"))
+        {
+            if is_accepted {
+                let message = text_at(&pool, "status.message").unwrap_or_default();
+                let awaited = format!("pool {name} to go. {message}");
+                waiter.wait(awaited.trim_end_matches([' ', '.'])).await?;
+            } else {
+                let sent = self.send_pool_delete(op, &path).await;
+                is_accepted = waiter.unless_again(sent).await?.is_some();
             }
-            other => other?,
-        };
-        let mut waiter = op.waiter();
-        while let Some(pool) = self.0.find(op, &path).await? {
-            let message = text_at(&pool, "status.message").unwrap_or_default();
-            let awaited = format!("pool {name} to go. {message}");
-            waiter.wait(awaited.trim_end_matches([' ', '.'])).await?;
         }
         Ok(())
+    }
+
+    async fn try_cluster(&self, op: &Op, _: &ClusterId, cluster: &NewCluster) -> Result<()> {
+        let url = self.0.url("clusters", &[("dryRun", "true")]);
+        let request = Request::new(Method::POST, url).json(&requests::new_cluster(cluster));
+        match self.0.api.call(op, request.harmless()).await {
+            Err(Error::Refused(refusal)) if refusal.status != 400 => {
+                Err(Error::NoVerdict(refusal.to_string()))
+            }
+            other => other.map(drop),
+        }
+    }
+
+    async fn account(&self, _: &Op, _: &ClusterId) -> Result<String> {
+        Ok(format!("{} at {}", self.1, self.0.api.base))
     }
 }

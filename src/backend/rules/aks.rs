@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::common;
-use crate::backend::{Marks, NameRule};
+use crate::backend::{Marks, NameRule, ProofMethod};
 use crate::model::arguments::Amount;
 use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Taint, Tree, labels};
 
@@ -14,6 +14,11 @@ pub const SKEW: SkewPolicy = SkewPolicy {
     patch_counts: true,
     pool_steps: PoolSteps::DirectIfAccepted,
 };
+
+/// A trial in User mode would prove too little: System pools have stricter rules.
+pub const NO_EMPTY_SYSTEM_POOL: ProofMethod = ProofMethod::Impossible(
+    "AKS makes no System pool without nodes, so there can be no trial pool.",
+);
 
 pub const SPOT_KEY: &str = "kubernetes.azure.com/scalesetpriority";
 

@@ -25,8 +25,10 @@ impl Change<'_> {
         let is_whole_block = matches!(self.field.kind, Kind::Block(..));
         match (&self.field.removal, self.field.effect) {
             (_, Effect::Local) => None,
+            _ if self.field.asks_nothing(&self.to) => None,
             _ if !self.to.is_null() => Some(&self.to),
             // Dropping a line must not cost a pool its nodes, unless the line was the feature itself.
+            (Removal::Resets(value), _) if self.field.asks_nothing(value) => None,
             (Removal::Resets(value), _)
                 if is_whole_block || !self.field.replaces(&self.from, value) =>
             {
@@ -39,12 +41,13 @@ impl Change<'_> {
     /// Whether this removes an argument whose value the service will keep.
     pub fn leaves_value_behind(&self) -> bool {
         self.value().is_none()
+            && self.from.is_set()
             && !self.field.is_local()
             && self.field.removal != Removal::Releases
             && !self.field.kind.same(&self.from, &self.field.default)
     }
 
-    /// Whether this takes a new object. An argument that was never set is judged by its value in `live`.
+    /// Whether this may take a new object. An argument that was never set is judged by its value in `live`.
     pub fn replaces(&self, live: &Tree) -> bool {
         let is_tracked =
             self.from.is_set() || matches!(self.field.kind, Kind::Block(Grouping::Unit, _));

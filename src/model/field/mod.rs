@@ -32,8 +32,8 @@ pub struct Field {
     pub default: Tree,
     /// Values that the service picks by itself. They give an import no reason to write the enclosing block.
     pub usual: &'static [&'static str],
-    /// Whether a rotated pool takes the old pool's value when the configuration has none.
-    pub is_carried: bool,
+    /// Whether a replacement may never drop it unasked: subnets, encryption, FIPS and the OS.
+    pub is_vital: bool,
     pub wire: Wire,
 }
 
@@ -117,7 +117,7 @@ impl Field {
             removal,
             default: empty,
             usual: &[],
-            is_carried: false,
+            is_vital: false,
             wire: Wire::None,
         }
     }
@@ -238,9 +238,9 @@ impl Field {
         Self { usual, ..self }
     }
 
-    pub fn carried(self) -> Self {
+    pub fn vital(self) -> Self {
         Self {
-            is_carried: true,
+            is_vital: true,
             ..self
         }
     }
@@ -344,10 +344,21 @@ impl Field {
         matches!(self.effect, Effect::Local)
     }
 
+    pub fn may_replace(&self) -> bool {
+        matches!(self.effect, Effect::Replaces | Effect::ReplacesUnless(..))
+    }
+
+    /// An empty list on a fixed argument is like none. Modules pass them freely, and a service that
+    /// fills one in would otherwise have every apply replace the object.
+    pub fn asks_nothing(&self, value: &Tree) -> bool {
+        self.may_replace() && matches!(value, Tree::List(items) if items.is_empty())
+    }
+
     /// Whether the service already has `wanted`. A document is held when the keys that it gives are.
     pub fn holds(&self, wanted: &Tree, live: &Tree) -> bool {
         match self.kind {
             Kind::Text(Format::Document) => document::is_within(wanted, live),
+            _ if self.asks_nothing(wanted) => true,
             _ => self.kind.same(wanted, live),
         }
     }
@@ -409,4 +420,15 @@ pub fn all_paths(fields: &[Field]) -> Vec<String> {
         paths.extend(inner.iter().map(|path| format!("{}.{path}", field.name)));
     }
     paths
+}
+
+/// The paths of the arguments that the service would be sent and that are not known yet.
+pub fn unknown_arguments(fields: &[Field], config: &Tree) -> Vec<String> {
+    let is_sent = |field: &Field| {
+        field.children().is_empty() && !field.is_local() && field.presence != Presence::Secret
+    };
+    let unknown = walk(fields)
+        .into_iter()
+        .filter(|(path, field)| is_sent(field) && !config[path].is_wholly_known());
+    unknown.map(|(path, _)| path).collect()
 }

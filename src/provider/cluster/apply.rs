@@ -7,15 +7,16 @@ use super::default_pool_apply::DefaultPoolApplier;
 use super::state;
 use crate::backend::{Error, NewCluster, Op, Result};
 use crate::model::arguments::DEFAULT_POOL;
-use crate::model::{ClusterId, Edit, Findings, Health, LiveCluster, Tree, Version, field};
+use crate::model::{ClusterId, Edit, Findings, Health, LiveCluster, Tree, Version};
 use crate::planner::{self, Step, VersionRefusal};
 use crate::provider::apply::{Applier, Binding, Job, Moment};
-use crate::provider::memory::{Intent, Stored};
-use crate::provider::pool::naming;
+use crate::provider::intent::Intent;
+use crate::provider::memory::Stored;
+
 use crate::provider::status::{self, Status};
 use crate::provider::timeouts::Phase;
 use crate::provider::version_wording::VersionWording;
-use crate::provider::{tags, versions, wording};
+use crate::provider::{identity, tags, versions, wording};
 
 pub struct ClusterApplier<'a> {
     job: &'a Job<'a>,
@@ -61,17 +62,12 @@ impl<'a> ClusterApplier<'a> {
     }
 
     async fn new_cluster(&self) -> Result<NewCluster> {
-        let backend = self.change.backend;
-        let mut settings = self.change.clean_config();
-        if field::find(backend.cluster_fields(), "tags").is_some() {
-            settings.set("tags", &self.job.planned.state[tags::ALL]);
+        let settings = self.change.clean_config();
+        let mut wanted = versions::pin(&settings).known();
+        if self.change.backend.creates_default_pool() {
+            wanted = wanted.or(versions::pin(&settings[DEFAULT_POOL]).known());
         }
 
-        let block = self.change.default_pool().clean_config();
-        let mut wanted = versions::pin(&settings).known();
-        if backend.creates_default_pool() {
-            wanted = wanted.or(versions::pin(&block).known());
-        }
         let mut version = None;
         if let Some(wanted) = wanted {
             let (service, op) = (&self.job.connection.service, self.job.op(Phase::Read));
@@ -79,18 +75,9 @@ impl<'a> ClusterApplier<'a> {
             let resolved = planner::resolve(catalogue.as_ref(), &wanted);
             version = Some(resolved.map_err(|refusal| self.refusal(&[], &refusal))?);
         }
-
-        let default_pool = block.is_set().then(|| {
-            let name = naming::choose(backend.name_rule(&block), &block, None);
-            self.default_pool()
-                .pool
-                .new_pool(&name, &settings, version.clone(), None)
-        });
-        Ok(NewCluster {
-            settings,
-            version,
-            default_pool,
-        })
+        Ok(self
+            .change
+            .new_cluster(&self.job.planned.state[tags::ALL], version))
     }
 
     async fn write(&self, edit: &Edit) -> Result<()> {
@@ -174,19 +161,35 @@ impl Applier for ClusterApplier<'_> {
             .connection
             .create_cluster(op, self.id, &new)
             .await?;
-        self.job.connection.session.ledger.note_created(self.id);
+        self.job
+            .connection
+            .session
+            .ledger
+            .clusters
+            .note_created(self.id);
 
         // A service may not take every setting of the default pool along with the cluster.
         let intent = Intent {
             rotates_pool: true,
             ..Intent::default()
         };
-        self.default_pool().apply(&intent).await
+        match op
+            .despite_lag(|| async { self.default_pool().apply(&intent).await })
+            .await
+        {
+            // The cluster is ours all the same, and has to reach state.
+            Err(Error::Taken) => Err(Error::Blocked(
+                "Another pool has the default pool's name.".to_owned(),
+            )),
+            outcome => outcome,
+        }
     }
 
     async fn update(&self) -> Result<()> {
         let (prior, intent) = (&self.job.prior.state, &self.job.planned.memory.intent);
         let mut live = self.read().await?;
+        identity::check(prior, &live, None)?;
+
         let mut edit = self
             .change
             .edit(&self.job.planned.state, &live.observed.settings);
@@ -219,6 +222,8 @@ impl Applier for ClusterApplier<'_> {
     async fn observe(&self, op: &Op, stored: Stored, moment: Moment) -> Result<Stored> {
         let connection = &self.job.connection;
         let mut live = connection.fresh_cluster(op, self.id).await?;
+        identity::check(&stored.state, &live, None)?;
+
         if moment == Moment::AfterSuccess {
             live.observed.version_is_settled = true;
             for pool in &mut live.pools {
@@ -237,9 +242,10 @@ impl Applier for ClusterApplier<'_> {
 
         // An upgrade that was refused outright is not marked, so that taking it back is no diff.
         if moment == Moment::AfterFailure {
-            if intent.upgrades_pool
-                && (progress.has_moved_control_plane || !intent.upgrades_cluster)
-            {
+            // A following pool takes a patch only along with the control plane, so it has to remember.
+            let is_owed = self.change.default_pool().follows()
+                && (progress.has_moved_control_plane || !intent.upgrades_cluster);
+            if intent.upgrades_pool && (progress.has_moved_pool || is_owed) {
                 status::mark_upgrading(state.slot(DEFAULT_POOL));
             }
             if intent.upgrades_cluster && progress.has_moved_control_plane {

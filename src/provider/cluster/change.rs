@@ -2,13 +2,14 @@
 //! works it out again.
 
 use super::{default_pool, schema};
-use crate::backend::Backend;
+use crate::backend::{Backend, NewCluster, Role};
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::{self, Change, Effect};
 use crate::model::{Catalogue, Edit, LiveCluster, LivePool, Tree, Version};
 use crate::planner::{PoolState, Step, Upgrade, VersionRefusal};
 use crate::provider::memory::{Origin, Stored};
 use crate::provider::pool::change::PoolChange;
+use crate::provider::pool::naming;
 use crate::provider::tags::TagPolicy;
 use crate::provider::versions;
 
@@ -44,7 +45,20 @@ impl<'a> ClusterChange<'a> {
         }
     }
 
-    pub fn changes(&self) -> Vec<Change<'static>> {
+    /// The user's edits. A difference that was made outside and would take a new cluster is none.
+    pub fn changes(&self, live: &Tree) -> Vec<Change<'static>> {
+        let mut changes = self.differences();
+        changes.retain(|change| !self.is_made_outside(change, live));
+        changes
+    }
+
+    pub fn outside_differences(&self, live: &Tree) -> Vec<Change<'static>> {
+        let mut changes = self.differences();
+        changes.retain(|change| self.is_made_outside(change, live));
+        changes
+    }
+
+    fn differences(&self) -> Vec<Change<'static>> {
         let Stored { state, memory } = self.prior;
         field::changes(
             self.backend.cluster_fields(),
@@ -52,6 +66,32 @@ impl<'a> ClusterChange<'a> {
             self.config,
             &memory.adopted,
         )
+    }
+
+    fn is_made_outside(&self, change: &Change<'_>, live: &Tree) -> bool {
+        let applied = self.prior.memory.overtaken.get(&change.path);
+        applied.is_some_and(|applied| change.field.kind.same(&change.to, applied))
+            && change.replaces(live)
+    }
+
+    /// The create of this cluster. `tags_all` is as planned.
+    pub fn new_cluster(&self, tags_all: &Tree, version: Option<Version>) -> NewCluster {
+        let mut settings = self.clean_config();
+        if field::find(self.backend.cluster_fields(), "tags").is_some() {
+            settings.set("tags", tags_all);
+        }
+
+        let pool = self.default_pool();
+        let block = pool.clean_config();
+        let default_pool = block.is_set().then(|| {
+            let name = naming::choose(self.backend.name_rule(&block), &block, None);
+            pool.new_pool(&name, Role::Default, &settings, version.clone(), None)
+        });
+        NewCluster {
+            settings,
+            version,
+            default_pool,
+        }
     }
 
     /// Names are part of ids, which have no case.
@@ -65,9 +105,10 @@ impl<'a> ClusterChange<'a> {
     /// The writes that take the cluster's own settings from `prior` to `planned`.
     pub fn edit(&self, planned: &Tree, live: &Tree) -> Edit {
         let mut edit = Edit::new(self.clean_config());
-        for change in self.changes() {
+        for change in self.changes(live) {
             let is_sent = change.path != "tags"
                 && !matches!(change.field.effect, Effect::Replaces)
+                && !change.replaces(live)
                 && !self.is_only_recorded(&change, live);
             if is_sent && let Some(value) = change.value() {
                 edit.set(&change.path, value.clone());

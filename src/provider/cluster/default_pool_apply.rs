@@ -3,16 +3,16 @@
 use super::change::ClusterChange;
 use super::default_pool;
 use super::rotation::Rotation;
-use crate::backend::{Result, Role};
+use crate::backend::{Error, Result, Role};
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::{ClusterId, Edit, LiveCluster, LivePool, Tree, Version};
 use crate::provider::apply::{Binding, Job};
-use crate::provider::memory::Intent;
+use crate::provider::intent::Intent;
 use crate::provider::pool::apply::PoolApplier;
 use crate::provider::pool::naming;
 use crate::provider::status::Status;
 use crate::provider::timeouts::Phase;
-use crate::provider::{tags, versions};
+use crate::provider::{identity, tags, versions};
 use crate::tree;
 
 pub struct DefaultPoolApplier<'a> {
@@ -27,7 +27,6 @@ impl<'a> DefaultPoolApplier<'a> {
             job,
             change: cluster.default_pool(),
             planned: &job.planned.state[DEFAULT_POOL],
-            role: Role::Default,
         };
         Self { pool, cluster, id }
     }
@@ -101,6 +100,21 @@ impl<'a> DefaultPoolApplier<'a> {
         if !self.bind(&live) {
             return self.create(&live).await;
         }
+        // A rotation that stopped has made pools that state does not know yet.
+        let members = job.progress().default_pool.members.clone();
+        for pool in members.iter().filter_map(|name| live.pool(name)) {
+            if !default_pool::is_rotating(&live, &pool.name) {
+                identity::check(
+                    &change
+                        .prior
+                        .clone()
+                        .with("id", change.backend.pool_id(self.id, &pool.name)),
+                    &live,
+                    Some(pool),
+                )?;
+            }
+        }
+
         if intent.rotates_pool {
             live = Rotation::new(self.pool, self.id).run(live).await?;
         }
@@ -176,13 +190,17 @@ impl<'a> DefaultPoolApplier<'a> {
         };
 
         let version = self.pool.resolve(live, self.pool.wanted(live)).await?;
-        let new = self
-            .pool
-            .new_pool(&name, &live.observed.settings, Some(version), None);
+        let new = change.new_pool(
+            &name,
+            Role::Default,
+            &live.observed.settings,
+            Some(version),
+            None,
+        );
         let op = job.op(Phase::Create);
         let outcome = job.connection.create_pool(&op, self.id, &new).await;
 
-        if op.has_written() {
+        if op.has_written() && !matches!(outcome, Err(Error::Taken)) {
             job.progress().default_pool = Binding {
                 name: Some(name.clone()),
                 members: vec![name],

@@ -165,6 +165,14 @@ fn check_binding(
         version_wording::refuse_to_follow(&subject, running, &control_plane, findings);
     }
 
+    let detail = "It exists already, and from now on this block changes it, rotations included. If \
+                  something else manages it, choose another name.";
+    findings.warning(
+        "name",
+        format!("The default pool binds to pool {:?}", current.name),
+        detail,
+    );
+
     for path in pool.fixed_changes(&current.observed.settings) {
         let detail = format!(
             "{subject} has {} there. This apply only binds to the pool. The plan after it will \

@@ -5,11 +5,22 @@ use std::sync::Arc;
 use super::change::ClusterChange;
 use crate::backend::Address;
 use crate::model::{Catalogue, ClusterId, LiveCluster};
+use crate::provider::ledger::Stage;
+
+pub struct Departing {
+    pub id: ClusterId,
+    pub is_protected: bool,
+    pub live: Option<Arc<LiveCluster>>,
+}
 
 pub struct ClusterInputs<'a> {
     pub change: ClusterChange<'a>,
     /// Where the cluster in state is.
     pub former: Option<Address>,
+    /// In a replacement's second plan, the cluster that its first plan had in state.
+    pub predecessor: Option<ClusterId>,
+    pub stage: Stage,
+    pub proves_replacements: bool,
 
     // The rest is looked up, and may differ at apply. Only fixed settings, which cannot move, and
     // whether an id is free may go from here into a planned value.
@@ -19,8 +30,8 @@ pub struct ClusterInputs<'a> {
     pub new_id: Option<ClusterId>,
     /// The cluster that has that id now.
     pub occupant: Option<Arc<LiveCluster>>,
-    /// `Some` if that id is in state, with whether it is protected.
-    pub occupant_in_state: Option<bool>,
+    /// The clusters in state that go to make way for the new one.
+    pub departing: Vec<Departing>,
     pub catalogue: Option<Catalogue>,
 }
 
@@ -30,10 +41,13 @@ impl<'a> ClusterInputs<'a> {
         Self {
             change,
             former: crate::backend::parse_id(change.prior.state["id"].text()).ok(),
+            predecessor: None,
+            stage: Stage::Planning,
+            proves_replacements: true,
             live: None,
             new_id: None,
             occupant: None,
-            occupant_in_state: None,
+            departing: Vec::new(),
             catalogue: None,
         }
     }

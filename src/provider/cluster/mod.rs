@@ -12,6 +12,8 @@ mod default_pool_review;
 mod gather;
 mod inputs;
 mod plan;
+mod record;
+mod replacement;
 mod resource;
 mod review;
 mod rotation;

@@ -4,9 +4,11 @@ use super::change::ClusterChange;
 use super::inputs::ClusterInputs;
 use super::schema;
 use crate::model::arguments::DEFAULT_POOL;
-use crate::model::field::{self, Field};
+use crate::model::field::{self, Change, Field};
 use crate::model::{Findings, Given, LiveCluster, Tree};
 use crate::planner::{self, Move};
+use crate::provider::fixed::FixedChanges;
+use crate::provider::identity::UID;
 use crate::provider::pool::values::{self, ControlPlane, PlannedPool};
 use crate::provider::status::Status;
 use crate::provider::versions::{self, RUNNING_VERSION};
@@ -24,6 +26,7 @@ pub struct ClusterPlan<'a> {
     pub action: ClusterAction,
     /// For a replacement, that of the new cluster.
     pub change: ClusterChange<'a>,
+    pub fixed: FixedChanges,
     pub state: Tree,
     pub control_plane: ControlPlane,
     pub default_pool: Option<PlannedPool>,
@@ -48,7 +51,13 @@ impl ClusterPlan<'_> {
 }
 
 pub fn plan<'a>(inputs: &ClusterInputs<'a>) -> ClusterPlan<'a> {
-    let action = action(inputs);
+    let live = live_settings(inputs);
+    let fixed = fixed_changes(inputs, &live);
+    let action = match &inputs.former {
+        None => ClusterAction::Create,
+        Some(_) if fixed.forced.is_empty() => ClusterAction::Update,
+        Some(_) => ClusterAction::Replace(fixed.forced.clone()),
+    };
     let change = match action {
         ClusterAction::Update => inputs.change,
         ClusterAction::Create | ClusterAction::Replace(_) => inputs.change.as_new(),
@@ -56,7 +65,7 @@ pub fn plan<'a>(inputs: &ClusterInputs<'a>) -> ClusterPlan<'a> {
 
     let mut findings = Findings::default();
     let control_plane = control_plane(change, &mut findings);
-    let mut state = own_values(change, &control_plane, &mut findings);
+    let mut state = own_values(change, &live, &control_plane, &mut findings);
 
     // The id is known only while no such cluster exists, so that a first plan can check the pools
     // and a replacement replaces them.
@@ -78,6 +87,7 @@ pub fn plan<'a>(inputs: &ClusterInputs<'a>) -> ClusterPlan<'a> {
     ClusterPlan {
         action,
         change,
+        fixed,
         state,
         control_plane,
         default_pool,
@@ -86,33 +96,63 @@ pub fn plan<'a>(inputs: &ClusterInputs<'a>) -> ClusterPlan<'a> {
     }
 }
 
-fn action(inputs: &ClusterInputs<'_>) -> ClusterAction {
-    let change = inputs.change;
+/// An argument that is set for the first time is judged by what the service has. Its own tags and
+/// the provider's defaults are no part of `tags`.
+fn live_settings(inputs: &ClusterInputs<'_>) -> Tree {
+    let Some(cluster) = &inputs.live else {
+        return Tree::Unknown;
+    };
+    let (tags, _) = inputs
+        .change
+        .tags
+        .split(inputs.change.config, &cluster.observed);
+    cluster.observed.settings.clone().with("tags", tags)
+}
+
+fn fixed_changes(inputs: &ClusterInputs<'_>, live: &Tree) -> FixedChanges {
+    let (change, mut fixed) = (inputs.change, FixedChanges::default());
     let Some(former) = &inputs.former else {
-        return ClusterAction::Create;
+        return fixed;
     };
     if former.backend.name() != change.backend.name() {
-        return ClusterAction::Replace(vec![change.backend.name().to_owned()]);
+        fixed.forced.push(change.backend.name().to_owned());
+        return fixed;
     }
 
-    // An argument that is set for the first time is judged by what the service has. Its own tags
-    // and the provider's defaults are no part of `tags`.
-    let live = inputs.live.as_ref().map_or(Tree::Unknown, |cluster| {
-        let (tags, _) = change.tags.split(change.config, &cluster.observed);
-        cluster.observed.settings.clone().with("tags", tags)
-    });
-
-    let mut paths = Vec::new();
-    if !change.keeps_name() {
-        paths.push("name".to_owned());
+    if change.config["name"].is_unknown() {
+        fixed.unknown.push("name".to_owned());
+    } else if !change.keeps_name() {
+        fixed.forced.push("name".to_owned());
     }
-    let fixed = change.changes().into_iter().filter(|it| it.replaces(&live));
-    paths.extend(fixed.map(|it| it.path));
+    fixed.add(change.changes(live), change.config, live);
+    fixed
+}
 
-    if paths.is_empty() {
-        ClusterAction::Update
-    } else {
-        ClusterAction::Replace(paths)
+/// Only an edit replaces a cluster, so a difference that was made outside is merely reported.
+fn keep_outside_differences(
+    change: ClusterChange<'_>,
+    live: &Tree,
+    state: &mut Tree,
+    findings: &mut Findings,
+) {
+    for Change {
+        path,
+        field,
+        from,
+        to,
+    } in change.outside_differences(live)
+    {
+        // The CLIs let a plan keep the prior value only where both are there.
+        if from.is_set() && to.is_set() && field.children().is_empty() {
+            state.set(&path, &from);
+        }
+
+        let detail = format!(
+            "{path} was changed outside this configuration, and going back would take a new \
+             cluster. Nothing is sent. Write the value that the cluster has now, which `plan \
+             -refresh-only` shows, or use -replace."
+        );
+        findings.warning(&path, format!("{} was changed outside", field.name), detail);
     }
 }
 
@@ -165,15 +205,17 @@ fn control_plane(change: ClusterChange<'_>, findings: &mut Findings) -> ControlP
 /// The planned values of everything but the default pool.
 fn own_values(
     change: ClusterChange<'_>,
+    live: &Tree,
     control_plane: &ControlPlane,
     findings: &mut Findings,
 ) -> Tree {
     let (prior, adopted) = (&change.prior.state, &change.prior.memory.adopted);
     let fields = change.backend.cluster_fields();
-    wording::values_left_behind(&change.changes(), change.backend.title(), findings);
+    wording::values_left_behind(&change.changes(live), change.backend.title(), findings);
 
     let own = field::plan(&schema::OWN, prior, change.config, adopted);
     let mut state = field::plan(fields, prior, &own, adopted);
+    keep_outside_differences(change, live, &mut state, findings);
     if change.keeps_name() {
         state.set("name", &prior["name"]);
     }
@@ -186,8 +228,10 @@ fn own_values(
         // A create that was cut short may not have learnt the cluster's outputs.
         let known = state.clone();
         open_outputs(fields, &known, &mut state);
-        if state["endpoint"].is_null() {
-            state.set("endpoint", Tree::Unknown);
+        for path in ["endpoint", UID] {
+            if state[path].is_null() {
+                state.set(path, Tree::Unknown);
+            }
         }
         state.set("status", Status::Ready);
     }
@@ -248,6 +292,7 @@ fn open_for_rotation(change: ClusterChange<'_>, block: &mut Tree) {
         "effective_taints",
         tags::ALL,
         RUNNING_VERSION,
+        UID,
     ] {
         block.set(path, Tree::Unknown);
     }

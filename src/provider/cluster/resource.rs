@@ -4,21 +4,24 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use super::apply::ClusterApplier;
-use super::inputs::ClusterInputs;
-use super::plan::{self, ClusterAction, ClusterPlan};
-use super::review::{self, ClusterOutlook, is_protected, refuse_deletion};
-use super::{gather, schema, state};
+use super::replacement::{self, is_protected};
+use super::review::{self, ClusterOutlook};
+use super::{gather, plan, record, schema, state};
 use crate::backend::{self, Address, Backend, Error, Migration, Result};
+use crate::gate::Title;
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::{self, Adopted, Field};
-use crate::model::{Findings, Tree};
+use crate::model::{ClusterId, Findings, Tree};
 use crate::provider::apply::{self, Job};
-use crate::provider::ledger::ClusterEntry;
+use crate::provider::deletion::ClusterDeletion;
+use crate::provider::intent::{Intent, NextCluster};
+use crate::provider::ledger::Claim;
 use crate::provider::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
-use crate::provider::memory::{Intent, Stored};
+use crate::provider::memory::Stored;
 use crate::provider::pool::validate::backend_of_block;
 use crate::provider::session::{Connection, Session};
 use crate::provider::timeouts::Phase;
+use crate::provider::{identity, wording};
 use crate::tree;
 
 pub struct ClusterResource;
@@ -52,47 +55,23 @@ async fn consult(
         .await
 }
 
-/// Tells the cluster's pools, which are planned next, what happens to it.
-fn record(
-    session: &Session,
-    inputs: &ClusterInputs<'_>,
-    plan: &ClusterPlan<'_>,
-    outlook: Option<&ClusterOutlook<'_>>,
-) {
-    let is_new = plan.action != ClusterAction::Update;
-    let settings = match outlook {
-        Some(outlook) => outlook
-            .settings
-            .clone()
-            .with(DEFAULT_POOL, plan.change.default_pool().clean_config()),
-        None => plan.change.clean_config(),
-    };
-    let entry = ClusterEntry {
-        version: plan.control_plane.version.clone(),
-        resolved: outlook.and_then(|it| it.hops.last().cloned()),
-        moves: plan.control_plane.moves,
-        is_yet_to_be_created: is_new,
-        replaces: inputs.occupant_in_state.is_some(),
-        settings,
-    };
-
-    if is_new {
-        let aliases = inputs.occupant.iter().flat_map(|it| it.ids());
-        session.ledger.record(aliases.chain(&inputs.new_id), entry);
-    } else {
-        let aliases = plan
-            .change
-            .prior
-            .memory
-            .cluster_ids
-            .iter()
-            .filter_map(|text| backend::parse_id(text).ok());
-        let ids: Vec<_> = aliases
-            .chain(inputs.former.clone())
-            .map(|it| it.cluster)
-            .collect();
-        session.ledger.record(&ids, entry);
+/// Names the pools that were left to a cluster's delete which has not happened.
+fn report_left_pools(session: &Session, cluster: &ClusterId, findings: &mut Findings) {
+    let left = session.ledger.deeds.take_left(cluster);
+    if left.is_empty() {
+        return;
     }
+
+    let imports: Vec<_> = left
+        .iter()
+        .map(|id| wording::import_block("pool", id))
+        .collect();
+    let detail = format!(
+        "They were to go with {cluster}, which is still there. If it is to stay, import them \
+         again:\n\n{}",
+        imports.join("\n")
+    );
+    findings.warning("", "Some pools still run, and are not in state", detail);
 }
 
 #[async_trait]
@@ -131,30 +110,25 @@ impl Lifecycle for ClusterResource {
         backend.migrate_cluster(source_type, state)
     }
 
-    fn note_stored(&self, session: &Session, state: &Tree) {
-        if state["deletion_protection"].is_true() {
-            session.ledger.note_in_state(state["id"].text(), true);
-        }
-    }
-
     async fn read(
         &self,
         session: &Session,
-        stored: Stored,
+        mut stored: Stored,
         findings: &mut Findings,
     ) -> Result<Stored> {
         let address = address(&stored.state)?;
         let Some(connection) = session.try_connect(address.backend)? else {
             return Ok(stored);
         };
-        let op = session.op(&stored.state, Phase::Read);
-        let Some(live) = connection.cluster(&op, &address.cluster).await? else {
+        let (id, op) = (&address.cluster, session.op(&stored.state, Phase::Read));
+        let Some(live) = connection.cluster(&op, id).await? else {
+            identity::warn_of_missing_cluster(&connection, &op, id, &stored.state, findings)
+                .await?;
             return Ok(Stored::default());
         };
-        session.ledger.note_in_state(
-            live.id.as_str(),
-            stored.state["deletion_protection"].is_true(),
-        );
+
+        identity::reconcile(&connection, &mut stored, &live, None, findings)?;
+        state::release_namesake(&connection, &mut stored, &live, findings);
         state::refresh(&connection, &op, stored, &live, findings).await
     }
 
@@ -164,65 +138,62 @@ impl Lifecycle for ClusterResource {
         request: PlanRequest<'_>,
         findings: &mut Findings,
     ) -> Result<PlanReply> {
-        let PlanRequest { prior, config } = request;
-        if let Some(id) = prior.state["id"].str() {
-            session.ledger.note_in_state(id, is_protected(&prior.state));
-        }
+        let config = request.config;
         let Some(inputs) = gather::gather(session, request).await? else {
-            let state = field::plan(&schema::FIELDS, &Tree::Null, config, &Adopted::new());
+            let next = NextCluster {
+                replaces: Vec::new(),
+                request: Err("The plan does not know its back end.".to_owned()),
+            };
             return Ok(PlanReply {
-                planned: Stored::new(state),
+                state: field::plan(&schema::FIELDS, &Tree::Null, config, &Adopted::new()),
+                intent: Intent {
+                    next_clusters: vec![next],
+                    ..Intent::default()
+                },
                 replace: Vec::new(),
             });
         };
 
         let plan = plan::plan(&inputs);
         findings.nest("", plan.findings.clone());
+        record::claim(session, &inputs, &plan, findings);
+
         let outlook = review::review(&inputs, &plan, findings);
         if let Some(outlook) = &outlook
             && let Some(connection) = session.try_connect(plan.change.backend)?
         {
             consult(&connection, config, outlook, findings).await?;
         }
-        record(session, &inputs, &plan, outlook.as_ref());
 
-        let mut memory = plan.change.prior.memory.clone();
-        if plan.action == ClusterAction::Update {
-            memory.intent = Intent {
-                upgrades_cluster: plan.control_plane.moves,
-                upgrades_pool: plan
-                    .default_pool
-                    .as_ref()
-                    .is_some_and(|pool| pool.course.may_move()),
-                rotates_pool: plan.rotation.is_some() || config[DEFAULT_POOL].is_unknown(),
-                ..Intent::default()
-            };
-        }
+        record::publish(session, &inputs, &plan, outlook.as_ref(), findings);
         Ok(PlanReply {
+            intent: record::intent(session, &inputs, &plan, outlook.as_ref()),
             replace: plan.replace(),
-            planned: Stored {
-                state: plan.state,
-                memory,
-            },
+            state: plan.state,
         })
     }
 
-    async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) {
-        if prior.state["deletion_protection"].is_true() {
-            return refuse_deletion(&prior.state, "This plan would delete it.", findings);
+    async fn plan_destroy(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        findings: &mut Findings,
+    ) -> Intent {
+        let name = prior.state["name"].text();
+        if is_protected(&prior.state) {
+            replacement::refuse_deletion(name, "This plan would delete it.", findings);
+        } else if let Ok(address) = address(&prior.state)
+            && let Ok(Some(connection)) = session.try_connect(address.backend)
+        {
+            let op = session.op(&prior.state, Phase::Read);
+            let live = connection
+                .cluster(&op, &address.cluster)
+                .await
+                .ok()
+                .flatten();
+            replacement::warn_of_deletion("deletes", name, live.as_deref(), "", findings);
         }
-        let Ok(address) = address(&prior.state) else {
-            return;
-        };
-        let Ok(Some(connection)) = session.try_connect(address.backend) else {
-            return;
-        };
-        let live = connection
-            .cluster(&session.op(&prior.state, Phase::Read), &address.cluster)
-            .await
-            .ok()
-            .flatten();
-        review::warn_of_deletion("deletes", &prior.state, live.as_deref(), "", findings);
+        Intent::default()
     }
 
     async fn create(
@@ -244,7 +215,11 @@ impl Lifecycle for ClusterResource {
             .cluster_id(&op, &field::clean(&schema::OWN, &config))
             .await?;
         let id = id.ok_or_else(unknown)?;
-        apply::create(&ClusterApplier::new(&job, &id), &op, findings).await
+
+        let outcome = apply::create(&ClusterApplier::new(&job, &id), &op, findings).await;
+        session.ledger.claims.note_created(&Claim::id(id.as_str()));
+        report_left_pools(session, &id, findings);
+        outcome
     }
 
     async fn update(
@@ -264,15 +239,39 @@ impl Lifecycle for ClusterResource {
         prior: &Stored,
         findings: &mut Findings,
     ) -> Result<()> {
-        let prior = &prior.state;
-        if prior["deletion_protection"].is_true() {
-            refuse_deletion(prior, "This apply would delete it.", findings);
-            return Ok(());
+        let (state, deeds) = (&prior.state, &session.ledger.deeds);
+        let Address {
+            backend,
+            cluster: id,
+            ..
+        } = address(state)?;
+        let op = session.op(state, Phase::Delete);
+        let _turn = deeds.turn(&op, id.as_str()).await?;
+
+        let deletion = ClusterDeletion {
+            connection: &session.connect(backend)?,
+            op,
+            id: &id,
+            title: if deeds.has_made(id.as_str()) {
+                Title::Superseded
+            } else {
+                Title::Stored(state[identity::UID].str())
+            },
+            is_protected: is_protected(state),
+        };
+
+        // A tainted cluster's plan may not have been sure which one it replaces.
+        let next = prior.memory.intent.next_clusters.first();
+        let next = next.map(|next| NextCluster {
+            replaces: vec![id.key()],
+            ..next.clone()
+        });
+
+        let outcome = deletion.run(next.as_ref()).await;
+        match outcome {
+            Ok(()) => drop(deeds.take_left(&id)),
+            Err(_) => report_left_pools(session, &id, findings),
         }
-        let address = address(prior)?;
-        let connection = session.connect(address.backend)?;
-        connection
-            .delete_cluster(&session.op(prior, Phase::Delete), &address.cluster)
-            .await
+        outcome
     }
 }

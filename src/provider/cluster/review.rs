@@ -4,12 +4,14 @@
 use super::default_pool_review::{self, DefaultPoolOutlook};
 use super::inputs::ClusterInputs;
 use super::plan::{ClusterAction, ClusterPlan};
+use super::replacement;
 use crate::backend::ClusterReview;
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::{
-    Catalogue, ClusterId, Findings, Given, LiveCluster, Severity, Tree, Version, counted, listed,
+    Catalogue, ClusterId, Findings, Given, LiveCluster, Severity, Tree, Version, listed,
 };
 use crate::planner::{self, Step, VersionRefusal};
+use crate::provider::identity;
 use crate::provider::pool::outlook;
 use crate::provider::status::Status;
 use crate::provider::tags;
@@ -50,22 +52,16 @@ pub fn review<'a>(
     plan: &ClusterPlan<'_>,
     findings: &mut Findings,
 ) -> Option<ClusterOutlook<'a>> {
-    let (prior, config) = (&inputs.change.prior.state, inputs.change.config);
-    match &plan.action {
-        ClusterAction::Update => {
-            warn_of_released_default_pool(plan, findings);
-            return Some(update(inputs, plan, inputs.live.as_deref()?, findings));
-        }
-        ClusterAction::Create => check_occupant(inputs, findings),
-        // The CLIs plan the new cluster next, but drop that plan's warnings.
-        ClusterAction::Replace(paths) => {
-            let why = format!("Changing {} takes a new cluster.", listed(paths));
-            if is_protected(prior) || is_protected(config) {
-                refuse_deletion(prior, &why, findings);
-            }
-            warn_of_deletion("replaces", prior, inputs.live.as_deref(), &why, findings);
-        }
+    plan.fixed.report("cluster", inputs.stage, findings);
+    if !plan.is_idle() {
+        identity::refuse_if_in_doubt(inputs.change.prior, findings);
     }
+
+    if plan.action == ClusterAction::Update {
+        warn_of_released_default_pool(plan, findings);
+        return Some(update(inputs, plan, inputs.live.as_deref()?, findings));
+    }
+    replacement::review(inputs, plan, findings);
     Some(creation(inputs, plan, inputs.new_id.as_ref()?, findings))
 }
 
@@ -84,10 +80,6 @@ pub fn edited_settings(plan: &ClusterPlan<'_>, live: &LiveCluster) -> (Tree, Vec
     change
         .edit(&plan.state, observed)
         .over(change.backend.cluster_fields(), observed)
-}
-
-pub fn is_protected(cluster: &Tree) -> bool {
-    cluster["deletion_protection"].is_true()
 }
 
 fn refuse(
@@ -140,35 +132,6 @@ fn creation<'a>(
     }
 }
 
-/// Reports on a cluster that already has the new one's id.
-fn check_occupant(inputs: &ClusterInputs<'_>, findings: &mut Findings) {
-    let (config, Some(occupant)) = (inputs.change.config, inputs.occupant.as_deref()) else {
-        return;
-    };
-    if inputs.occupant_in_state == Some(true) || is_protected(config) {
-        let why =
-            "It already exists, and this plan would make it anew, as -replace and a taint do.";
-        refuse_deletion(config, why, findings);
-    }
-
-    if inputs.occupant_in_state.is_some() {
-        let why = "It is tainted, or -replace names it.";
-        return warn_of_deletion("replaces", config, Some(occupant), why, findings);
-    }
-
-    // Only a warning, because a tainted cluster is planned exactly like a new one.
-    let detail = format!(
-        "Unless this plan deletes it first, the apply will fail and leave it alone. To manage it, \
-         import it:\n\n{}",
-        wording::import_block("cluster", occupant.id.as_str())
-    );
-    findings.warning(
-        "name",
-        format!("{} already exists", wording::cluster(config)),
-        detail,
-    );
-}
-
 fn update<'a>(
     inputs: &'a ClusterInputs<'_>,
     plan: &ClusterPlan<'_>,
@@ -177,7 +140,7 @@ fn update<'a>(
 ) -> ClusterOutlook<'a> {
     let prior = &plan.change.prior.state;
     let (settings, changed) = edited_settings(plan, live);
-    for change in plan.change.changes() {
+    for change in plan.change.changes(&live.observed.settings) {
         if plan
             .change
             .is_only_recorded(&change, &live.observed.settings)
@@ -302,45 +265,4 @@ fn warn_of_released_default_pool(plan: &ClusterPlan<'_>, findings: &mut Findings
         );
         findings.warning("", "The default pool is no longer managed", detail);
     }
-}
-
-pub fn refuse_deletion(cluster: &Tree, why: &str, findings: &mut Findings) {
-    let detail = format!(
-        "{} has deletion_protection, in state or in its configuration. {why} If that is meant, \
-         first run an apply that only sets deletion_protection = false. A tainted cluster has to \
-         be untainted for that.",
-        wording::cluster(cluster)
-    );
-    findings.error(
-        "deletion_protection",
-        "The cluster is protected from deletion",
-        detail,
-    );
-}
-
-pub fn warn_of_deletion(
-    verb: &str,
-    state: &Tree,
-    live: Option<&LiveCluster>,
-    why: &str,
-    findings: &mut Findings,
-) {
-    let contents = match live {
-        Some(live) => {
-            let pools = i64::try_from(live.pools.len()).unwrap_or(0);
-            format!(
-                "{} in {}",
-                counted(live.node_count(), "node"),
-                counted(pools, "pool")
-            )
-        }
-        None => "all its pools".to_owned(),
-    };
-
-    let summary = format!(
-        "This plan {verb} cluster {:?}, with {contents}",
-        state["name"].text()
-    );
-    let detail = format!("{why} Every pool goes with it, whoever manages it.");
-    findings.warning("", summary, detail.trim());
 }

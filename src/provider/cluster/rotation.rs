@@ -5,12 +5,13 @@
 //! pools with that label are ours to delete.
 
 use super::default_pool::{self, stand_ins};
-use crate::backend::{Error, Result};
-use crate::model::field::{self, Field};
-use crate::model::{ClusterId, Edit, Health, LiveCluster, LivePool, Tree, labels};
+use crate::backend::{Error, Result, Role};
+use crate::gate::{Heir, Reason, Title};
+use crate::model::{ClusterId, Edit, Health, LiveCluster, LivePool, Tree, field, labels, uid};
+use crate::provider::deletion::{Candidate, PoolDeletion};
 use crate::provider::pool::apply::PoolApplier;
 use crate::provider::pool::change::PoolChange;
-use crate::provider::pool::naming;
+use crate::provider::pool::{legacy, naming};
 use crate::provider::timeouts::Phase;
 
 pub struct Rotation<'a> {
@@ -105,9 +106,16 @@ impl<'a> Rotation<'a> {
         let live = self.read().await?;
         let model = live.pool(old).or_else(|| stand_ins(&live, old).next());
 
+        // It has been checked against state, and must be the same one when its turn comes.
+        let uid = uid::of_pools(live.observed.uid.as_deref(), live.pool(old));
+        let title = Title::Stored(uid.as_deref());
+
         if new != old {
             self.ensure(new, Some(old), block, model).await?;
-            self.delete(old).await?;
+            self.delete(old, title, new, block, |heirs| {
+                Reason::AfterSuccessor(heirs)
+            })
+            .await?;
         } else {
             if live.pool(old).is_some_and(|pool| !self.fits(pool, block)) {
                 let stand_in = match stand_ins(&live, old)
@@ -121,14 +129,18 @@ impl<'a> Rotation<'a> {
                     ),
                 };
                 self.ensure(&stand_in, Some(old), block, model).await?;
-                self.delete(old).await?;
+                self.delete(old, title, &stand_in, block, |heirs| {
+                    Reason::AfterSuccessor(heirs)
+                })
+                .await?;
             }
             self.ensure(old, None, block, model).await?;
         }
 
         let live = self.read().await?;
         for leftover in stand_ins(&live, old).filter(|pool| pool.name != new) {
-            self.delete(&leftover.name).await?;
+            self.delete_stand_in(&leftover.name, old, new, block)
+                .await?;
         }
         Ok(())
     }
@@ -164,7 +176,12 @@ impl<'a> Rotation<'a> {
     ) -> Result<()> {
         let (applier, live) = (self.applier(block), self.read().await?);
         if let Some(existing) = live.pool(name) {
-            if replaces.is_some() && existing.label(labels::REPLACES) != replaces {
+            // Under its own name, the only pool that does not fit is one that has just appeared.
+            let is_ours = match replaces {
+                Some(old) => existing.label(labels::REPLACES) == Some(old),
+                None => self.fits(existing, block),
+            };
+            if !is_ours {
                 return Err(Error::Blocked(format!(
                     "Pool {name:?} already exists, and this resource did not make it. Choose \
                      another name."
@@ -178,11 +195,15 @@ impl<'a> Rotation<'a> {
                 live.pool(old)
                     .is_none_or(|old| !is_ready(old) && is_ready(existing))
             });
-            if self.fits(existing, block) || is_only_one {
-                let edit = Edit::new(block.clone()).finishing(true);
-                return applier.edit(self.cluster, name, &edit).await;
+            match replaces {
+                Some(old) if !self.fits(existing, block) && !is_only_one => {
+                    self.delete_stand_in(name, old, old, block).await?
+                }
+                _ => {
+                    let edit = Edit::new(block.clone()).finishing(true);
+                    return applier.edit(self.cluster, name, &edit).await;
+                }
             }
-            self.delete(name).await?;
         }
 
         let running = model.and_then(|pool| pool.observed.version.clone());
@@ -193,9 +214,19 @@ impl<'a> Rotation<'a> {
         let version = applier.resolve(&live, wanted).await?;
 
         let size = model.and_then(|pool| pool.node_count);
-        let mut pool = applier.new_pool(name, &live.observed.settings, Some(version), size);
+        let mut pool = applier.change.new_pool(
+            name,
+            Role::Default,
+            &live.observed.settings,
+            Some(version),
+            size,
+        );
         if let Some(model) = model {
-            carry_over(applier.change.fields(), block, model, &mut pool.settings);
+            let change = PoolChange {
+                config: block,
+                ..self.pool.change
+            };
+            legacy::carry_over(change, model, &mut pool.settings);
         }
         *pool.settings.slot("labels").slot(labels::REPLACES) = replaces.into();
         pool.settings = field::clean(applier.change.fields(), &pool.settings);
@@ -206,12 +237,36 @@ impl<'a> Rotation<'a> {
             .await
     }
 
-    async fn delete(&self, name: &str) -> Result<()> {
-        let PoolApplier { job, change, .. } = self.pool;
-        let ignore_budgets = change.config["ignore_disruption_budgets"].is_true();
-        job.connection
-            .delete_pool(&job.op(Phase::Delete), self.cluster, name, ignore_budgets)
+    async fn delete_stand_in(&self, name: &str, of: &str, heir: &str, block: &Tree) -> Result<()> {
+        let title = Title::Label(labels::REPLACES, of);
+        self.delete(name, title, heir, block, |heirs| Reason::Spare(heirs))
             .await
+    }
+
+    async fn delete(
+        &self,
+        name: &str,
+        title: Title<'_>,
+        heir: &str,
+        block: &Tree,
+        reason: for<'h> fn(&'h [Heir]) -> Reason<'h>,
+    ) -> Result<()> {
+        let job = self.pool.job;
+        let deletion = PoolDeletion {
+            connection: &job.connection,
+            op: job.op(Phase::Delete),
+            cluster: self.cluster,
+            name,
+            title,
+            ignores_budgets: block["ignore_disruption_budgets"].is_true(),
+        };
+
+        let heir = Candidate {
+            cluster: self.cluster.clone(),
+            name: heir.to_owned(),
+            config: block.clone().with("timeouts", &job.config["timeouts"]),
+        };
+        deletion.hand_over(&[heir], reason).await.map(drop)
     }
 
     async fn unmark(&self, name: &str) -> Result<()> {
@@ -222,29 +277,5 @@ impl<'a> Rotation<'a> {
                 .collect()
         });
         self.pool.edit(self.cluster, name, &edit).await
-    }
-}
-
-/// Gives a new pool its predecessor's placement, labels, taints and tags, where the block leaves
-/// them to the service.
-fn carry_over(fields: &[Field], block: &Tree, model: &LivePool, settings: &mut Tree) {
-    for (path, _) in field::walk(fields)
-        .iter()
-        .filter(|(path, field)| field.is_carried && block[path].is_null())
-    {
-        match &model.observed.settings[path] {
-            Tree::Map(entries) => {
-                let kept = entries
-                    .iter()
-                    .filter(|(key, _)| !model.observed.service_tags.contains(key));
-                let merged = kept
-                    .map(|(key, value)| (key.as_str(), value))
-                    .chain(settings[path].entries())
-                    .collect::<Tree>();
-                settings.set(path, merged);
-            }
-            value if value.is_set() => settings.set(path, value),
-            _ => {}
-        }
     }
 }

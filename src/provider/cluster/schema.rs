@@ -4,7 +4,7 @@ use crate::backend::{self, Role};
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::{self, Field, Format};
 use crate::model::{Findings, Tree, arguments, listed};
-use crate::provider::{pool, schema, status, tags, timeouts};
+use crate::provider::{identity, pool, schema, status, tags, timeouts};
 
 pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let mut pool = pool::schema::common();
@@ -57,6 +57,7 @@ pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
         .assumed(false)
         .local(),
         Field::text("endpoint", "The URL of the Kubernetes API.").computed(),
+        identity::field(),
         tags::all_field(),
         timeouts::field(),
     ];

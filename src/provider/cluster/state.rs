@@ -3,12 +3,14 @@
 use super::{default_pool, schema};
 use crate::backend::{Op, Result};
 use crate::model::arguments::DEFAULT_POOL;
-use crate::model::{Findings, Health, LiveCluster, Tree, Version, field};
+use crate::model::field::{self, Adopted, Field};
+use crate::model::uid::{self, Identity};
+use crate::model::{Findings, Health, LiveCluster, Tree, Version};
 use crate::provider::memory::{Memory, Origin, Stored};
 use crate::provider::session::Connection;
 use crate::provider::status::{self, Status};
 use crate::provider::versions::{self, VERSION_ARGUMENT};
-use crate::provider::{pool, tags, wording};
+use crate::provider::{identity, pool, tags, wording};
 use crate::tree;
 
 pub async fn refresh(
@@ -32,13 +34,24 @@ pub async fn refresh(
     if is_stub {
         stored = adopt(connection, &stored.state, live, &settings);
     }
-    let Stored { state, mut memory } = stored;
-    let (tags, tags_all) = connection.session.tags.split(&state, &live.observed);
+    let Stored {
+        state: before,
+        mut memory,
+    } = stored;
+    let (tags, tags_all) = connection.session.tags.split(&before, &live.observed);
     let mut state = field::refresh(
         connection.backend.cluster_fields(),
-        &state,
+        &before,
         &settings.with("tags", tags),
     );
+    note_outside_changes(
+        connection.backend.cluster_fields(),
+        &before,
+        &state,
+        &mut memory,
+    );
+
+    identity::learn(&mut state, live.observed.uid.clone());
     if !state["id"].text().eq_ignore_ascii_case(live.id.as_str()) {
         state.set("id", live.id.as_str());
     }
@@ -65,6 +78,52 @@ pub async fn refresh(
         memory.default_pools.clear();
     }
     Ok(Stored { state, memory })
+}
+
+/// Remembers what was applied to each fixed argument that has moved since, so that a plan can tell
+/// the difference from an edit.
+fn note_outside_changes(fields: &[Field], before: &Tree, after: &Tree, memory: &mut Memory) {
+    for change in field::changes(fields, after, before, &Adopted::new()) {
+        if change.field.may_replace() {
+            memory.overtaken.entry(change.path).or_insert(change.to);
+        }
+    }
+
+    let differs = |path: &str, applied: &Tree| {
+        field::find(fields, path).is_some_and(|field| !field.kind.same(applied, &after[path]))
+    };
+    memory
+        .overtaken
+        .retain(|path, applied| differs(path, applied));
+}
+
+/// Lets go of a default pool whose place a namesake has taken, so that the next plan says that it
+/// binds anew.
+pub fn release_namesake(
+    connection: &Connection<'_>,
+    stored: &mut Stored,
+    live: &LiveCluster,
+    findings: &mut Findings,
+) {
+    let block = &stored.state[DEFAULT_POOL];
+    let members = default_pool::members(connection.backend, live, block, &stored.memory);
+    let is_namesake = |name: &String| {
+        let identity = uid::compare(block[identity::UID].str(), live, live.pool(name));
+        identity == Identity::OtherPool && !default_pool::is_rotating(live, name)
+    };
+
+    if members.iter().any(is_namesake) && !connection.session.accepts_namesakes_in(live) {
+        let detail = format!(
+            "{} is not the one in state: it has the same name and another uid.",
+            wording::pool(block)
+        );
+        findings.warning(
+            DEFAULT_POOL,
+            "The default pool was made anew outside",
+            detail,
+        );
+        stored.state.set(DEFAULT_POOL, Tree::Null);
+    }
 }
 
 /// Null if the pool has gone, so that the next plan adds it again.
@@ -102,6 +161,15 @@ fn refresh_default_pool(
             .into_iter()
             .fold(group, |group, (name, value)| group.with(name, value))
     });
+    let pools = members.iter().filter_map(|name| live.pool(name));
+    let view = view.map(|mut view| {
+        identity::learn(
+            &mut view,
+            uid::of_pools(live.observed.uid.as_deref(), pools),
+        );
+        view
+    });
+
     match view {
         _ if is_rotating => view
             .unwrap_or_else(|| block.clone())

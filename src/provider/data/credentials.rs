@@ -36,7 +36,10 @@ impl Lookup for CredentialsLookup {
     async fn read(&self, session: &Session, op: &Op, config: &Tree) -> Result<Tree> {
         let address = address(&config["cluster_id"])?;
         // A new cluster's id is known early, so this is opened before there is anything to ask.
-        if session.ledger.is_yet_to_be_created(&address.cluster)
+        if session
+            .ledger
+            .clusters
+            .is_yet_to_be_created(&address.cluster)
             || session.try_connect(address.backend)?.is_none()
         {
             return Ok(Tree::Unknown);

@@ -16,7 +16,7 @@ use super::session::{Connection, Session, SessionSlot};
 use super::timeouts::Phase;
 use super::{schema, wording};
 use crate::backend::{self, Address, Error, Op, Result};
-use crate::model::field::{self, Field};
+use crate::model::field::{self, Field, Format};
 use crate::model::{Findings, LiveCluster, Tree};
 use crate::plugin::Offer;
 
@@ -116,16 +116,17 @@ impl<L: Lookup> DataSource for Served<L> {
     }
 }
 
+pub const CLUSTER_ID: Format = Format::Checked(|text| match backend::parse_id(text)? {
+    Address {
+        cluster,
+        pool: Some(_),
+        ..
+    } => Err(format!("This is a pool's id. Its cluster's is {cluster}.")),
+    Address { cluster, .. } => Ok(cluster.to_string()),
+});
+
 fn cluster_id_field(name: &'static str) -> Field {
-    let format = field::Format::Checked(|text| match backend::parse_id(text)? {
-        Address {
-            cluster,
-            pool: Some(_),
-            ..
-        } => Err(format!("This is a pool's id. Its cluster's is {cluster}.")),
-        Address { cluster, .. } => Ok(cluster.to_string()),
-    });
-    Field::formatted(name, format, "The cluster's id.").required()
+    Field::formatted(name, CLUSTER_ID, "The cluster's id.").required()
 }
 
 fn address(id: &Tree) -> Result<Address> {
@@ -143,7 +144,7 @@ async fn cluster<'a>(
         cluster: id,
         ..
     } = address(id)?;
-    if session.ledger.is_yet_to_be_created(&id) {
+    if session.ledger.clusters.is_yet_to_be_created(&id) {
         return Err(Error::Blocked(format!(
             "{id} is yet to be created by this plan. Its id is known early, so add depends_on = [kubepool_cluster.NAME] \
              to this data source, which makes it wait for the apply."

@@ -1,16 +1,17 @@
 //! Creating and upgrading one pool, checked again against the service as it is now.
 
 use super::change::PoolChange;
-use super::marks;
-use crate::backend::{Error, NewPool, Result, Role};
+
+use crate::backend::{Error, Result};
 use crate::model::{
-    Catalogue, ClusterId, Edit, LiveCluster, LivePool, Minor, PoolSteps, Size, Tree, Version, field,
+    Catalogue, ClusterId, Edit, LiveCluster, LivePool, Minor, PoolSteps, Tree, Version,
 };
 use crate::planner::{self, VersionRefusal};
 use crate::provider::apply::Job;
+use crate::provider::status::Status;
 use crate::provider::timeouts::Phase;
 use crate::provider::version_wording::VersionWording;
-use crate::provider::{tags, versions, wording};
+use crate::provider::{versions, wording};
 
 /// The pool work of one job: all of a `kubepool_node_pool`'s, or the default pool's part of a
 /// cluster's.
@@ -19,10 +20,25 @@ pub struct PoolApplier<'a> {
     pub job: &'a Job<'a>,
     pub change: PoolChange<'a>,
     pub planned: &'a Tree,
-    pub role: Role,
 }
 
-impl PoolApplier<'_> {
+impl<'a> PoolApplier<'a> {
+    /// For the job of a `kubepool_node_pool`.
+    pub fn of_resource(job: &'a Job<'a>) -> Self {
+        let change = PoolChange {
+            backend: job.connection.backend,
+            tags: &job.connection.session.tags,
+            prior: &job.prior.state,
+            config: job.config,
+            adopted: &job.prior.memory.adopted,
+        };
+        Self {
+            job,
+            change,
+            planned: &job.planned.state,
+        }
+    }
+
     fn refusal(&self, refusal: &VersionRefusal) -> Error {
         let words = VersionWording {
             subject: &wording::pool(self.planned),
@@ -67,48 +83,18 @@ impl PoolApplier<'_> {
             .map_err(|refusal| self.refusal(&refusal))
     }
 
-    /// A new pool's settings. It starts at `inherited` nodes, as far as its size allows.
-    pub fn new_pool(
-        &self,
-        name: &str,
-        cluster: &Tree,
-        version: Option<Version>,
-        inherited: Option<i64>,
-    ) -> NewPool {
-        let fields = self.change.fields();
-        let mut settings = self.change.clean_config();
-        if let Some((key, value)) = marks::stable_name(&settings) {
-            *settings.slot("labels").slot(&key) = value.into();
-        }
-
-        let tags = self
-            .change
-            .tags
-            .plan(fields, &Tree::Null, &settings["tags"]);
-        if field::find(fields, "tags").is_some() && tags.entries().next().is_some() {
-            settings.set("tags", tags);
-        }
-        settings.set(tags::ALL, Tree::Null);
-
-        let count = match (Size::of(&settings), inherited) {
-            (Size::Unmanaged, None) => self.change.backend.starting_size(cluster, self.role),
-            (size, inherited) => size.nearest(inherited.unwrap_or(0)),
-        };
-        NewPool {
-            name: name.to_owned(),
-            count,
-            settings,
-            version,
-            role: self.role,
-        }
-    }
-
     pub async fn edit(&self, cluster: &ClusterId, name: &str, edit: &Edit) -> Result<()> {
         let op = self.job.op(Phase::Update);
-        self.job
+        let outcome = self
+            .job
             .connection
             .update_pool(&op, cluster, name, edit)
-            .await
+            .await;
+
+        // Retrying a failed pool may resume an upgrade.
+        let is_upgrade = edit.version.is_some() || Status::Failed.is_in(self.change.prior);
+        self.job.progress().has_moved_pool |= is_upgrade && op.has_written();
+        outcome
     }
 
     /// Applies `edit` and takes the pool to `wanted`, unless it is there already. Each hop has the

@@ -1,12 +1,12 @@
 //! How a pool's configuration differs from its prior state.
 
-use super::marks::Mark;
+use super::marks::{self, Mark};
 use super::naming;
-use crate::backend::Backend;
+use crate::backend::{Backend, NewPool, Role};
 use crate::model::field::{self, Adopted, Change, Field};
-use crate::model::{Edit, Tree};
+use crate::model::{Edit, Size, Tree, Version};
 use crate::provider::status::Status;
-use crate::provider::tags::TagPolicy;
+use crate::provider::tags::{self, TagPolicy};
 use crate::provider::versions;
 
 #[derive(Clone, Copy)]
@@ -21,6 +21,12 @@ pub struct PoolChange<'a> {
 
 impl<'a> PoolChange<'a> {
     pub fn fields(&self) -> &'static [Field] {
+        // What decides the table is fixed, and so taken as unchanged while it is unknown.
+        if self.prior.is_set() && !self.config[self.backend.name()].is_wholly_known() {
+            return self
+                .backend
+                .pool_fields(&self.config.resolved_from(self.prior));
+        }
         self.backend.pool_fields(self.config)
     }
 
@@ -52,7 +58,7 @@ impl<'a> PoolChange<'a> {
         changes
     }
 
-    /// The arguments whose change takes a new pool. `live` is unknown if it was not looked up.
+    /// The arguments whose change may take a new pool. `live` is unknown if it was not looked up.
     pub fn fixed_changes(&self, live: &Tree) -> Vec<String> {
         let mut paths = Vec::new();
         if let Some(name) = self.prior["name"].str()
@@ -67,6 +73,41 @@ impl<'a> PoolChange<'a> {
             .filter(|change| change.replaces(live));
         paths.extend(fixed.map(|change| change.path));
         paths
+    }
+
+    /// The create of this pool. It starts at `inherited` nodes, as far as its size allows.
+    pub fn new_pool(
+        &self,
+        name: &str,
+        role: Role,
+        cluster: &Tree,
+        version: Option<Version>,
+        inherited: Option<i64>,
+    ) -> NewPool {
+        let mut settings = self.clean_config();
+        if let Some((key, value)) = marks::stable_name(&settings) {
+            *settings.slot("labels").slot(&key) = value.into();
+        }
+
+        let tags = self
+            .tags
+            .plan(self.fields(), &Tree::Null, &settings["tags"]);
+        if field::find(self.fields(), "tags").is_some() && tags.entries().next().is_some() {
+            settings.set("tags", tags);
+        }
+        settings.set(tags::ALL, Tree::Null);
+
+        let count = match (Size::of(&settings), inherited) {
+            (Size::Unmanaged, None) => self.backend.starting_size(cluster, role),
+            (size, inherited) => size.nearest(inherited.unwrap_or(0)),
+        };
+        NewPool {
+            name: name.to_owned(),
+            count,
+            settings,
+            version,
+            role,
+        }
     }
 
     /// Whether reaching `planned` takes a write, its version aside.
@@ -90,10 +131,10 @@ impl<'a> PoolChange<'a> {
     /// Fixed settings are left out: either they hold already, or no edit can change them.
     fn own_edit(&self, planned: &Tree, live: &Tree) -> Edit {
         let mut edit = Edit::new(self.clean_config());
-        if Status::Upgrading.is_in(self.prior) {
-            edit.version = versions::running(self.prior);
-        } else {
-            edit.finishes = Status::is_unfinished(self.prior);
+        match Status::of(self.prior) {
+            Some(Status::Upgrading) => edit.version = versions::running(self.prior),
+            Some(Status::Proving) => {}
+            _ => edit.finishes = Status::is_unfinished(self.prior),
         }
 
         for change in self.changes() {

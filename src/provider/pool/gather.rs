@@ -1,10 +1,13 @@
 //! The look-ups behind the plan of a `kubepool_node_pool`. A plan that changes nothing makes none.
 
+use std::collections::BTreeMap;
+
 use super::inputs::PoolInputs;
 use super::plan::{self, PoolAction};
 use super::{outlook, review};
 use crate::backend::{self, Address, Result};
 use crate::model::Tree;
+use crate::provider::ledger::Stage;
 use crate::provider::lifecycle::PlanRequest;
 use crate::provider::session::{Session, Sighting};
 use crate::provider::timeouts::Phase;
@@ -14,31 +17,32 @@ pub async fn gather<'a>(
     session: &'a Session,
     request: PlanRequest<'a>,
 ) -> Result<Option<PoolInputs<'a>>> {
-    let PlanRequest { prior, config } = request;
-    let cluster_of = |pool: &Tree| backend::parse_id(pool["cluster_id"].text()).ok();
+    let PlanRequest { prior, config, .. } = request;
+    let address = |id: &str| backend::parse_id(id).ok();
 
     // While its cluster is being replaced the id is unknown, but the old one still finds the new
     // cluster's plan.
-    let former = cluster_of(&prior.state);
+    let named = address(config["cluster_id"].text()).or(address(prior.state["cluster_id"].text()));
     let Some(Address {
         backend,
         cluster: id,
         ..
-    }) = cluster_of(config).or(former.clone())
+    }) = named
     else {
         return Ok(None);
     };
-    let mut inputs = PoolInputs::new(backend, &session.tags, prior, config, id.clone());
-    inputs.cluster_plan = session.ledger.cluster(&id);
-    inputs.former_cluster = former.and_then(|it| session.cluster_if_read(&it.cluster));
 
+    let mut inputs = PoolInputs::new(backend, &session.tags, prior, config, id.clone());
+    gather_from_run(session, request, &mut inputs);
     let Some(connection) = session.try_connect(backend)? else {
         return Ok(Some(inputs));
     };
+
     if plan::plan(&inputs).is_idle() {
         inputs.cluster = session
             .cluster_if_read(&id)
             .map_or(Sighting::NotAsked, Sighting::Found);
+        inputs.strays = strays(session, &inputs).await;
         return Ok(Some(inputs));
     }
 
@@ -46,13 +50,14 @@ pub async fn gather<'a>(
     if !inputs.is_cluster_new() {
         inputs.cluster = connection.cluster(&op, &id).await?.into();
     }
-    if inputs.former_cluster.is_none() && plan::stays_in_cluster(&inputs) {
+    if inputs.former_cluster.is_none() && inputs.stays_in_cluster() {
         inputs.former_cluster = session.cluster_if_read(&id);
     }
+    inputs.strays = strays(session, &inputs).await;
 
     let plan = plan::plan(&inputs);
     if plan.action != PoolAction::Update {
-        gather_neighbours(session, &mut inputs);
+        inputs.new_pools = new_pools(session, &inputs);
     }
 
     let catalogue = match review::host(&inputs, &plan) {
@@ -70,20 +75,52 @@ pub async fn gather<'a>(
     }))
 }
 
-/// The other pools that a new one has to share the cluster with.
-fn gather_neighbours(session: &Session, inputs: &mut PoolInputs<'_>) {
+/// What this run knows already.
+fn gather_from_run<'a>(session: &Session, request: PlanRequest<'a>, inputs: &mut PoolInputs<'a>) {
+    let (ledger, prior) = (&session.ledger, request.prior);
+    inputs.cluster_plan = ledger.clusters.get(&inputs.cluster_id);
+    inputs.was_read_early =
+        ledger.census.was_read(prior.state["id"].text()) && prior.memory.foreseen.is_none();
+    inputs.is_successor = request.predecessor.is_some();
+    inputs.stage = ledger.stage(Some(&inputs.cluster_id));
+    inputs.proves_replacements = session.proves_replacements();
+
+    inputs.former_state = request.predecessor.unwrap_or(prior);
+    if let Ok(former) = backend::parse_id(inputs.former_state.state["id"].text()) {
+        let successors = ledger.clusters.successors();
+        inputs.former_cluster_goes = successors.iter().any(|next| next.succeeds(&former.cluster));
+        inputs.former_cluster = session.cluster_if_read(&former.cluster);
+    }
+}
+
+/// The other pools that this plan has added to the cluster so far.
+fn new_pools(session: &Session, inputs: &PoolInputs<'_>) -> BTreeMap<String, Tree> {
     let (config, live) = (inputs.config, inputs.cluster.found());
     let name = config["name"].or(&config["name_prefix"]).text();
     let settings = inputs.change().clean_config();
 
-    let mut new_pools = session.ledger.add_pool(&inputs.cluster_id, name, settings);
-    new_pools.retain(|name, _| live.is_none_or(|cluster| cluster.pool(name).is_none()));
+    let mut pools = session
+        .ledger
+        .clusters
+        .add_pool(&inputs.cluster_id, name, settings);
+    pools.retain(|name, _| live.is_none_or(|cluster| cluster.pool(name).is_none()));
+    pools
+}
 
-    let is_in_state = |name: &String| {
-        let id = live.map(|cluster| inputs.backend.pool_id(&cluster.id, name));
-        id.is_some_and(|id| session.ledger.in_state(&id).is_some())
+async fn strays(session: &Session, inputs: &PoolInputs<'_>) -> Vec<String> {
+    let Some(cluster) = inputs.cluster.found() else {
+        return Vec::new();
     };
-    let relatives = inputs.relatives().map(|pool| pool.name.clone());
-    inputs.relatives_in_state = relatives.filter(is_in_state).collect();
-    inputs.new_pools = new_pools;
+    let id = |name: &str| inputs.backend.pool_id(&cluster.id, name);
+    let census = &session.ledger.census;
+
+    // A pool that a replacement has deposed may be read at any time in the plan.
+    let mut ids: Vec<_> = inputs.relatives().map(|pool| id(&pool.name)).collect();
+    if inputs.stage == Stage::Planning && inputs.config["name_prefix"].is_set() {
+        ids = census.strays(ids).await;
+    }
+    ids.retain(|id| !census.has(id));
+
+    let names = inputs.relatives().map(|pool| pool.name.clone());
+    names.filter(|name| ids.contains(&id(name))).collect()
 }

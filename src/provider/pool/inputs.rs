@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::change::PoolChange;
-use crate::backend::Backend;
+use crate::backend::{self, Backend};
 use crate::model::{Catalogue, ClusterId, LiveCluster, LivePool, Tree};
-use crate::provider::ledger::ClusterEntry;
+use crate::provider::ledger::{ClusterEntry, Stage};
 use crate::provider::memory::Stored;
 use crate::provider::session::Sighting;
 use crate::provider::tags::TagPolicy;
@@ -20,17 +20,28 @@ pub struct PoolInputs<'a> {
     pub cluster_id: ClusterId,
     /// What this plan does to that cluster, if it has been planned.
     pub cluster_plan: Option<Arc<ClusterEntry>>,
+    /// Whether the pool was read before that plan, so that nothing orders the two.
+    pub was_read_early: bool,
+    /// Whether this plan replaces the cluster that the pool is in now.
+    pub former_cluster_goes: bool,
+    /// What is stored of the pool. A replacement's second plan has it only here.
+    pub former_state: &'a Stored,
+    /// Whether this is a replacement's second plan, which has no prior state.
+    pub is_successor: bool,
+    pub stage: Stage,
+    pub proves_replacements: bool,
 
     // The rest is looked up, and may differ at apply. Only fixed settings, which cannot move, may
     // go from here into a planned value.
     pub cluster: Sighting,
     /// The cluster that the pool is in now, if it has been read.
     pub former_cluster: Option<Arc<LiveCluster>>,
+
     pub catalogue: Option<Catalogue>,
     /// The settings of the other pools that this plan has added to the cluster so far, by name.
     pub new_pools: BTreeMap<String, Tree>,
-    /// The names of the live pools that have this one's name or label, and are in state.
-    pub relatives_in_state: Vec<String>,
+    /// The names of the live pools that have this one's name or label, and are in no state of this run.
+    pub strays: Vec<String>,
 }
 
 impl<'a> PoolInputs<'a> {
@@ -49,11 +60,18 @@ impl<'a> PoolInputs<'a> {
             config,
             cluster_id,
             cluster_plan: None,
+            was_read_early: false,
+            former_cluster_goes: false,
+            former_state: prior,
+            is_successor: false,
+            stage: Stage::Planning,
+            proves_replacements: true,
             cluster: Sighting::NotAsked,
             former_cluster: None,
+
             catalogue: None,
             new_pools: BTreeMap::new(),
-            relatives_in_state: Vec::new(),
+            strays: Vec::new(),
         }
     }
 
@@ -73,11 +91,32 @@ impl<'a> PoolInputs<'a> {
             .is_some_and(|cluster| cluster.is_yet_to_be_created)
     }
 
+    /// The spelling of the cluster's id that the ids in state have.
+    pub fn canonical_cluster_id(&self) -> ClusterId {
+        match (
+            self.cluster.found(),
+            backend::parse_id(self.prior.state["id"].text()),
+        ) {
+            (Some(cluster), _) => cluster.id.clone(),
+            (None, Ok(own)) if self.stays_in_cluster() => own.cluster,
+            (None, _) => self.cluster_id.clone(),
+        }
+    }
+
+    /// An unknown `cluster_id` is taken as unchanged.
+    pub fn stays_in_cluster(&self) -> bool {
+        let aliases = self.prior.memory.cluster_ids.iter().map(String::as_str);
+        let known_ids = aliases.chain(self.prior.state["cluster_id"].str());
+        known_ids
+            .filter_map(|text| backend::parse_id(text).ok())
+            .any(|it| it.cluster == self.cluster_id)
+    }
+
     /// The live pool that is in state.
     pub fn current(&self) -> Option<&LivePool> {
         self.former_cluster
             .as_ref()?
-            .pool(self.prior.state["name"].str()?)
+            .pool(self.former_state.state["name"].str()?)
     }
 
     /// The live pools that have the configured name, or the label of the configured prefix.

@@ -6,17 +6,22 @@ pub mod apply;
 #[cfg(test)]
 mod cases;
 pub mod change;
+mod destroy;
 mod gather;
 mod inputs;
+pub mod legacy;
 mod marks;
 pub mod naming;
 pub mod outlook;
 mod plan;
+mod record;
+mod replacement;
 mod resource;
 mod resource_apply;
 mod review;
 pub mod schema;
 pub mod state;
+mod trial;
 pub mod validate;
 pub mod values;
 

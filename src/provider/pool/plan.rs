@@ -2,11 +2,13 @@
 
 use super::change::PoolChange;
 use super::inputs::PoolInputs;
-use super::schema;
 use super::values::{self, ControlPlane, PlannedPool};
-use crate::backend;
+use super::{naming, schema};
+
 use crate::model::field::{self, Adopted};
 use crate::model::{Findings, Given, Tree, Version};
+use crate::provider::fixed::FixedChanges;
+use crate::provider::memory::Stored;
 use crate::provider::versions;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,9 +21,8 @@ pub enum PoolAction {
 /// Why a pool is replaced.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
-    /// `cluster_id` names another cluster, or is not known yet.
     OtherCluster,
-    /// Its cluster is replaced under the same id.
+    /// Its cluster is replaced, and takes it along.
     ClusterReplaced,
     /// The service fixes these arguments at creation.
     Fixed(Vec<String>),
@@ -31,6 +32,7 @@ pub struct PoolPlan<'a> {
     pub action: PoolAction,
     /// For a replacement, that of the new pool.
     pub change: PoolChange<'a>,
+    pub fixed: FixedChanges,
     pub control_plane: ControlPlane,
     pub planned: PlannedPool,
     pub findings: Findings,
@@ -47,33 +49,44 @@ impl PoolPlan<'_> {
         match &self.action {
             PoolAction::Create | PoolAction::Update => Vec::new(),
             PoolAction::Replace(Cause::OtherCluster) => vec!["cluster_id".to_owned()],
-            PoolAction::Replace(Cause::ClusterReplaced) => vec!["id".to_owned()],
+            // A literal cluster_id does not change, and the CLIs heed only a path that does.
+            PoolAction::Replace(Cause::ClusterReplaced) => {
+                vec!["cluster_id".to_owned(), "id".to_owned()]
+            }
             PoolAction::Replace(Cause::Fixed(paths)) => paths.clone(),
         }
     }
 }
 
 pub fn plan<'a>(inputs: &PoolInputs<'a>) -> PoolPlan<'a> {
-    let action = action(inputs);
-    let (change, stored) = match action {
-        PoolAction::Update => (inputs.change(), inputs.prior.memory.control_plane()),
-        PoolAction::Create | PoolAction::Replace(_) => (inputs.change().as_new(), None),
+    let (action, fixed) = action(inputs);
+    let change = match action {
+        PoolAction::Update => inputs.change(),
+        PoolAction::Create | PoolAction::Replace(_) => inputs.change().as_new(),
     };
 
     let mut findings = Findings::default();
-    let control_plane = control_plane(inputs, change.prior, stored);
+    let control_plane = control_plane(inputs, &action);
     let mut planned = values::plan(change, &control_plane, &mut findings);
     if action == PoolAction::Update {
-        for kept in ["id", "cluster_id"] {
-            planned.state.set(kept, &change.prior[kept]);
+        planned.state.set("id", &change.prior["id"]);
+        if change.config["cluster_id"].is_set() {
+            planned.state.set("cluster_id", &change.prior["cluster_id"]);
         }
     } else {
         planned.state.set("id", Tree::Unknown);
+
+        // If nothing orders the pool after its cluster, the apply may plan it before the upgrade is
+        // known. A new pool has no private state to bring that along.
+        if versions::told_control_plane(inputs.config).is_absent() && !inputs.is_cluster_new() {
+            planned.state.set("skew", Tree::Unknown);
+        }
     }
 
     PoolPlan {
         action,
         change,
+        fixed,
         control_plane,
         planned,
         findings,
@@ -91,77 +104,101 @@ pub fn without_cluster(config: &Tree) -> Tree {
     state
 }
 
-fn action(inputs: &PoolInputs<'_>) -> PoolAction {
+fn action(inputs: &PoolInputs<'_>) -> (PoolAction, FixedChanges) {
     if inputs.prior.state.is_null() {
-        return PoolAction::Create;
+        return (PoolAction::Create, FixedChanges::default());
     }
-    if !stays_in_cluster(inputs) {
-        return PoolAction::Replace(Cause::OtherCluster);
+    if inputs.former_cluster_goes {
+        return (
+            PoolAction::Replace(Cause::ClusterReplaced),
+            FixedChanges::default(),
+        );
     }
-    if inputs
-        .cluster_plan
-        .as_ref()
-        .is_some_and(|cluster| cluster.replaces)
-    {
-        return PoolAction::Replace(Cause::ClusterReplaced);
+    if !inputs.stays_in_cluster() {
+        let fixed = FixedChanges {
+            forced: vec!["cluster_id".to_owned()],
+            ..FixedChanges::default()
+        };
+        return (PoolAction::Replace(Cause::OtherCluster), fixed);
     }
 
     let fixed = fixed_changes(inputs);
-    if fixed.is_empty() {
-        PoolAction::Update
+    if fixed.forced.is_empty() {
+        (PoolAction::Update, fixed)
     } else {
-        PoolAction::Replace(Cause::Fixed(fixed))
+        (
+            PoolAction::Replace(Cause::Fixed(fixed.forced.clone())),
+            fixed,
+        )
     }
 }
 
-pub fn stays_in_cluster(inputs: &PoolInputs<'_>) -> bool {
-    let prior = inputs.prior;
-    let aliases = prior.memory.cluster_ids.iter().map(String::as_str);
-    let mut known_ids = aliases
-        .chain(prior.state["cluster_id"].str())
-        .filter_map(|text| backend::parse_id(text).ok());
+fn fixed_changes(inputs: &PoolInputs<'_>) -> FixedChanges {
+    let (config, mut fixed) = (inputs.config, FixedChanges::default());
+    for path in ["cluster_id", "name", "name_prefix"] {
+        if config[path].is_unknown() {
+            fixed.unknown.push(path.to_owned());
+        }
+    }
+    let is_name_known = !config["name"].is_unknown() && !config["name_prefix"].is_unknown();
+    if is_name_known && !naming::satisfies(inputs.prior.state["name"].text(), config) {
+        fixed.forced.push("name".to_owned());
+    }
 
-    inputs.config["cluster_id"].is_set() && known_ids.any(|it| it.cluster == inputs.cluster_id)
-}
-
-/// An argument that is set for the first time replaces the pool only if the service has another
-/// value. Fixed values cannot move, so that look-up does repeat at apply.
-fn fixed_changes(inputs: &PoolInputs<'_>) -> Vec<String> {
-    let Some(live) = inputs.current() else {
-        return inputs.change().fixed_changes(&Tree::Unknown);
-    };
-    let mut paths = inputs.change().fixed_changes(&live.observed.settings);
+    // An argument that is set for the first time replaces the pool only if the service has another
+    // value. Fixed values cannot move, so that look-up does repeat at apply.
+    let live = inputs.current().map(|pool| &pool.observed);
+    fixed.add(
+        inputs.change().changes(),
+        config,
+        live.map_or(&Tree::Unknown, |it| &it.settings),
+    );
 
     // State leaves out the tags that a pool inherits, so writing one out only looks like a change.
-    let (live_tags, _) = inputs.tags.split(inputs.config, &live.observed);
-    if live_tags == inputs.config["tags"] {
-        paths.retain(|path| path != "tags");
+    if live.is_some_and(|live| inputs.tags.split(config, live).0 == config["tags"]) {
+        fixed.forced.retain(|path| path != "tags");
     }
-    paths
+    fixed
 }
 
 /// The first of: `cluster_version`, the cluster's plan if it moves, and what the last read or
 /// apply stored.
-fn control_plane(inputs: &PoolInputs<'_>, prior: &Tree, stored: Option<Version>) -> ControlPlane {
-    match (
-        versions::told_control_plane(inputs.config),
-        &inputs.cluster_plan,
-    ) {
-        (Given::Known(told), _) => ControlPlane {
-            moves: is_raised(&told, prior, stored),
-            version: Some(told),
-        },
-        (Given::Unknown | Given::Invalid, _) => ControlPlane {
+fn control_plane(inputs: &PoolInputs<'_>, action: &PoolAction) -> ControlPlane {
+    let prior = if *action == PoolAction::Update {
+        inputs.prior
+    } else {
+        Stored::none()
+    };
+    let stored = prior.memory.control_plane();
+
+    match versions::told_control_plane(inputs.config) {
+        Given::Known(told) => {
+            let moves = is_raised(&told, &prior.state, stored.clone());
+            let fuller = stored.filter(|stored| told.is_alias() && stored.matches(&told));
+            let version = if moves { told } else { fuller.unwrap_or(told) };
+            ControlPlane {
+                version: Some(version),
+                moves,
+            }
+        }
+        Given::Unknown | Given::Invalid => ControlPlane {
             version: None,
             moves: true,
         },
-        (Given::Absent, Some(cluster)) if cluster.moves => ControlPlane {
-            version: cluster.version.clone(),
-            moves: true,
-        },
-        (Given::Absent, _) => ControlPlane {
-            version: stored,
-            moves: false,
+        Given::Absent => match (&inputs.cluster_plan, &prior.memory.foreseen) {
+            (Some(cluster), _) if cluster.moves && !inputs.was_read_early => ControlPlane {
+                version: cluster.version.clone(),
+                moves: true,
+            },
+            // At apply a pool that does not wait for its cluster has only what its read foresaw.
+            (None, Some(foreseen)) => ControlPlane {
+                version: foreseen.control_plane.clone(),
+                moves: true,
+            },
+            _ => ControlPlane {
+                version: stored,
+                moves: false,
+            },
         },
     }
 }

@@ -3,20 +3,20 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::inputs::PoolInputs;
-use super::plan::PoolAction;
 use super::resource_apply::PoolResourceApplier;
-use super::{gather, outlook, plan, review, schema, state, validate};
+use super::{destroy, gather, outlook, plan, record, review, schema, state, validate};
 use crate::backend::{self, Address, Backend, Departure, Error, Migration, Result, Role};
-use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::Field;
-use crate::model::{ClusterId, Findings, Health, Tree};
+use crate::model::{Findings, Health, LiveCluster, Tree, labels, uid};
 use crate::provider::apply::{self, Job};
+use crate::provider::intent::Intent;
+use crate::provider::ledger::{Fate, Stake};
 use crate::provider::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
-use crate::provider::memory::{Intent, Memory, Origin, Stored};
-use crate::provider::session::Session;
+use crate::provider::memory::{Foreseen, Origin, Stored};
+use crate::provider::session::{Connection, Session};
+use crate::provider::status::Status;
 use crate::provider::timeouts::Phase;
-use crate::provider::wording;
+use crate::provider::{conflicts, identity, wording};
 use crate::tree;
 
 pub struct PoolResource;
@@ -25,38 +25,94 @@ fn cluster_of(pool: &Tree) -> Result<Address> {
     backend::parse_id(pool["cluster_id"].text()).map_err(Error::Blocked)
 }
 
-/// Refuses a name or prefix that another resource of this plan has, and gives the claims made.
-fn claim(
-    session: &Session,
-    inputs: &PoolInputs<'_>,
-    arguments: &[&str],
-    findings: &mut Findings,
-) -> Vec<String> {
-    let mut claims = Vec::new();
-    for argument in arguments {
-        let Some(value) = inputs.config[argument].str() else {
-            continue;
-        };
-        let claim = format!("{} {argument} {value}", inputs.cluster_id.key());
-        let is_default_pools = inputs
-            .cluster_plan
-            .as_ref()
-            .is_some_and(|it| it.settings[DEFAULT_POOL][argument] == value);
+/// What this run plans for the cluster goes into the prior state, which alone reaches the apply's
+/// repetition of the plan, and the delete of a deposed pool.
+fn foresee(session: &Session, cluster: &LiveCluster, stored: &mut Stored) {
+    let entry = session.ledger.clusters.get(&cluster.id);
+    let moving = entry.filter(|entry| entry.moves);
+    stored.memory.foreseen = moving.map(|entry| Foreseen {
+        control_plane: entry.version.clone(),
+    });
+    stored.memory.cluster_goes = session.ledger.census.fate(cluster.id.as_str()) == Fate::Goes;
+}
 
-        if is_default_pools || !session.ledger.claim(&claim) {
-            let detail = format!(
-                "Another pool of cluster {:?} in this plan has {argument} = {value:?}. Change one.",
-                inputs.cluster_id.name()
-            );
-            findings.error(
-                argument,
-                format!("Two pools have the same {argument}"),
-                detail,
-            );
-        }
-        claims.push(claim);
+/// A read may not write, so it has the next apply remove what a crash left.
+fn note_trials(cluster: &LiveCluster, state: &mut Tree, findings: &mut Findings) {
+    let Some(trial) = cluster
+        .pools_labelled(labels::TRIAL, state["name"].text())
+        .next()
+    else {
+        return;
+    };
+    let detail = "It has no nodes, and was made to prove a replacement that did not finish. The next apply removes it.";
+    findings.warning(
+        "",
+        format!("Trial pool {:?} is still there", trial.name),
+        detail,
+    );
+
+    if !Status::is_unfinished(state) {
+        state.set("status", Status::Proving);
     }
-    claims
+}
+
+/// A look-up that fails here is no reason to block a destroy.
+async fn review_removal(
+    connection: &Connection<'_>,
+    address: &Address,
+    state: &Tree,
+    findings: &mut Findings,
+) {
+    let op = connection.session.op(state, Phase::Read);
+    let Ok(Some(cluster)) = connection.cluster(&op, &address.cluster).await else {
+        return;
+    };
+    let Some(pool) = cluster.pool(state["name"].text()) else {
+        return;
+    };
+    if let Err(error) = identity::check(state, &cluster, Some(pool)) {
+        return wording::failure("plan the pool's delete", &error, findings);
+    }
+
+    let how = if pool.node_count == Some(0) {
+        "It is empty now."
+    } else if state["ignore_disruption_budgets"].is_true() {
+        "Pod disruption budgets are ignored."
+    } else {
+        "They are drained first, and pod disruption budgets are respected."
+    };
+    let summary = format!(
+        "This plan deletes pool {:?} and {}",
+        pool.name,
+        wording::nodes(pool)
+    );
+    let detail =
+        format!("{how} If only its resource's address has changed, a `moved` block keeps it.");
+    findings.warning("", summary, detail);
+
+    if cluster.observed.health == Health::Stopped {
+        outlook::check_running(&cluster, findings);
+    }
+    address
+        .backend
+        .check_removal(&cluster, pool, Departure::Destroyed, findings);
+}
+
+/// Whether the cluster is deleted in this run too. `destroy` reads nothing in the run that plans
+/// it, and plans the pools strictly first, so there it has to be assumed.
+async fn goes_with_cluster(session: &Session, state: &Tree) -> bool {
+    let (census, Ok(Address { cluster, .. })) = (
+        &session.ledger.census,
+        backend::parse_id(state["id"].text()),
+    ) else {
+        return false;
+    };
+
+    if census.has_read() {
+        census.eventual_fate(cluster.as_str()).await == Fate::Goes
+    } else {
+        census.fate(cluster.as_str()) != Fate::Stays
+    }
 }
 
 #[async_trait]
@@ -118,6 +174,15 @@ impl Lifecycle for PoolResource {
         backend.migrate_pool(source_type, state)
     }
 
+    fn note_stored(&self, session: &Session, state: &Tree) {
+        if let Some(prefix) = record::stored_prefix(state) {
+            session
+                .ledger
+                .claims
+                .note_stored(prefix, state["id"].text());
+        }
+    }
+
     async fn read(
         &self,
         session: &Session,
@@ -130,6 +195,14 @@ impl Lifecycle for PoolResource {
         };
         let op = session.op(&stored.state, Phase::Read);
         let Some(cluster) = connection.cluster(&op, &address.cluster).await? else {
+            identity::warn_of_missing_cluster(
+                &connection,
+                &op,
+                &address.cluster,
+                &stored.state,
+                findings,
+            )
+            .await?;
             return Ok(Stored::default());
         };
         let Some(pool) = connection
@@ -139,7 +212,9 @@ impl Lifecycle for PoolResource {
             return Ok(Stored::default());
         };
 
+        identity::reconcile(&connection, &mut stored, &cluster, Some(&pool), findings)?;
         stored.memory.remember_host(&cluster);
+        foresee(session, &cluster, &mut stored);
         if stored.memory.origin == Origin::Stub {
             let (state, adopted) =
                 state::adopt(&connection, &pool, cluster.observed.version.as_ref());
@@ -161,10 +236,12 @@ impl Lifecycle for PoolResource {
             findings.warning("", "Version skew is unverified", detail);
         }
 
-        let stored = state::refresh_resource(&connection, stored, &cluster.id, &pool, findings);
-        session
-            .ledger
-            .note_in_state(stored.state["id"].text(), false);
+        let mut stored = state::refresh_resource(&connection, stored, &cluster.id, &pool, findings);
+        identity::learn(
+            &mut stored.state,
+            uid::of_pools(cluster.observed.uid.as_deref(), [&pool]),
+        );
+        note_trials(&cluster, &mut stored.state, findings);
         Ok(stored)
     }
 
@@ -174,20 +251,20 @@ impl Lifecycle for PoolResource {
         request: PlanRequest<'_>,
         findings: &mut Findings,
     ) -> Result<PlanReply> {
-        let PlanRequest { prior, config } = request;
-        if let Some(id) = prior.state["id"].str() {
-            session.ledger.note_in_state(id, false);
-        }
+        let config = request.config;
         let Some(inputs) = gather::gather(session, request).await? else {
-            let planned = Stored::new(plan::without_cluster(config));
             return Ok(PlanReply {
-                planned,
+                state: plan::without_cluster(config),
+                intent: record::intent_without_cluster(session, config),
                 replace: Vec::new(),
             });
         };
 
         let plan = plan::plan(&inputs);
         findings.nest("", plan.findings.clone());
+        record::claim(session, &inputs, &plan, findings);
+        record::check_order(session, &inputs, &plan, findings);
+
         if let Some(outlook) = review::review(&inputs, &plan, findings)
             && let Some(connection) = session.try_connect(inputs.backend)?
         {
@@ -198,68 +275,36 @@ impl Lifecycle for PoolResource {
                 .await?;
         }
 
-        let memory = if plan.action == PoolAction::Update {
-            prior.memory.clone().intending(Intent {
-                upgrades_pool: plan.planned.course.may_move(),
-                claims: claim(session, &inputs, &["name_prefix"], findings),
-                ..Intent::default()
-            })
-        } else {
-            if plan.action == PoolAction::Create {
-                claim(session, &inputs, &["name", "name_prefix"], findings);
-            }
-            let ids = inputs.cluster.found().into_iter().flat_map(|it| it.ids());
-            Memory::default().intending(Intent {
-                joins: ids.map(ClusterId::key).collect(),
-                ..Intent::default()
-            })
-        };
         Ok(PlanReply {
+            intent: record::intent(session, &inputs, &plan),
             replace: plan.replace(),
-            planned: Stored {
-                state: plan.planned.state,
-                memory,
-            },
+            state: plan.planned.state,
         })
     }
 
-    /// A look-up that fails here is no reason to block a destroy.
-    async fn plan_destroy(&self, session: &Session, prior: &Stored, findings: &mut Findings) {
-        let Ok(address) = cluster_of(&prior.state) else {
-            return;
-        };
-        let Ok(Some(connection)) = session.try_connect(address.backend) else {
-            return;
-        };
-        let Ok(Some(cluster)) = connection
-            .cluster(&session.op(&prior.state, Phase::Read), &address.cluster)
-            .await
-        else {
-            return;
-        };
-        let Some(pool) = cluster.pool(prior.state["name"].text()) else {
-            return;
-        };
-        let how = match prior.state["ignore_disruption_budgets"].is_true() {
-            _ if pool.node_count == Some(0) => "It is empty now.",
-            true => "Pod disruption budgets are ignored.",
-            false => "They are drained first, and pod disruption budgets are respected.",
-        };
-        findings.warning(
-            "",
-            format!(
-                "This plan deletes pool {:?} and {}",
-                pool.name,
-                wording::nodes(pool)
-            ),
-            how,
-        );
-        if cluster.observed.health == Health::Stopped {
-            outlook::check_running(&cluster, findings);
+    async fn plan_destroy(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        findings: &mut Findings,
+    ) -> Intent {
+        let state = &prior.state;
+        if let Some(prefix) = record::stored_prefix(state) {
+            conflicts::claim(session, Self::NOUN, &prefix, Stake::Destroys, findings);
         }
-        address
-            .backend
-            .check_removal(&cluster, pool, Departure::Destroyed, findings);
+        let Ok(address) = cluster_of(state) else {
+            return Intent::default();
+        };
+        if let Ok(Some(connection)) = session.try_connect(address.backend) {
+            review_removal(&connection, &address, state, findings).await;
+        }
+
+        let may_be_left =
+            address.backend.keeps_last_pools() && goes_with_cluster(session, state).await;
+        Intent {
+            may_be_left,
+            ..Intent::default()
+        }
     }
 
     async fn create(
@@ -300,52 +345,14 @@ impl Lifecycle for PoolResource {
         prior: &Stored,
         findings: &mut Findings,
     ) -> Result<()> {
-        let Stored {
-            state: prior,
-            memory,
-        } = prior;
-        let address = cluster_of(prior)?;
-        let (connection, op) = (
-            session.connect(address.backend)?,
-            session.op(prior, Phase::Delete),
-        );
-        let (name, ignore_budgets) = (
-            prior["name"].text(),
-            prior["ignore_disruption_budgets"].is_true(),
-        );
-        match connection
-            .delete_pool(&op, &address.cluster, name, ignore_budgets)
-            .await
-        {
-            Err(Error::PoolNeeded(refusal))
-                if memory.intent.joins.contains(&address.cluster.key()) =>
-            {
-                Err(Error::Blocked(format!(
-                    "{refusal}\n\nThe pool is kept. Replace it with name_prefix and create_before_destroy, or add \
-                     another pool first."
-                )))
-            }
-            // Otherwise a pool's delete cannot know that its cluster goes next, and a destroy has to succeed in one run.
-            Err(Error::PoolNeeded(refusal)) => {
-                let detail = format!(
-                    "{refusal}\n\nIt is no longer in state, and keeps running until its cluster is deleted. If the \
-                     cluster is to stay, import it again:\n\n{}",
-                    wording::import_block("pool", prior["id"].text())
-                );
-                findings.warning(
-                    "",
-                    format!("Pool {name:?} stays until its cluster goes"),
-                    detail,
-                );
-                Ok(())
-            }
-            Err(error @ (Error::Failed { .. } | Error::TimedOut { .. })) if !ignore_budgets => {
-                Err(Error::Blocked(format!(
-                    "{error}\n\nThe pool stays in state. If a pod disruption budget blocks the drain, relax it, or apply \
-                 ignore_disruption_budgets = true and delete again."
-                )))
-            }
-            outcome => outcome,
-        }
+        // Unlike cluster_id, the pool's own id has the cluster's usual spelling.
+        let address = backend::parse_id(prior.state["id"].text()).map_err(Error::Blocked)?;
+        destroy::destroy(
+            &session.connect(address.backend)?,
+            prior,
+            &address.cluster,
+            findings,
+        )
+        .await
     }
 }

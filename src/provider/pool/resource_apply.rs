@@ -3,11 +3,13 @@
 use async_trait::async_trait;
 
 use super::apply::PoolApplier;
-use super::change::PoolChange;
-use super::{naming, state};
+use super::{legacy, naming, state, trial};
 use crate::backend::{Error, NewPool, Op, Result, Role};
-use crate::model::{ClusterId, Findings, LiveCluster, LivePool, labels};
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, uid};
 use crate::provider::apply::{Applier, Job, Moment};
+use crate::provider::conflicts::{HOW_TO_ORDER, UNORDERED};
+use crate::provider::identity;
+use crate::provider::ledger::{Claim, Newcomer};
 use crate::provider::memory::{Memory, Stored};
 use crate::provider::status::{self, Status};
 use crate::provider::timeouts::Phase;
@@ -15,36 +17,28 @@ use crate::provider::timeouts::Phase;
 pub struct PoolResourceApplier<'a> {
     pool: PoolApplier<'a>,
     cluster: ClusterId,
+    cluster_uid: Option<String>,
     name: String,
     /// What was seen of the cluster when the job began.
     memory: Memory,
     /// `None` for an update.
     new: Option<NewPool>,
+    knows_predecessor: bool,
 }
 
 impl<'a> PoolResourceApplier<'a> {
     pub fn for_update(job: &'a Job<'a>, cluster: &LiveCluster) -> Self {
-        let change = PoolChange {
-            backend: job.connection.backend,
-            tags: &job.connection.session.tags,
-            prior: &job.prior.state,
-            config: job.config,
-            adopted: &job.prior.memory.adopted,
-        };
         let mut memory = job.prior.memory.clone();
         memory.remember_host(cluster);
 
         Self {
-            pool: PoolApplier {
-                job,
-                change,
-                planned: &job.planned.state,
-                role: Role::Additional,
-            },
+            pool: PoolApplier::of_resource(job),
             cluster: cluster.id.clone(),
+            cluster_uid: cluster.observed.uid.clone(),
             name: job.prior.state["name"].text().to_owned(),
             memory,
             new: None,
+            knows_predecessor: false,
         }
     }
 
@@ -61,19 +55,74 @@ impl<'a> PoolResourceApplier<'a> {
             Some(&cluster),
         );
 
-        // A stand-in starts as large as the largest healthy pool with its label.
-        let predecessors =
-            cluster.pools_labelled(labels::STABLE_NAME, config["name_prefix"].text());
-        let healthy = predecessors.filter(|it| it.observed.health.is_serving());
-        let inherited = healthy.filter_map(|it| it.node_count).max();
+        // The predecessor has gone already, or still runs under this prefix, whatever its health.
+        let deeds = &job.connection.session.ledger.deeds;
+        let deleted = cluster.ids().find_map(|id| deeds.predecessor(id, &config));
+        let is_predecessor = |it: &&LivePool| {
+            naming::is_relative(it, &config) || config["name_prefix"] == it.name.as_str()
+        };
+        let predecessors: Vec<_> = cluster
+            .pools
+            .iter()
+            .filter(is_predecessor)
+            .chain(deleted.as_ref().map(|it| &it.pool))
+            .collect();
+        let inherited = predecessors.iter().filter_map(|it| it.node_count).max();
 
         job.progress().created_at = Some(version.clone());
-        let new = pool.new_pool(&name, &cluster.observed.settings, Some(version), inherited);
+        let settings = &cluster.observed.settings;
+        let mut new =
+            pool.change
+                .new_pool(&name, Role::Additional, settings, Some(version), inherited);
+        if let Some(deleted) = &deleted
+            && deleted.cluster_uid == cluster.observed.uid
+        {
+            legacy::keep_placement(pool.change, &deleted.pool, &mut new.settings);
+        }
+
+        let knows_predecessor = !predecessors.is_empty();
         Ok(Self {
             name,
             new: Some(new),
+            knows_predecessor,
             ..applier
         })
+    }
+
+    /// Under `create_before_destroy`, the old pool's delete comes next and looks for its successor.
+    fn announce(&self) {
+        let (job, ledger) = (self.pool.job, &self.pool.job.connection.session.ledger);
+        ledger.claims.note_created(&Claim::id(&self.id()));
+        ledger.claims.note_created(&Claim::prefix(
+            &self.cluster,
+            job.config["name_prefix"].text(),
+        ));
+        ledger.deeds.add_newcomer(Newcomer {
+            cluster: self.cluster.clone(),
+            name: self.name.clone(),
+            config: job.config.clone(),
+            knew_predecessor: self.knows_predecessor,
+        });
+    }
+
+    /// The plan saw the cluster's upgrade coming. If it has not come, nothing orders the two.
+    fn check_order(&self, cluster: &LiveCluster) -> Result<()> {
+        let foreseen = self
+            .pool
+            .job
+            .planned
+            .memory
+            .foreseen
+            .as_ref()
+            .and_then(|it| it.control_plane.as_ref());
+        match foreseen.zip(cluster.observed.version.as_ref()) {
+            Some((foreseen, running)) if foreseen.is_newer_than(running) => {
+                Err(Error::Blocked(format!(
+                    "The pool {UNORDERED}, which is yet to reach {foreseen}. Apply again once it has. {HOW_TO_ORDER}"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn gone(&self) -> Error {
@@ -86,7 +135,10 @@ impl<'a> PoolResourceApplier<'a> {
             .connection
             .pool(&job.op(Phase::Read), cluster, &self.name)
             .await?;
-        pool.ok_or_else(|| self.gone())
+        let pool = pool.ok_or_else(|| self.gone())?;
+
+        identity::check(&job.prior.state, cluster, Some(&pool))?;
+        Ok(pool)
     }
 }
 
@@ -112,7 +164,9 @@ impl Applier for PoolResourceApplier<'_> {
             .job
             .connection
             .create_pool(op, &self.cluster, new)
-            .await
+            .await?;
+        self.announce();
+        Ok(())
     }
 
     async fn update(&self) -> Result<()> {
@@ -126,10 +180,23 @@ impl Applier for PoolResourceApplier<'_> {
             .connection
             .cluster(&job.op(Phase::Read), &self.cluster)
             .await?;
-        let live = self
-            .live_pool(&*cluster.ok_or_else(|| self.gone())?)
-            .await?;
+        let cluster = cluster.ok_or_else(|| self.gone())?;
+        let live = self.live_pool(&cluster).await?;
         let edit = change.edit(planned, &live.observed.settings);
+
+        trial::sweep(
+            &job.connection,
+            &job.op(Phase::Delete),
+            &cluster,
+            &self.name,
+        )
+        .await?;
+        if matches!(
+            Status::of(change.prior),
+            Some(Status::Creating | Status::Failed)
+        ) {
+            self.announce();
+        }
 
         if job.planned.memory.intent.upgrades_pool {
             // The turn may be long in coming, so everything is read again then.
@@ -139,6 +206,7 @@ impl Applier for PoolResourceApplier<'_> {
                     .fresh_cluster(&job.op(Phase::Read), &self.cluster)
                     .await?;
                 let live = self.live_pool(&cluster).await?;
+                self.check_order(&cluster)?;
                 self.pool
                     .upgrade(&cluster, &live, self.pool.wanted(&cluster), edit)
                     .await
@@ -158,7 +226,7 @@ impl Applier for PoolResourceApplier<'_> {
         Ok(())
     }
 
-    async fn observe(&self, op: &Op, stored: Stored, moment: Moment) -> Result<Stored> {
+    async fn observe(&self, op: &Op, mut stored: Stored, moment: Moment) -> Result<Stored> {
         let job = self.pool.job;
         if moment == Moment::AfterSuccess && job.planned.state.is_wholly_known() {
             return Ok(stored);
@@ -171,6 +239,13 @@ impl Applier for PoolResourceApplier<'_> {
             .await?;
         let mut pool = pool.ok_or_else(|| self.gone())?;
         pool.observed.version_is_settled |= moment == Moment::AfterSuccess;
+
+        // A namesake may be why the job failed, and nothing of it may reach state.
+        let uid = uid::of_pools(self.cluster_uid.as_deref(), [&pool]);
+        if uid::differ(stored.state[identity::UID].str(), uid.as_deref()) {
+            return Err(identity::namesake(&self.id(), &self.cluster));
+        }
+        identity::learn(&mut stored.state, uid);
         Ok(state::refresh_resource(
             &job.connection,
             stored,
@@ -182,7 +257,12 @@ impl Applier for PoolResourceApplier<'_> {
 
     fn with_progress(&self, stored: Stored, moment: Moment) -> Stored {
         let mut state = stored.state;
-        if moment == Moment::AfterFailure && self.pool.job.planned.memory.intent.upgrades_pool {
+        let job = self.pool.job;
+
+        // A pin that was refused outright is not marked, so that taking it back is no diff. A
+        // following pool takes a patch only along with the control plane, so it has to remember.
+        let is_owed = job.progress().has_moved_pool || self.pool.change.follows();
+        if moment == Moment::AfterFailure && job.planned.memory.intent.upgrades_pool && is_owed {
             status::mark_upgrading(&mut state);
         }
         Stored {

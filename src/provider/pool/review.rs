@@ -6,12 +6,13 @@ use std::borrow::Cow;
 use super::inputs::PoolInputs;
 use super::outlook::{self, Host, PoolOutlook, Trend};
 use super::plan::{Cause, PoolAction, PoolPlan};
-use super::validate;
-use crate::backend::{Departure, Role};
+use super::{replacement, validate};
+use crate::backend::Role;
 use crate::model::arguments::DEFAULT_POOL;
-use crate::model::{Findings, LiveCluster, LivePool, Tree, Version, listed};
+use crate::model::{Findings, Tree, Version, listed};
+use crate::provider::ledger::Stage;
 use crate::provider::session::Sighting;
-use crate::provider::{versions, wording};
+use crate::provider::{identity, versions, wording};
 
 /// Gives what the service should judge next, unless too little is known.
 pub fn review<'a>(
@@ -19,9 +20,15 @@ pub fn review<'a>(
     plan: &PoolPlan<'_>,
     findings: &mut Findings,
 ) -> Option<PoolOutlook<'a>> {
+    plan.fixed.report("pool", inputs.stage, findings);
+    if !plan.is_idle() {
+        identity::refuse_if_in_doubt(inputs.prior, findings);
+    }
+    report_strays(inputs, plan, findings);
+
     match &plan.action {
         PoolAction::Update => {}
-        PoolAction::Create => check_relatives(inputs, findings),
+        PoolAction::Create => review_creation(inputs, plan, findings),
         PoolAction::Replace(cause) => {
             // The CLIs plan the new pool next, but drop that plan's warnings and may no longer
             // know the cluster's id.
@@ -33,7 +40,7 @@ pub fn review<'a>(
                     findings,
                 );
             }
-            explain_replacement(inputs, cause, findings);
+            review_replacement(inputs, plan, cause, findings);
         }
     }
 
@@ -63,6 +70,7 @@ pub fn host<'a>(inputs: &'a PoolInputs<'_>, plan: &PoolPlan<'_>) -> Option<Host<
     let current = match plan.action {
         PoolAction::Update => Some(live?.pool(inputs.prior.state["name"].text())?),
         _ if inputs.is_cluster_new() => None,
+        _ if live.is_some() && !inputs.former_cluster_goes => None,
         _ if live.is_some() && inputs.config["cluster_id"].is_set() => None,
         _ => return None,
     };
@@ -129,86 +137,95 @@ fn best_control_plane(inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>) -> Option<Ve
     }
 }
 
-/// Only warnings, because a tainted pool is planned exactly like a new one.
-fn check_relatives(inputs: &PoolInputs<'_>, findings: &mut Findings) {
+/// Reports the pools that have this one's name or label, and are in no state of this run.
+fn report_strays(inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>, findings: &mut Findings) {
     let Some(cluster) = inputs.cluster.found() else {
         return;
     };
 
-    for pool in inputs.relatives() {
-        if inputs.relatives_in_state.contains(&pool.name) {
-            warn_of_deletion(inputs, cluster, pool, "It is tainted.", findings);
-        } else if inputs.config["name"].is_set() {
+    for pool in inputs
+        .relatives()
+        .filter(|pool| inputs.strays.contains(&pool.name))
+    {
+        let import =
+            wording::import_block("pool", &inputs.backend.pool_id(&cluster.id, &pool.name));
+        if inputs.config["name"].is_set() {
+            // Only a warning, because something outside this provider may delete it first.
             let detail = format!(
                 "Unless this plan deletes it first, the apply will fail and leave it alone. If it \
                  is this resource's own pool, create_before_destroy needs name_prefix. Otherwise, \
-                 to manage it, import it:\n\n{}",
-                wording::import_block("pool", &inputs.backend.pool_id(&cluster.id, &pool.name))
+                 to manage it, import it:\n\n{import}"
             );
             findings.warning(
                 "name",
                 format!("Pool {:?} already exists", pool.name),
                 detail,
             );
+            continue;
+        }
+
+        // An apply does not show us the pool that it replaces, but that one usually differs.
+        let is_twin = || {
+            plan.action == PoolAction::Create
+                && plan
+                    .change
+                    .fixed_changes(&pool.observed.settings)
+                    .is_empty()
+        };
+        if inputs.stage == Stage::Planning || is_twin() {
+            let detail = format!(
+                "It has the label of this name_prefix, and {}. An apply that was killed may have \
+                 made it. Unless this apply replaces it, delete it, or import it:\n\n{import}",
+                wording::nodes(pool)
+            );
+            findings.warning(
+                "name_prefix",
+                format!("Pool {:?} is in no state of this run", pool.name),
+                detail,
+            );
         }
     }
 }
 
-fn explain_replacement(inputs: &PoolInputs<'_>, cause: &Cause, findings: &mut Findings) {
+/// A tainted pool is planned exactly like a new one, and so is the second half of a replacement.
+fn review_creation(inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>, findings: &mut Findings) {
+    if let Some(old) = inputs.former_cluster.as_deref().zip(inputs.current()) {
+        return replacement::review(inputs, plan, old, "-replace names it.", findings);
+    }
+
+    // An apply has been through this in its plan, and may have deleted the old pool since.
+    if let (Stage::Planning, Some(cluster)) = (inputs.stage, inputs.cluster.found()) {
+        for pool in inputs
+            .relatives()
+            .filter(|pool| !inputs.strays.contains(&pool.name))
+        {
+            let why = "It is in state and this resource is new, so it is taken to be tainted.";
+            replacement::review(inputs, plan, (cluster, pool), why, findings);
+        }
+    }
+}
+
+fn review_replacement(
+    inputs: &PoolInputs<'_>,
+    plan: &PoolPlan<'_>,
+    cause: &Cause,
+    findings: &mut Findings,
+) {
     let why = match cause {
         Cause::Fixed(paths) => format!(
             "{} fixes {} when a pool is created, so the change takes a new pool.",
             inputs.backend.title(),
             listed(paths)
         ),
-        Cause::OtherCluster | Cause::ClusterReplaced => {
-            "Its cluster is replaced, or cluster_id names another or is not known yet.".to_owned()
-        }
+        Cause::OtherCluster => "cluster_id names another cluster.".to_owned(),
+        Cause::ClusterReplaced => "Its cluster is replaced.".to_owned(),
     };
 
-    match (
-        inputs.former_cluster.as_deref().zip(inputs.current()),
-        cause,
-    ) {
-        (Some((cluster, pool)), Cause::Fixed(_)) => {
-            warn_of_deletion(inputs, cluster, pool, &why, findings)
-        }
-        (Some((_, pool)), _) => findings.warning("", summary_of_replacement(pool), why),
-        (None, _) => {
+    match inputs.former_cluster.as_deref().zip(inputs.current()) {
+        Some(old) => replacement::review(inputs, plan, old, &why, findings),
+        None => {
             let subject = wording::pool(&inputs.prior.state).to_lowercase();
             findings.warning("", format!("This plan replaces {subject}"), why);
         }
     }
-}
-
-fn warn_of_deletion(
-    inputs: &PoolInputs<'_>,
-    cluster: &LiveCluster,
-    pool: &LivePool,
-    why: &str,
-    findings: &mut Findings,
-) {
-    let (departure, order) = if inputs.config["name"] == pool.name.as_str() {
-        let order = "With a fixed name its nodes go first, before the new ones exist, and \
-                     create_before_destroy fails on the name. To keep capacity, use name_prefix \
-                     with create_before_destroy.";
-        (Departure::ReplacedInPlace, order)
-    } else {
-        let order = "Its nodes go first, unless the resource has create_before_destroy (the plan \
-                     then shows +/-), in which case the new pool is ready before they are drained.";
-        (Departure::ReplacedByStandIn, order)
-    };
-
-    findings.warning("", summary_of_replacement(pool), format!("{why} {order}"));
-    inputs
-        .backend
-        .check_removal(cluster, pool, departure, findings);
-}
-
-fn summary_of_replacement(pool: &LivePool) -> String {
-    format!(
-        "This plan replaces pool {:?} and deletes {}",
-        pool.name,
-        wording::nodes(pool)
-    )
 }

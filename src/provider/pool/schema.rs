@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use crate::backend;
 use crate::model::arguments;
 use crate::model::field::{self, Field, Format, Kind};
-use crate::provider::{schema, status, tags, timeouts};
+use crate::provider::{identity, schema, status, tags, timeouts};
 
 pub static RESOURCE: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let cluster_version = "The control plane's planned version, for a cluster under another provider or alias. The \
@@ -29,6 +29,10 @@ pub fn common() -> Vec<Field> {
                   label `kubepool/pool` with this value. Only a prefix that the name does not match makes a new pool.";
     let version = "The version, such as `1.33` or `1.33.5`. Left out, the pool follows the control plane. Raising it \
                    rolls the nodes. It is never lowered.";
+    let patches = "Has a pool with no `orchestrator_version` take every patch that its control plane \
+                   runs, which rolls the nodes. Default: `false`, so that it takes a patch only \
+                   in an apply that upgrades the cluster.";
+
     let own = [
         Field::text(
             "name",
@@ -37,6 +41,8 @@ pub fn common() -> Vec<Field> {
         .reported(),
         Field::text("name_prefix", prefix).local(),
         Field::formatted("orchestrator_version", Format::Version, version).local(),
+        Field::flag("follow_patches", patches).local(),
+        identity::field(),
         Field::map(
             "effective_labels",
             "Every label on the pool, the service's own included.",

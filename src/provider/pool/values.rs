@@ -6,6 +6,7 @@ use super::marks::Mark;
 use super::{naming, state};
 use crate::model::{Findings, Given, Tree, Version, field};
 use crate::planner::{self, Move};
+use crate::provider::identity::UID;
 use crate::provider::status::Status;
 use crate::provider::versions::{self, RUNNING_VERSION, VERSION_ARGUMENT};
 use crate::provider::{tags, version_wording, wording};
@@ -76,6 +77,15 @@ pub fn plan(
         (prior["status"].clone(), !course.may_move())
     };
     state.set("status", status);
+    let may_lack_uid = prior.is_null() || (Status::is_unfinished(prior) && prior[UID].is_null());
+    state.set(
+        UID,
+        if may_lack_uid {
+            &Tree::Unknown
+        } else {
+            &prior[UID]
+        },
+    );
     let running = if is_at_rest {
         &prior[RUNNING_VERSION]
     } else {
@@ -172,8 +182,17 @@ fn course(pool: PoolChange<'_>, control_plane: &ControlPlane, findings: &mut Fin
             Move::Stay
         }
         (None, Some(version)) => {
-            let takes_patch = control_plane.moves || Status::Upgrading.is_in(prior);
-            planner::following(version, takes_patch, &running)
+            let takes_patch = control_plane.moves
+                || Status::Upgrading.is_in(prior)
+                || pool.config["follow_patches"].is_true();
+            let movement = planner::following(version, takes_patch, &running);
+            if movement == Move::Stay && version.is_newer_than(&running) {
+                if pool.config["follow_patches"].is_unknown() {
+                    return Course::Open;
+                }
+                version_wording::patch_behind(&subject, &running, version, findings);
+            }
+            movement
         }
         (None, None) if control_plane.moves => return Course::Open,
         (None, None) => Move::Stay,

@@ -19,6 +19,7 @@ pub fn fields() -> Vec<Field> {
         arguments::disk_size_gb()
             .of(Kind::Int(1..=2048))
             .at("osDiskSizeGB")
+            .usual(&["128"])
             .fixed(),
         arguments::capacity_reservation_id()
             .of(Kind::Text(RESOURCE_ID))
@@ -83,11 +84,13 @@ fn own_fields() -> Vec<Field> {
         .on_removal(Removal::Stays),
         Field::choice("os_type", &["Linux", "Windows"], "The operating system.")
             .at("osType")
+            .vital()
             .default("Linux")
             .fixed(),
         Field::choice("os_sku", OS_SKUS, "The node image's family.")
             .at("osSKU")
-            .usual(&["Ubuntu"])
+            .vital()
+            .usual(&["Ubuntu", "Windows2022"])
             .fixed_unless(
                 is_linux_migration,
                 "within Ubuntu and AzureLinux, which reimages the nodes",
@@ -114,13 +117,15 @@ fn own_fields() -> Vec<Field> {
             .fixed(),
         Field::flag("fips_enabled", "Uses a FIPS node image.")
             .at("enableFIPS")
+            .vital()
             .default(false)
             .rolls(),
         fixed_flag(
             "host_encryption_enabled",
             "enableEncryptionAtHost",
             "Encrypts disks on the host.",
-        ),
+        )
+        .vital(),
         fixed_flag(
             "node_public_ip_enabled",
             "enableNodePublicIP",
@@ -131,8 +136,8 @@ fn own_fields() -> Vec<Field> {
             "enableUltraSSD",
             "Lets nodes attach Ultra disks.",
         ),
-        fixed_id("vnet_subnet_id", "vnetSubnetID", "The nodes' subnet.").carried(),
-        fixed_id("pod_subnet_id", "podSubnetID", "The pods' subnet.").carried(),
+        fixed_id("vnet_subnet_id", "vnetSubnetID", "The nodes' subnet.").vital(),
+        fixed_id("pod_subnet_id", "podSubnetID", "The pods' subnet.").vital(),
         fixed_id(
             "node_public_ip_prefix_id",
             "nodePublicIPPrefixID",

@@ -1,0 +1,49 @@
+//! What a plan tells its apply, through the planned private state.
+//!
+//! A replacement that deletes first is the one case in which the CLIs give a delete the new
+//! object's plan. That is how the delete knows its successor.
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::NewCluster;
+use crate::model::{ClusterId, Tree};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Intent {
+    pub upgrades_cluster: bool,
+    pub upgrades_pool: bool,
+    pub rotates_pool: bool,
+    /// The prior state. Any plan gives it, since `-replace` shows only in the plan that follows.
+    pub predecessor: Tree,
+    pub next_pool: Option<NextPool>,
+    /// For a cluster, its own successor. For a pool, those of all the clusters that are replaced:
+    /// a tainted pool's plan is not told which cluster it is in.
+    pub next_clusters: Vec<NextCluster>,
+    /// Whether a pool that the service will not let go may leave state, as its cluster goes too.
+    pub may_be_left: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NextPool {
+    /// With null for what is unknown.
+    pub config: Tree,
+    /// Whether the control plane is upgraded between the delete and the create.
+    pub control_plane_moves: bool,
+    /// Why it cannot be proven, as a sentence.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NextCluster {
+    /// The ids of the clusters that it takes the place of, in lower case.
+    pub replaces: Vec<String>,
+    /// Its id and its create, without secrets. Otherwise why it cannot be proven, as a sentence.
+    pub request: Result<(String, NewCluster), String>,
+}
+
+impl NextCluster {
+    pub fn succeeds(&self, cluster: &ClusterId) -> bool {
+        self.replaces.contains(&cluster.key())
+    }
+}

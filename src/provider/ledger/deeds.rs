@@ -1,0 +1,119 @@
+//! What this run's apply has done so far. It is how the two halves of a replacement meet.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::OwnedMutexGuard;
+
+use crate::backend::{Cache, Op, Result, lock};
+use crate::model::{ClusterId, LivePool, Tree};
+
+/// A `kubepool_node_pool` that this run has created, or whose creation it has finished.
+#[derive(Clone, Debug)]
+pub struct Newcomer {
+    pub cluster: ClusterId,
+    pub name: String,
+    pub config: Tree,
+    /// Whether it knew which pool it replaces.
+    pub knew_predecessor: bool,
+}
+
+/// A pool that went before its successor, as it was.
+#[derive(Clone, Debug)]
+pub struct Predecessor {
+    pub cluster_uid: Option<String>,
+    pub pool: LivePool,
+}
+
+#[derive(Default)]
+pub struct Deeds {
+    notes: Mutex<Notes>,
+    /// The verdict on each new cluster, which all the pools of the old one ask for.
+    pub cluster_proofs: Cache<Result<()>>,
+}
+
+#[derive(Default)]
+struct Notes {
+    turns: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
+    has_begun: bool,
+    made: HashSet<String>,
+    newcomers: Vec<Newcomer>,
+    /// Pools that went before their successors, by the successor's cluster and name or prefix.
+    bequests: HashMap<(String, String), Predecessor>,
+    /// The ids of the pools that have left state and still run, by cluster.
+    left: HashMap<String, Vec<String>>,
+}
+
+fn heir_key(cluster: &ClusterId, config: &Tree) -> (String, String) {
+    (
+        cluster.key(),
+        config["name"].or(&config["name_prefix"]).text().to_owned(),
+    )
+}
+
+impl Deeds {
+    pub fn begin(&self) {
+        lock(&self.notes).has_begun = true;
+    }
+
+    pub fn has_begun(&self) -> bool {
+        lock(&self.notes).has_begun
+    }
+
+    /// A create and a delete of one id take turns, so that neither mistakes the other's object.
+    pub async fn turn(&self, op: &Op, id: &str) -> Result<OwnedMutexGuard<()>> {
+        let turn = lock(&self.notes)
+            .turns
+            .entry(id.to_lowercase())
+            .or_default()
+            .clone();
+        op.run(&format!("other work on {id}"), turn.lock_owned())
+            .await
+    }
+
+    pub fn note_made(&self, id: &str) {
+        lock(&self.notes).made.insert(id.to_lowercase());
+    }
+
+    pub fn has_made(&self, id: &str) -> bool {
+        lock(&self.notes).made.contains(&id.to_lowercase())
+    }
+
+    pub fn add_newcomer(&self, newcomer: Newcomer) {
+        lock(&self.notes).newcomers.push(newcomer);
+    }
+
+    pub fn newcomers(&self) -> Vec<Newcomer> {
+        lock(&self.notes).newcomers.clone()
+    }
+
+    pub fn bequeath(&self, cluster: &ClusterId, successor: &Tree, predecessor: Predecessor) {
+        lock(&self.notes)
+            .bequests
+            .insert(heir_key(cluster, successor), predecessor);
+    }
+
+    /// The pool that was deleted to make way for the one with this configuration.
+    pub fn predecessor(&self, cluster: &ClusterId, config: &Tree) -> Option<Predecessor> {
+        lock(&self.notes)
+            .bequests
+            .get(&heir_key(cluster, config))
+            .cloned()
+    }
+
+    pub fn leave(&self, cluster: &ClusterId, pool_id: &str) {
+        lock(&self.notes)
+            .left
+            .entry(cluster.key())
+            .or_default()
+            .push(pool_id.to_owned());
+    }
+
+    /// Gives the pools that were left to this cluster's delete, and forgets them.
+    pub fn take_left(&self, cluster: &ClusterId) -> Vec<String> {
+        lock(&self.notes)
+            .left
+            .remove(&cluster.key())
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,355 @@
+//! Deleting a `kubepool_node_pool`: finding out why it goes, for the gate to judge.
+
+use super::change::PoolChange;
+use super::{legacy, replacement, trial};
+use crate::backend::{self, Error, Refusal, Result};
+use crate::gate::{Proof, Reason, Title};
+use crate::model::field::{self, Adopted};
+use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, listed};
+use crate::provider::deletion::{self, Candidate, Passage, PoolDeletion};
+use crate::provider::identity::UID;
+use crate::provider::intent::{NextCluster, NextPool};
+use crate::provider::ledger::{Claim, Newcomer, Stake};
+use crate::provider::memory::Stored;
+use crate::provider::session::Connection;
+use crate::provider::status::Status;
+use crate::provider::timeouts::Phase;
+use crate::provider::wording;
+
+/// Why the CLI deletes the pool, as far as it lets on.
+enum Occasion<'a> {
+    Removed,
+    /// The successor is made after this.
+    Before(&'a NextPool),
+    WithCluster(&'a NextCluster),
+    /// `create_before_destroy` has made the successor, in this run or an earlier one.
+    Deposed,
+}
+
+fn occasion<'a>(
+    connection: &Connection<'_>,
+    prior: &'a Stored,
+    cluster: &ClusterId,
+) -> Occasion<'a> {
+    let intent = &prior.memory.intent;
+    let next_cluster = intent
+        .next_clusters
+        .iter()
+        .find(|next| next.succeeds(cluster));
+
+    // Only a deposed object's delete is planned again by the process that applies it.
+    let claim = Claim::id(prior.state["id"].text());
+    if connection
+        .session
+        .ledger
+        .claims
+        .has(&claim, Stake::Destroys)
+    {
+        return Occasion::Deposed;
+    }
+    match (&intent.next_pool, next_cluster) {
+        (Some(next), Some(cluster)) if next.obstacle.is_some() => Occasion::WithCluster(cluster),
+        (Some(next), _) => Occasion::Before(next),
+        (None, _) => Occasion::Removed,
+    }
+}
+
+pub async fn destroy(
+    connection: &Connection<'_>,
+    prior: &Stored,
+    cluster: &ClusterId,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (state, deeds) = (&prior.state, &connection.session.ledger.deeds);
+    let (id, op) = (
+        state["id"].text(),
+        connection.session.op(state, Phase::Delete),
+    );
+    let _turn = deeds.turn(&op, id).await?;
+
+    if Status::Proving.is_in(state)
+        && let Some(live) = connection.cluster(&op, cluster).await?
+    {
+        trial::sweep(connection, &op, &live, state["name"].text()).await?;
+    }
+
+    let is_superseded = deeds.has_made(id) || deeds.has_made(cluster.as_str());
+    let deletion = PoolDeletion {
+        connection,
+        op,
+        cluster,
+        name: state["name"].text(),
+        title: if is_superseded {
+            Title::Superseded
+        } else {
+            Title::Stored(state[UID].str())
+        },
+        ignores_budgets: state["ignore_disruption_budgets"].is_true(),
+    };
+
+    let occasion = occasion(connection, prior, cluster);
+    let outcome = match occasion {
+        Occasion::Removed => deletion.ask(Reason::Removed).await.map(drop),
+        Occasion::Before(next) => before(&deletion, prior, next).await,
+        Occasion::WithCluster(next) => with_cluster(&deletion, prior, next, findings).await,
+        Occasion::Deposed => deposed(&deletion, state, findings).await,
+    };
+
+    match outcome {
+        Err(Error::PoolNeeded(refusal)) if may_be_left(&deletion, prior, &occasion).await? => {
+            warn_of_leaving(state, &refusal, findings);
+            Ok(())
+        }
+        Err(Error::PoolNeeded(refusal)) => Err(Error::Blocked(format!(
+            "{refusal}\n\nThe pool is kept, and stays in state. Add another pool first, or replace \
+             it with name_prefix and create_before_destroy. If its cluster is to go too, take the \
+             pool out of state with a `removed` block."
+        ))),
+        Err(error @ (Error::Failed { .. } | Error::TimedOut { .. }))
+            if !deletion.ignores_budgets =>
+        {
+            Err(Error::Blocked(format!(
+                "{error}\n\nThe pool stays in state. If a pod disruption budget blocks the drain, \
+                 relax it, or apply ignore_disruption_budgets = true and delete again."
+            )))
+        }
+        outcome => outcome,
+    }
+}
+
+async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) -> Result<()> {
+    let connection = deletion.connection;
+    let mut passage = deletion
+        .ask(Reason::BeforeSuccessor(deletion::initial_proof(connection)))
+        .await?;
+
+    if let Passage::NeedsProof(cluster) = &passage
+        && let Some(pool) = cluster.pool(deletion.name)
+    {
+        if prior.memory.intent.predecessor.is_null() {
+            refuse_vital_losses(connection, &next.config, cluster, pool)?;
+        }
+        trial::prove(connection, next, cluster, pool).await?;
+        passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
+    }
+
+    if let Passage::Deleted(Some(old)) = passage
+        && let Ok(address) = backend::parse_id(next.config["cluster_id"].text())
+    {
+        connection
+            .session
+            .ledger
+            .deeds
+            .bequeath(&address.cluster, &next.config, old);
+    }
+    Ok(())
+}
+
+/// The plan of a tainted pool that is also renamed cannot tell which pool it replaces.
+fn refuse_vital_losses(
+    connection: &Connection<'_>,
+    config: &Tree,
+    cluster: &LiveCluster,
+    pool: &LivePool,
+) -> Result<()> {
+    let change = PoolChange {
+        backend: connection.backend,
+        tags: &connection.session.tags,
+        prior: &Tree::Null,
+        config,
+        adopted: &Adopted::new(),
+    };
+    match replacement::vital_losses(&legacy::losses(change, cluster, pool)) {
+        Some(losses) => Err(Error::Blocked(format!("Nothing was deleted. {losses}"))),
+        None => Ok(()),
+    }
+}
+
+/// Deleting nothing here means that whatever stops the cluster's replacement leaves the pool running.
+async fn with_cluster(
+    deletion: &PoolDeletion<'_>,
+    prior: &Stored,
+    next: &NextCluster,
+    findings: &mut Findings,
+) -> Result<()> {
+    let connection = deletion.connection;
+    let mut passage = deletion
+        .ask(Reason::WithCluster(deletion::initial_proof(connection)))
+        .await?;
+    if let Passage::NeedsProof(_) = passage {
+        deletion::prove_cluster(connection, &deletion.op, next).await?;
+        passage = deletion.ask(Reason::WithCluster(Proof::Given)).await?;
+    }
+    let Passage::LeftToCluster(old) = passage else {
+        return Ok(());
+    };
+
+    let (id, deeds) = (prior.state["id"].text(), &connection.session.ledger.deeds);
+    deeds.leave(deletion.cluster, id);
+    if let (Ok((cluster, _)), Some(successor)) = (&next.request, &prior.memory.intent.next_pool) {
+        deeds.bequeath(&ClusterId::new(cluster), &successor.config, old);
+    }
+
+    let detail = format!(
+        "{} is no longer in state, and runs until its cluster is deleted. If this apply stops \
+         before that and the cluster is to stay, import it again:\n\n{}",
+        wording::pool(&prior.state),
+        wording::import_block("pool", id)
+    );
+    findings.warning("", "A pool is left to its cluster's delete", detail);
+    Ok(())
+}
+
+async fn deposed(deletion: &PoolDeletion<'_>, state: &Tree, findings: &mut Findings) -> Result<()> {
+    let connection = deletion.connection;
+    let newcomers = connection.session.ledger.deeds.newcomers();
+    let candidate = |newcomer: &Newcomer| Candidate {
+        cluster: newcomer.cluster.clone(),
+        name: newcomer.name.clone(),
+        config: field::clean(
+            connection.backend.pool_fields(&newcomer.config),
+            &newcomer.config,
+        ),
+    };
+    let candidates: Vec<_> = likely_successors(&newcomers, deletion.cluster, state)
+        .into_iter()
+        .map(candidate)
+        .collect();
+
+    // An earlier run made the successor, or the cluster is being destroyed.
+    if candidates.is_empty() {
+        return deletion.ask(Reason::Removed).await.map(drop);
+    }
+
+    let grown = deletion
+        .hand_over(&candidates, |heirs| Reason::AfterSuccessor(heirs))
+        .await?;
+    if !grown.is_empty() {
+        let detail = format!(
+            "{} had more nodes than {}, which this run made, so that was grown before it was \
+             drained.",
+            wording::pool(state),
+            listed(grown.iter().map(|name| format!("{name:?}")))
+        );
+        findings.warning("", "A new pool was grown", detail);
+    }
+    Ok(())
+}
+
+/// The CLIs do not say which new pool replaces which old one. In doubt it is all that may.
+fn likely_successors<'a>(
+    newcomers: &'a [Newcomer],
+    cluster: &ClusterId,
+    old: &Tree,
+) -> Vec<&'a Newcomer> {
+    let stem = |pool: &Tree| pool["name_prefix"].or(&pool["name"]).clone();
+    let likeness = |new: &Newcomer| {
+        let (is_namesake, is_neighbour) = (stem(&new.config) == stem(old), new.cluster == *cluster);
+        let is_possible = is_namesake || (is_neighbour && !new.knew_predecessor);
+        let shared = ["labels", "taints"]
+            .iter()
+            .filter(|it| new.config[**it] == old[**it])
+            .count();
+        is_possible.then_some((is_namesake, is_neighbour, shared))
+    };
+
+    let best = newcomers.iter().filter_map(likeness).max();
+    newcomers
+        .iter()
+        .filter(|new| best.is_some() && likeness(new) == best)
+        .collect()
+}
+
+/// A pool that still runs stays in state, unless its cluster goes in this run.
+async fn may_be_left(
+    deletion: &PoolDeletion<'_>,
+    prior: &Stored,
+    occasion: &Occasion<'_>,
+) -> Result<bool> {
+    let connection = deletion.connection;
+    match occasion {
+        Occasion::Removed => Ok(prior.memory.intent.may_be_left),
+        Occasion::Before(_) => Ok(prior.memory.cluster_goes),
+        Occasion::WithCluster(_) => Ok(true),
+        Occasion::Deposed if prior.memory.cluster_goes => Ok(true),
+        // Only a destroy leaves a deposed pool with no other beside it and none made elsewhere.
+        Occasion::Deposed => {
+            let cluster = connection
+                .fresh_cluster(&deletion.op, deletion.cluster)
+                .await?;
+            Ok(cluster.pools.len() == 1 && connection.session.ledger.deeds.newcomers().is_empty())
+        }
+    }
+}
+
+fn warn_of_leaving(state: &Tree, refusal: &Refusal, findings: &mut Findings) {
+    let detail = format!(
+        "{refusal}\n\nIt is no longer in state, and keeps running until its cluster is deleted. If \
+         the cluster is to stay, import it again:\n\n{}",
+        wording::import_block("pool", state["id"].text())
+    );
+    findings.warning(
+        "",
+        format!("{} stays until its cluster goes", wording::pool(state)),
+        detail,
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree;
+
+    #[test]
+    fn the_successor_has_the_old_name_or_else_is_the_most_alike_that_knew_of_no_predecessor() {
+        let new = |cluster: &str, prefix: &str, team: &str, knew_predecessor| Newcomer {
+            cluster: ClusterId::new(cluster),
+            name: format!("{cluster}/{prefix}"),
+            config: tree! { "name_prefix" => prefix, "labels" => tree! { "team" => team } },
+            knew_predecessor,
+        };
+        let cases = [
+            (
+                vec![
+                    new("main", "web", "b", true),
+                    new("main", "gpu", "a", false),
+                ],
+                vec!["main/web"],
+            ),
+            (
+                vec![
+                    new("next", "web", "a", false),
+                    new("next", "gpu", "a", false),
+                ],
+                vec!["next/web"],
+            ),
+            (
+                vec![
+                    new("main", "app", "a", false),
+                    new("main", "gpu", "b", false),
+                ],
+                vec!["main/app"],
+            ),
+            (
+                vec![
+                    new("main", "app", "b", false),
+                    new("main", "gpu", "b", false),
+                ],
+                vec!["main/app", "main/gpu"],
+            ),
+            (
+                vec![
+                    new("main", "api", "a", true),
+                    new("next", "app", "a", false),
+                ],
+                vec![],
+            ),
+        ];
+
+        let old = tree! { "name" => "web", "labels" => tree! { "team" => "a" } };
+        for (newcomers, names) in cases {
+            let found = likely_successors(&newcomers, &ClusterId::new("main"), &old);
+            assert_eq!(Vec::from_iter(found.iter().map(|it| &it.name)), names);
+        }
+    }
+}

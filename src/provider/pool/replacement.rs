@@ -1,0 +1,202 @@
+//! What a plan says, and refuses, when it replaces a `kubepool_node_pool`. Pure functions.
+
+use super::change::PoolChange;
+use super::inputs::PoolInputs;
+use super::legacy::{self, LeftOut};
+use super::plan::PoolPlan;
+use super::trial;
+use crate::backend::{Departure, ProofMethod};
+use crate::model::{Findings, LiveCluster, LivePool, field, listed};
+use crate::provider::deletion::WAYS_OUT;
+use crate::provider::versions::{self, VERSION_ARGUMENT};
+use crate::provider::wording;
+
+/// Why the new pool cannot be proven before the old one goes, as a sentence.
+pub fn obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
+    let config = inputs.config;
+    let own = ["cluster_id", "name", "name_prefix", VERSION_ARGUMENT]
+        .into_iter()
+        .filter(|path| config[*path].is_unknown());
+    let mut unknown: Vec<_> = own.map(str::to_owned).collect();
+    unknown.extend(field::unknown_arguments(inputs.change().fields(), config));
+
+    if !unknown.is_empty() {
+        return Some(format!(
+            "The plan does not know {}. Apply what that depends on first, with -target.",
+            listed(unknown)
+        ));
+    }
+    if inputs.is_cluster_new() {
+        return Some(
+            "Its cluster does not exist yet. Apply the cluster first, with -target.".to_owned(),
+        );
+    }
+    if inputs.cluster_plan.as_ref().is_some_and(|it| it.may_stop) {
+        return Some(
+            "Its cluster has a fixed argument that is not known yet, which may stop the apply \
+             between the delete and the create. Apply the cluster first, with -target."
+                .to_owned(),
+        );
+    }
+    None
+}
+
+/// Reviews the replacement of a pool that stays in its cluster, or moves to another.
+pub fn review(
+    inputs: &PoolInputs<'_>,
+    plan: &PoolPlan<'_>,
+    (cluster, pool): (&LiveCluster, &LivePool),
+    why: &str,
+    findings: &mut Findings,
+) {
+    let summary = format!(
+        "This plan replaces pool {:?} and deletes {}",
+        pool.name,
+        wording::nodes(pool)
+    );
+    check_losses(inputs, cluster, pool, findings);
+    warn_of_lower_version(plan, pool, findings);
+    if inputs.former_cluster_goes {
+        return findings.warning("", summary, why);
+    }
+
+    let stays = cluster.ids().any(|id| *id == inputs.cluster_id);
+    let (departure, order) = if stays && inputs.config["name"] == pool.name.as_str() {
+        let order = "With a fixed name its nodes go first, before the new ones exist, and \
+                     create_before_destroy fails on the name. To keep capacity, use name_prefix \
+                     with create_before_destroy.";
+        (Departure::ReplacedInPlace, order)
+    } else {
+        let order = "Its nodes go first, unless the resource has create_before_destroy (the plan \
+                     then shows +/-), in which case the new pool is ready before they are drained.";
+        (Departure::ReplacedByStandIn, order)
+    };
+
+    let mut detail = format!("{why} {order}\n\n{}", proof(inputs, departure, findings));
+    if inputs.cluster_plan.as_ref().is_some_and(|it| it.is_updated) {
+        detail += " The cluster is updated between that delete and the create. To keep the gap \
+                   short, apply the cluster first, with -target.";
+    }
+    findings.warning("", summary, detail);
+    inputs
+        .backend
+        .check_removal(cluster, pool, departure, findings);
+}
+
+/// Says how the new pool will be proven. If it cannot be, and has to come second, that is an error.
+fn proof(inputs: &PoolInputs<'_>, departure: Departure, findings: &mut Findings) -> String {
+    const UNPROVEN: &str = "Quota and capacity stay unproven.";
+    if !inputs.proves_replacements {
+        return "prove_replacements is off, so nothing checks that the service will accept the new pool.".to_owned();
+    }
+
+    let config = inputs.change().clean_config();
+    let why = match (
+        obstacle(inputs),
+        inputs.backend.proof_method(&config, inputs.cluster.found()),
+    ) {
+        (Some(why), _) => why,
+        (None, ProofMethod::Impossible(why)) => why.to_owned(),
+        (None, ProofMethod::DryRun) => {
+            return format!(
+                "If they go first, a dry run has to accept the new pool before they do. {UNPROVEN}"
+            );
+        }
+        (None, ProofMethod::TrialPool) => {
+            return format!(
+                "If they go first, the service has to accept the new settings before they do: \
+                 trial pool {:?} is made with no nodes, and removed again. {UNPROVEN}",
+                trial::name(inputs.backend, &config)
+            );
+        }
+    };
+
+    if departure == Departure::ReplacedInPlace {
+        findings.error(
+            "",
+            "There can be no proof of the new pool",
+            format!("{why}\n\n{WAYS_OUT}"),
+        );
+    }
+    format!(
+        "There can be no proof of the new pool, so an apply that would delete first stops instead. {why}"
+    )
+}
+
+fn check_losses(
+    inputs: &PoolInputs<'_>,
+    cluster: &LiveCluster,
+    pool: &LivePool,
+    findings: &mut Findings,
+) {
+    // A replacement's second plan needs the first one's state to know which lines were taken out.
+    let change = PoolChange {
+        prior: &inputs.former_state.state,
+        adopted: &inputs.former_state.memory.adopted,
+        ..inputs.change()
+    };
+    let losses = legacy::losses(change, cluster, pool);
+
+    if let Some(detail) = vital_losses(&losses) {
+        let first = losses
+            .iter()
+            .find(|it| it.is_vital)
+            .and_then(|it| it.path.rsplit(' ').next());
+        let summary = format!("The new pool would lose settings of {:?}", pool.name);
+        findings.error(first.unwrap_or_default(), summary, detail);
+    }
+
+    let others = lines(losses.iter().filter(|it| !it.is_vital));
+    if !others.is_empty() {
+        let detail = format!(
+            "The new pool is made from the configuration, which leaves these out:\n\n{others}\nTo \
+             keep one, write it."
+        );
+        findings.warning(
+            "",
+            format!("The new pool will lack settings of {:?}", pool.name),
+            detail,
+        );
+    }
+}
+
+/// The words for the losses that are never accepted unasked, if there are any.
+pub fn vital_losses(losses: &[LeftOut]) -> Option<String> {
+    let vital = lines(losses.iter().filter(|it| it.is_vital));
+    (!vital.is_empty()).then(|| {
+        format!(
+            "The new pool is made from the configuration, and would lose these, which it leaves \
+             out:\n\n{vital}\nWrite each, with this value or another. To be rid of one, apply it \
+             as it is, and then take the line out along with the change."
+        )
+    })
+}
+
+fn lines<'a>(losses: impl Iterator<Item = &'a LeftOut>) -> String {
+    let line = |loss: &LeftOut| match &loss.value {
+        // Others' labels and tags may be as sensitive as the user's own.
+        value if value.is_null() || !loss.is_vital => format!("  {}\n", loss.path),
+        value => format!("  {} = {value}\n", loss.path),
+    };
+    losses.map(line).collect()
+}
+
+fn warn_of_lower_version(plan: &PoolPlan<'_>, pool: &LivePool, findings: &mut Findings) {
+    if let Some((pin, running)) = versions::pin(plan.change.config)
+        .known()
+        .zip(pool.observed.version.as_ref())
+        && running.is_newer_than(&pin)
+    {
+        let detail = format!(
+            "Pool {:?} runs {running}, and the pool that replaces it is made at {pin}. To stay \
+             level, write {VERSION_ARGUMENT} = \"{}\".",
+            pool.name,
+            running.minor()
+        );
+        findings.warning(
+            VERSION_ARGUMENT,
+            "The new pool is older than the one it replaces",
+            detail,
+        );
+    }
+}

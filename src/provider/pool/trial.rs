@@ -1,0 +1,219 @@
+//! Having the service accept a pool's successor before the pool is deleted.
+
+use aws_lc_rs::digest::{SHA256, digest};
+
+use super::apply::PoolApplier;
+use super::change::PoolChange;
+use super::legacy;
+use crate::backend::{self, Backend, Error, NewPool, Op, ProofMethod, Result, Role};
+use crate::gate::{Reason, Title};
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree, labels};
+use crate::provider::apply::Job;
+use crate::provider::deletion::{PoolDeletion, disproven, unproven};
+use crate::provider::intent::NextPool;
+use crate::provider::lifecycle::ApplyRequest;
+use crate::provider::memory::Stored;
+use crate::provider::session::Connection;
+use crate::provider::timeouts::Phase;
+
+const PREFIX: &str = "try";
+const LONGEST_NAME: usize = 9;
+
+/// The name of the trial of a pool with this configuration. It repeats, so that a plan can give it.
+pub fn name(backend: &dyn Backend, config: &Tree) -> String {
+    // No vowels, so no words.
+    const ALPHABET: &[u8; 32] = b"bcdfghjklmnpqrstvwxyz0123456789q";
+    let own = config["name"].or(&config["name_prefix"]).text();
+    let hash = digest(&SHA256, own.as_bytes());
+
+    let letters = hash
+        .as_ref()
+        .iter()
+        .map(|byte| char::from(ALPHABET[usize::from(byte % 32)]));
+    let length = backend.name_rule(config).longest.min(LONGEST_NAME);
+    PREFIX.chars().chain(letters).take(length).collect()
+}
+
+/// Removes the trials that a crash left of the pool called `predecessor`.
+pub async fn sweep(
+    connection: &Connection<'_>,
+    op: &Op,
+    cluster: &LiveCluster,
+    predecessor: &str,
+) -> Result<()> {
+    for trial in cluster.pools_labelled(labels::TRIAL, predecessor) {
+        let title = Title::Label(labels::TRIAL, predecessor);
+        remove(connection, op.clone(), &cluster.id, &trial.name, title).await?;
+    }
+    Ok(())
+}
+
+async fn remove(
+    connection: &Connection<'_>,
+    op: Op,
+    cluster: &ClusterId,
+    name: &str,
+    title: Title<'_>,
+) -> Result<()> {
+    tracing::info!("removing trial pool {name}");
+    let deletion = PoolDeletion {
+        connection,
+        op,
+        cluster,
+        name,
+        title,
+        ignores_budgets: false,
+    };
+    deletion.ask(Reason::Trial).await.map(drop)
+}
+
+/// Proves `next`, which is to replace `predecessor` of the cluster `former`.
+pub async fn prove(
+    connection: &Connection<'_>,
+    next: &NextPool,
+    former: &LiveCluster,
+    predecessor: &LivePool,
+) -> Result<()> {
+    if let Some(why) = &next.obstacle {
+        return Err(unproven(why));
+    }
+    let address = backend::parse_id(next.config["cluster_id"].text()).map_err(Error::Blocked)?;
+    let request = ApplyRequest {
+        prior: Stored::none(),
+        planned: Stored::none(),
+        config: &next.config,
+    };
+    let job = Job::new(connection.session.connect(address.backend)?, request);
+    let (connection, op) = (&job.connection, job.op(Phase::Create));
+
+    let mut cluster = connection.fresh_cluster(&op, &address.cluster).await?;
+    sweep(
+        connection,
+        &job.op(Phase::Delete),
+        &cluster,
+        &predecessor.name,
+    )
+    .await?;
+    cluster
+        .pools
+        .retain(|pool| pool.label(labels::TRIAL) != Some(&predecessor.name));
+
+    let stays = cluster.id == former.id;
+    if let Some(holder) = cluster.pool(next.config["name"].text())
+        && !(stays && holder.name == predecessor.name)
+    {
+        return Err(unproven(&format!(
+            "Another pool has the name {:?}.",
+            holder.name
+        )));
+    }
+
+    let applier = PoolApplier::of_resource(&job);
+    let mut new = successor(applier, next, &cluster)
+        .await
+        .map_err(|error| verdict(applier.change, error))?;
+    if stays {
+        legacy::keep_placement(applier.change, predecessor, &mut new.settings);
+    }
+
+    let outcome = match connection
+        .backend
+        .proof_method(&new.settings, Some(&cluster))
+    {
+        ProofMethod::Impossible(why) => return Err(unproven(why)),
+        ProofMethod::DryRun => connection.service.try_pool(&op, &cluster.id, &new).await,
+        ProofMethod::TrialPool => {
+            run(&job, &op, &cluster.id, emptied(new, &predecessor.name)).await?
+        }
+    };
+    outcome.map_err(|error| verdict(applier.change, error))
+}
+
+/// The successor under the trial's name.
+async fn successor(
+    applier: PoolApplier<'_>,
+    next: &NextPool,
+    cluster: &LiveCluster,
+) -> Result<NewPool> {
+    // The plan has checked a version that has to wait for the control plane.
+    let wanted = match (applier.wanted(cluster), &cluster.observed.version) {
+        (Some(wanted), Some(now)) if next.control_plane_moves && wanted.is_newer_than(now) => {
+            Some(now.clone())
+        }
+        (wanted, _) => wanted,
+    };
+    let version = applier.resolve(cluster, wanted).await?;
+
+    let name = name(applier.change.backend, &applier.change.clean_config());
+    Ok(applier.change.new_pool(
+        &name,
+        Role::Trial,
+        &cluster.observed.settings,
+        Some(version),
+        None,
+    ))
+}
+
+/// With no nodes, and no autoscaler to add any.
+fn emptied(mut pool: NewPool, predecessor: &str) -> NewPool {
+    pool.count = 0;
+    pool.settings.set("node_count", 0);
+    pool.settings.set("autoscaling", Tree::Null);
+
+    let kept = pool.settings["labels"]
+        .entries()
+        .filter(|(key, _)| !labels::is_ours(key));
+    let mut all: Tree = kept.collect();
+    *all.slot(labels::TRIAL) = predecessor.into();
+    pool.settings.set("labels", all);
+    pool
+}
+
+/// Makes the trial and removes it again. The inner result is the service's answer to it.
+async fn run(job: &Job<'_>, op: &Op, cluster: &ClusterId, trial: NewPool) -> Result<Result<()>> {
+    let (connection, session) = (&job.connection, job.connection.session);
+    tracing::info!("creating trial pool {}", trial.name);
+    let answer = connection.create_pool(op, cluster, &trial).await;
+    if !op.has_written() || matches!(answer, Err(Error::Taken)) {
+        return Ok(answer);
+    }
+
+    let op = match answer {
+        Err(Error::Interrupted { .. }) => session.last_look(),
+        _ => job.op(Phase::Delete),
+    };
+    let title = match &answer {
+        Ok(()) => Title::JustMade,
+        Err(_) => Title::Label(
+            labels::TRIAL,
+            trial.settings["labels"].entry(labels::TRIAL).text(),
+        ),
+    };
+
+    match remove(connection, op, cluster, &trial.name, title).await {
+        Ok(()) => Ok(answer),
+        Err(error) => {
+            let answer = answer
+                .err()
+                .map(|error| format!("{error}\n\n"))
+                .unwrap_or_default();
+            Err(Error::Blocked(format!(
+                "Nothing was deleted. {answer}Trial pool {:?}, which has no nodes, may still be \
+                 there, and the next apply removes it. {error}",
+                trial.name
+            )))
+        }
+    }
+}
+
+/// Tells a verdict on the successor from what concerns only the trial. Neither deletes anything.
+fn verdict(pool: PoolChange<'_>, error: Error) -> Error {
+    match &error {
+        Error::Refused(refusal) if pool.backend.concerns_only_trial(refusal) => unproven(&format!(
+            "The service refused the trial pool for a reason that says nothing of the new pool: {refusal}"
+        )),
+        Error::Refused(_) | Error::Failed { .. } | Error::Blocked(_) => disproven(&error),
+        Error::Taken => unproven("Another pool has the trial pool's name."),
+        _ => unproven(&error.to_string()),
+    }
+}
