@@ -21,22 +21,12 @@ pub fn offset(p: &Project, version: Numbers) -> i64 {
 
 /// The control plane's version and each pool's, at one moment.
 pub fn running(p: &Project) -> Option<(Numbers, BTreeMap<String, Numbers>)> {
-    let Some(ns) = &p.namespace else {
-        let cluster = p.control("show")[0].clone();
-        let pools = cluster["pools"].as_object()?.iter();
-        let pools = pools
-            .filter_map(|(name, pool)| Some((name.clone(), numbers(pool["version"].as_str()?)?)));
-        return Some((numbers(cluster["version"].as_str()?)?, pools.collect()));
-    };
     let before = p.live_version()?;
-    let pools = ns.list("MachineDeployment").into_iter().filter_map(|it| {
-        let version = numbers(it["spec"]["template"]["spec"]["version"].as_str()?)?;
-        Some((
-            it["metadata"]["name"].as_str()?.replacen("main-", "", 1),
-            version,
-        ))
-    });
-    let pools = pools.collect();
+    let pools = p.fixture.pool_versions().into_iter();
+    let pools = pools
+        .filter_map(|(name, version)| Some((name, numbers(&version)?)))
+        .collect();
+
     (p.live_version()? == before).then_some((numbers(&before)?, pools))
 }
 
@@ -53,7 +43,10 @@ pub fn skew_violation(p: &Project) -> Option<String> {
 /// The service has what the configuration asks for, and nothing else.
 pub fn matches(p: &Project, stack: &Stack) {
     assert_eq!(p.live_version(), Some(p.full(stack.version)));
-    let states = stack.pools.iter().map(|(name, pool)| (p.state(name), pool));
+    let states = stack
+        .pools
+        .values()
+        .map(|pool| (p.state(&pool.label()), pool));
     let mut names = Vec::new();
     for (state, pool) in states.chain([(
         p.state("main")["default_node_pool"].take(),
@@ -92,7 +85,7 @@ fn pool_matches(p: &Project, name: &str, pool: &Pool, version: i64) {
         ("count", pool.range.is_some() || live.count == pool.count),
         (
             "label",
-            live.labels.get("team") == pool.label.map(|it| format!("t{it}")).as_ref(),
+            live.labels.get("team") == pool.team.map(|it| format!("t{it}")).as_ref(),
         ),
         (
             "stable label",

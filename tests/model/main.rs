@@ -1,10 +1,15 @@
-//! Random edits, outside changes and faults through the real CLIs. KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk.
+//! Random edits, refactorings, outside changes, faults and signals through the real CLIs.
+//! KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk, and KUBEPOOL_STEP keeps it to one kind of step.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod checks;
+mod judge;
+mod recovery;
 mod stack;
+mod state;
+mod steps;
 mod walk;
 
 use support::{Cli, Cloud, Project};
@@ -24,7 +29,8 @@ fn run(cloud: Cloud) {
     } else {
         Cli::Tofu
     };
-    walk::Walk::new(&Project::new(cli, cloud), seed).run(setting("KUBEPOOL_STEPS", 12));
+    let only = std::env::var("KUBEPOOL_STEP").unwrap_or_default();
+    walk::Walk::new(&Project::new(cli, cloud), seed).run(setting("KUBEPOOL_STEPS", 12), &only);
 }
 
 #[test]

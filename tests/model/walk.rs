@@ -1,65 +1,101 @@
-//! The steps of the walk, and the promises that each apply is held to.
+//! The walk, and its applies. Every one is watched for skew and put before the judge.
 
-use std::fs::File;
-use std::process::Output;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use kubepool::sandbox::PoolRecord;
 
-use crate::checks;
-use crate::stack::{Stack, versions};
-use crate::support::{Project, Run};
+use crate::judge::{self, Case, Judge, Wish};
+use crate::stack::{MAIN, Pool, Stack, versions};
+use crate::support::{Applying, Project, Run, Signal};
+use crate::{checks, state};
 
 /// Far beyond any step here, and far below the provider's own timeouts.
 const HUNG: Duration = Duration::from_secs(300);
 
+/// How one apply is run.
+#[derive(Clone, Debug, Default)]
+pub struct Manner {
+    pub flags: Vec<String>,
+    /// A signal, and how long after the first change it comes.
+    pub signal: Option<(Signal, Duration)>,
+    /// The signal comes sooner if a trial pool shows.
+    pub stops_at_trial: bool,
+    /// The roles of which it may delete nothing.
+    pub spared: Vec<&'static str>,
+}
+
+impl Manner {
+    pub fn with_flag(flag: String) -> Self {
+        Self {
+            flags: vec![flag],
+            ..Self::default()
+        }
+    }
+
+    pub fn flags(&self) -> Vec<&str> {
+        self.flags.iter().map(String::as_str).collect()
+    }
+}
+
 pub struct Walk<'a> {
-    p: &'a Project,
+    pub p: &'a Project,
     seed: u64,
-    dice: Rng,
-    stack: Stack,
+    pub dice: Rng,
+    pub stack: Stack,
+    judge: Judge,
     /// What has happened since the cluster was made, shown on failure.
-    story: Vec<String>,
-    refused: u32,
-    faulted: u32,
-    failed: u32,
+    pub story: Vec<String>,
+    pub refused: u32,
+    disturbed: u32,
+    cut_short: u32,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(p: &'a Project, seed: u64) -> Self {
-        let (dice, stack) = (Rng::with_seed(seed), Stack::new(p));
         Self {
             p,
             seed,
-            dice,
-            stack,
+            dice: Rng::with_seed(seed),
+            stack: Stack::new(p),
+            judge: Judge::default(),
             story: Vec::new(),
             refused: 0,
-            faulted: 0,
-            failed: 0,
+            disturbed: 0,
+            cut_short: 0,
         }
     }
 
-    pub fn run(&mut self, steps: u64) {
+    /// `only` names one kind of step, or is empty.
+    pub fn run(&mut self, steps: u64, only: &str) {
         let (p, start) = (self.p, Instant::now());
         self.begin();
+
         for step in 1..=steps {
             self.story.push(format!("step {step}"));
             if self.stack.version == *versions(p).end() && self.dice.u8(..4) == 0 {
-                p.destroy();
-                assert_eq!((p.live_version(), p.live_pools()), (None, vec![]));
+                self.destroy();
                 self.begin();
             }
-            self.step();
+
+            self.step(only);
+            self.stack.extras.clear();
+            checks::matches(p, &self.stack);
         }
+
+        let Self {
+            seed,
+            refused,
+            disturbed,
+            cut_short,
+            ..
+        } = self;
         println!(
-            "{:?} with {:?}, seed {}: {steps} steps, {} refused plans, {} faulted applies ({} cut short), {} s",
+            "{:?} with {:?}, seed {seed}: {steps} steps, {refused} refused plans, {disturbed} \
+             disturbed applies ({cut_short} cut short), {} deletes judged, {} s",
             p.cloud,
             p.cli,
-            self.seed,
-            self.refused,
-            self.faulted,
-            self.failed,
+            self.judge.judged,
             start.elapsed().as_secs()
         );
     }
@@ -67,180 +103,136 @@ impl<'a> Walk<'a> {
     fn begin(&mut self) {
         self.story.drain(..self.story.len().saturating_sub(1));
         self.stack = Stack::new(self.p);
+        self.apply(&Manner::default()).succeeds();
+    }
+
+    fn destroy(&mut self) {
+        let p = self.p;
+        self.apply(&Manner::with_flag("-destroy".into())).succeeds();
+
+        assert_eq!(p.state_file()["resources"], serde_json::json!([]));
+        assert_eq!((p.live_version(), p.live_pools()), (None, vec![]));
+    }
+
+    pub fn live_pools(&self) -> Vec<PoolRecord> {
+        self.p.census().map(|it| it.pools).unwrap_or_default()
+    }
+
+    /// The name in state of the pool that a resource stands for.
+    pub fn name_of(&self, role: &str) -> Option<String> {
+        let state = self.p.state(&self.stack.pools[role].label());
+        state["name"].as_str().map(str::to_owned)
+    }
+
+    pub fn plan(&self, manner: &Manner) -> Run {
         self.stack.write(self.p);
-        self.apply().succeeds();
+        self.p.plan_with(&manner.flags())
     }
 
-    fn step(&mut self) {
-        let (p, before) = (self.p, self.stack.clone());
-        let is_outside = self.dice.u8(..5) == 0;
-        if is_outside {
-            self.change_outside();
-        } else {
-            while self.stack == before {
-                (0..self.dice.u8(1..4)).for_each(|_| self.stack.edit(p, &mut self.dice));
-            }
-            self.story.push(format!("{:?}", self.stack));
-        }
-        self.stack.write(p);
-        let is_faulted = self.dice.u8(..3) == 0;
-        // A plan of its own is needed only to tell a refusal from a failure.
-        let calm = (!is_faulted).then(|| self.apply());
-        if calm
-            .as_ref()
-            .is_none_or(|run| run.code != 0 && !run.stdout.contains("\"apply_start\""))
-        {
-            let plan = p.plan();
-            if plan.code == 1 {
-                assert!(
-                    !is_outside,
-                    "an outside change blocks the plan: {}",
-                    plan.report()
-                );
-                assert!(
-                    plan.errors.iter().all(|it| !it.starts_with("Could not")),
-                    "{}",
-                    plan.report()
-                );
-                self.story.push(format!(
-                    "refused: {}",
-                    plan.errors[0].lines().next().unwrap()
-                ));
-                self.refused += 1;
-                self.stack = before;
-                return self.stack.write(p);
-            }
-        }
-        match calm {
-            Some(run) => {
-                run.succeeds();
-                p.is_settled();
-            }
-            None => self.apply_under_faults(),
-        }
-        checks::matches(p, &self.stack);
-    }
+    pub fn apply(&mut self, manner: &Manner) -> Run {
+        self.stack.write(self.p);
+        let case = self.case(manner);
+        let run = self.watch(manner);
 
-    fn apply_under_faults(&mut self) {
-        let seed = self.dice.u64(..);
-        self.p
-            .control(&format!("conditions --fault-rate 0.12 --seed {seed}"));
-        if self.dice.bool() {
-            // Writes are few, so a rate alone would seldom make an operation fail.
-            self.p.control(&format!(
-                "fault failed-operation --on cluster --skip {}",
-                self.dice.u8(..3)
-            ));
+        self.story.push(format!(
+            "applied {:?}: {:?} {:?}",
+            manner.flags, run.actions, run.errors
+        ));
+        if case.is_disturbed {
+            self.disturbed += 1;
+            self.cut_short += u32::from(run.code != 0);
         }
-        // ROSA never fails a pool: it stays short of nodes until the user gives up and capacity comes back.
-        let patience = Duration::from_millis(if self.dice.u8(..4) == 0 {
-            self.dice.u64(..1000)
-        } else {
-            8000
-        });
-        let run = self.apply_until(patience);
-        self.p.control("conditions");
-        self.p.control("finish");
-        self.faulted += 1;
-        self.failed += u32::from(run.code != 0);
-        self.story.push(format!("under faults: {:?}", run.errors));
-        for _ in 0..2 {
-            if self.p.plan().succeeds().code == 0 {
-                return;
-            }
-            let run = self.apply();
-            self.story
-                .push(format!("applied again: {:?} {:?}", run.actions, run.errors));
-        }
-        self.p.is_settled();
-    }
 
-    fn change_outside(&mut self) {
-        let p = self.p;
-        let Some((resource, pool)) = self.dice.choice(&self.stack.pools) else {
-            return;
-        };
-        let name = p.state(resource)["name"].as_str().unwrap().to_owned();
-        let next = self.stack.version + 1;
-        let oldest = checks::running(p)
-            .unwrap()
-            .1
-            .into_values()
-            .map(|it| checks::offset(p, it))
-            .min()
-            .unwrap();
-        let kind = self.dice.u8(..6);
-        self.story.push(format!("outside change {kind} of {name}"));
-        match kind {
-            0 if versions(p).contains(&next) && next - oldest <= p.allowed() => {
-                p.outside_upgrade(None, &p.full(next));
-                self.stack.version = next;
-            }
-            0 | 1 => {
-                // A pin below the running version is only a warning, until the pool has to be made again.
-                let (resource, running) = (
-                    *resource,
-                    checks::offset(p, checks::running(p).unwrap().1[&name]),
-                );
-                self.stack
-                    .pools
-                    .entry(resource)
-                    .and_modify(|pool| pool.pin = pool.pin.map(|_| running));
-                p.outside_delete(&name);
-            }
-            2 => p.outside_label(&name, "team", Some("other")),
-            3 => p.outside_taints(&name, &[["only", "other", "NoSchedule"]]),
-            4 => p.outside_range(&name, Some((1, 9))),
-            _ => p.outside_scale(&name, pool.range.map_or(pool.count + 1, |(_, max)| max)),
+        let (deletions, after) = (self.p.deletions(), self.live_pools());
+        if let Err(why) = self.judge.judge(&case, &deletions, &after) {
+            panic!(
+                "{why}\nbefore: {:?}\nafter: {after:?}\n{}",
+                case.before,
+                run.report()
+            );
         }
-    }
-
-    fn apply(&self) -> Run {
-        self.apply_until(HUNG)
-    }
-
-    /// Applies, watches the skew all the while, and presses Ctrl-C when the changes have taken `patience`.
-    fn apply_until(&self, patience: Duration) -> Run {
-        let p = self.p;
-        let mut command = p.command(&["apply", "-json", "-auto-approve"]);
-        command
-            .stdout(File::create(p.path("stdout")).unwrap())
-            .stderr(File::create(p.path("stderr")).unwrap());
-        let (mut child, start, mut violation) = (command.spawn().unwrap(), Instant::now(), None);
-        let (mut begun, mut is_interrupted) = (None, false);
-        while child.try_wait().unwrap().is_none() {
-            let has_begun = || {
-                std::fs::read_to_string(p.path("stdout"))
-                    .is_ok_and(|it| it.contains("\"apply_start\""))
-            };
-            begun = begun.or_else(|| has_begun().then(Instant::now));
-            if !is_interrupted && begun.is_some_and(|at| at.elapsed() > patience) {
-                is_interrupted = p
-                    .program("sh")
-                    .args(["-c", &format!("kill -INT {}", child.id())])
-                    .status()
-                    .is_ok();
-            }
-            violation = violation.or_else(|| checks::skew_violation(p));
-            if start.elapsed() > HUNG {
-                child.kill().unwrap();
-            }
-            std::thread::sleep(Duration::from_millis(if p.namespace.is_some() {
-                100
-            } else {
-                40
-            }));
-        }
-        let [stdout, stderr] =
-            ["stdout", "stderr"].map(|name| std::fs::read(p.path(name)).unwrap());
-        let run = Run::new(Output {
-            status: child.wait().unwrap(),
-            stdout,
-            stderr,
-        });
-        assert!(start.elapsed() <= HUNG, "the apply hung: {}", run.stdout);
-        assert_eq!(violation.or_else(|| checks::skew_violation(p)), None);
         run
+    }
+
+    /// What the judge must know of the apply that is about to start.
+    fn case(&self, manner: &Manner) -> Case {
+        let p = self.p;
+        let wish = |role, pool: &Pool| Wish {
+            name: pool.name,
+            is_prefix: pool.is_prefix,
+            machine_type: p.machine(pool.is_large).to_owned(),
+            is_spot: pool.is_spot,
+            size: pool.range.unwrap_or((pool.count, pool.count)),
+            creates_first: pool.is_prefix || role == MAIN,
+            waits: !pool.resource(p, false).contains("wait_for_ready = false"),
+        };
+        let pools = self
+            .stack
+            .pools
+            .iter()
+            .chain([(&MAIN, &self.stack.default_pool)]);
+        let is_destroy = manner.flags().contains(&"-destroy");
+        let wishes = if is_destroy {
+            Default::default()
+        } else {
+            pools
+                .map(|(role, pool)| (*role, wish(*role, pool)))
+                .collect()
+        };
+
+        let mut condemned = state::condemned(p);
+        for (role, pool) in &self.stack.pools {
+            if manner
+                .flags
+                .contains(&format!("-replace={}", pool.address()))
+            {
+                condemned.extend(self.name_of(role));
+            }
+        }
+
+        let before = self.live_pools();
+        let spot = before
+            .iter()
+            .filter(|it| !it.is_deleting && p.live(&it.name).is_spot);
+        Case {
+            wishes,
+            spot: spot.map(|it| it.name.clone()).collect(),
+            before,
+            condemned,
+            spared: manner.spared.clone(),
+            is_destroy,
+            is_disturbed: manner.signal.is_some(),
+        }
+    }
+
+    /// Runs the CLI, watches the skew all the while, and sends the signal when its time has come.
+    fn watch(&self, manner: &Manner) -> Run {
+        let p = self.p;
+        let arguments = [vec!["apply", "-json", "-auto-approve"], manner.flags()].concat();
+        let mut apply = Applying::start_with(p, &arguments);
+        let pause = Duration::from_millis(if p.namespace.is_some() { 100 } else { 40 });
+        let (start, mut begun, mut pending) = (Instant::now(), None, manner.signal);
+
+        while !apply.has_ended() {
+            if begun.is_none() && apply.has_begun() {
+                begun = Some(Instant::now());
+            }
+            if let (Some((signal, patience)), Some(begun)) = (pending, begun) {
+                let is_trying =
+                    manner.stops_at_trial && self.live_pools().iter().any(judge::is_trial);
+                if is_trying || begun.elapsed() > patience {
+                    apply.send(signal);
+                    pending = None;
+                }
+            }
+
+            assert_eq!(checks::skew_violation(p), None);
+            assert!(start.elapsed() <= HUNG, "the apply hung");
+            std::thread::sleep(pause);
+        }
+
+        assert_eq!(checks::skew_violation(p), None);
+        apply.finish()
     }
 }
 

@@ -7,6 +7,16 @@ use std::time::{Duration, Instant};
 
 use super::{Project, Run};
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Signal {
+    /// Ctrl-C, to the CLI.
+    Interrupt,
+    /// SIGTERM to the CLI and the provider, as a CI runner sends it.
+    Terminate,
+    /// SIGKILL to both.
+    Kill,
+}
+
 pub struct Applying<'a> {
     p: &'a Project,
     child: Child,
@@ -70,10 +80,15 @@ impl<'a> Applying<'a> {
         self.child.try_wait().unwrap().is_some()
     }
 
-    /// Sends a signal to the CLI, or with `-` before its id to its group. One that has ended gets
-    /// none, since its id may be another's by now.
-    fn signal(&mut self, name: &str, sign: &str) -> bool {
-        let line = format!("kill -s {name} -- {sign}{}", self.child.id());
+    /// False if the CLI has ended. It then gets no signal, since its id may be another's by now.
+    pub fn send(&mut self, signal: Signal) -> bool {
+        let id = self.child.id();
+        let line = match signal {
+            Signal::Interrupt => format!("kill -s INT {id}"),
+            Signal::Terminate => format!("kill -s TERM -- -{id}"),
+            Signal::Kill => format!("kill -s KILL -- -{id}"),
+        };
+
         let mut shell = self.p.program("sh");
         !self.has_ended()
             && shell
@@ -82,25 +97,25 @@ impl<'a> Applying<'a> {
                 .is_ok_and(|it| it.success())
     }
 
-    /// Ctrl-C. The apply must still be running.
     #[track_caller]
-    pub fn interrupt(mut self) -> Run {
-        assert!(self.signal("INT", ""), "the apply had ended");
+    fn stop(mut self, signal: Signal) -> Run {
+        assert!(self.send(signal), "the apply had ended");
         self.finish()
     }
 
-    /// SIGTERM to the CLI and the provider, as a CI runner sends it.
     #[track_caller]
-    pub fn terminate(mut self) -> Run {
-        assert!(self.signal("TERM", "-"), "the apply had ended");
-        self.finish()
+    pub fn interrupt(self) -> Run {
+        self.stop(Signal::Interrupt)
     }
 
-    /// SIGKILL to the CLI and the provider.
     #[track_caller]
-    pub fn kill(mut self) -> Run {
-        assert!(self.signal("KILL", "-"), "the apply had ended");
-        self.finish()
+    pub fn terminate(self) -> Run {
+        self.stop(Signal::Terminate)
+    }
+
+    #[track_caller]
+    pub fn kill(self) -> Run {
+        self.stop(Signal::Kill)
     }
 
     #[track_caller]
@@ -116,7 +131,7 @@ impl<'a> Applying<'a> {
 
 impl Drop for Applying<'_> {
     fn drop(&mut self) {
-        self.signal("KILL", "-");
+        self.send(Signal::Kill);
         let _ = (self.child.kill(), self.child.wait());
     }
 }

@@ -17,7 +17,7 @@ mod run;
 mod site;
 mod witness;
 
-pub use background::Applying;
+pub use background::{Applying, Signal};
 pub use fixture::{AKS_BLOCK, Cloud, Facts, Fixture, ROSA_BLOCK, Site};
 pub use project::{Cli, HEADER, Project};
 pub use run::Run;
