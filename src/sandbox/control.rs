@@ -1,165 +1,13 @@
-//! Changes from outside Terraform, for rehearsing drift and failure.
+//! Carrying out the commands.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::conditions::{Conditions, Fault, Weather};
+use super::command::Command;
+use super::conditions::Weather;
 use super::exchange::Loose;
-use super::journal::ClusterRecord;
-use super::server::{Shared, State};
-use super::veto::Veto;
-use super::{arm, nodes};
-
-/// A CLUSTER is a cluster's name or id.
-#[derive(Clone, Debug, Serialize, Deserialize, clap::Subcommand)]
-#[serde(tag = "command", rename_all = "kebab-case")]
-pub enum Command {
-    /// Print every cluster with its pools, or one cluster or pool as its service would
-    Show {
-        cluster: Option<String>,
-        pool: Option<String>,
-    },
-    /// Apply a JSON merge patch to a pool: to ARM's `properties`, or to OCM's whole body
-    EditPool {
-        cluster: String,
-        pool: String,
-        #[arg(value_parser = parse_patch)]
-        patch: Json,
-    },
-    /// Apply a JSON merge patch to a cluster's whole body
-    EditCluster {
-        cluster: String,
-        #[arg(value_parser = parse_patch)]
-        patch: Json,
-    },
-    /// Delete a pool
-    DeletePool { cluster: String, pool: String },
-    /// Delete a cluster
-    DeleteCluster { cluster: String },
-    /// Replace a cluster, or one of its pools, by another with the same name and settings
-    Namesake {
-        cluster: String,
-        #[arg(long)]
-        pool: Option<String>,
-    },
-    /// Refuse to create any pool or cluster whose request holds some text
-    Refuse(Veto),
-    /// Take back every `refuse`
-    StopRefusing,
-    /// Act as the autoscaler: set the number of nodes
-    Scale {
-        cluster: String,
-        pool: String,
-        count: i64,
-    },
-    /// Move a control plane, or one of its pools, to a version
-    Upgrade {
-        cluster: String,
-        version: String,
-        #[arg(long)]
-        pool: Option<String>,
-    },
-    /// Stop an AKS cluster or pool, or start it again
-    Power {
-        cluster: String,
-        #[arg(value_parser = ["start", "stop"])]
-        action: String,
-        #[arg(long)]
-        pool: Option<String>,
-    },
-    /// Give a pool a pod whose disruption budget allows no eviction
-    BlockDrain { cluster: String, pool: String },
-    /// Take a label off a pool's first node
-    StripLabel {
-        cluster: String,
-        pool: String,
-        key: String,
-    },
-    /// Take a taint off a pool's first node
-    StripTaint {
-        cluster: String,
-        pool: String,
-        key: String,
-    },
-    /// Leave a pool's first node on an older kubelet
-    StaleKubelet {
-        cluster: String,
-        pool: String,
-        version: String,
-    },
-    /// Leave a Node behind whose machine has gone
-    OrphanNode { cluster: String, pool: String },
-    /// Print a kubeconfig for a cluster's nodes
-    Kubeconfig { cluster: String },
-    /// Replace the versions that AKS offers
-    OfferAks { versions: Vec<String> },
-    /// Put a version gate before an OpenShift minor
-    Gate { minor: String },
-    /// End every running operation now
-    Finish {
-        /// Only this ARM operation
-        operation: Option<String>,
-    },
-    /// Make some of the coming requests fail
-    Fault(Fault),
-    /// Set latency, throttling and random faults anew, and forget pending faults
-    Conditions(Conditions),
-}
-
-fn parse_patch(text: &str) -> Result<Json, String> {
-    serde_json::from_str::<Json>(text)
-        .ok()
-        .filter(Json::is_object)
-        .ok_or_else(|| "it is not a JSON object".to_owned())
-}
-
-impl Command {
-    pub(super) fn needs_running_sandbox(&self) -> bool {
-        matches!(
-            self,
-            Self::Fault(_) | Self::Conditions(_) | Self::Kubeconfig { .. }
-        )
-    }
-}
-
-/// What the commands need of a cluster on either service.
-pub trait Hosted {
-    fn name(&self) -> &str;
-    /// Its key in the world and in the URL of its Kubernetes API.
-    fn key(&self) -> String;
-    fn version(&self) -> String;
-    fn show(&self, pool: Option<&str>) -> Json;
-    fn pools(&self) -> Vec<nodes::PoolFacts>;
-    fn record(&self) -> ClusterRecord;
-    /// Gives it, or one pool, a new identity. Its key may change with that.
-    fn renew(&mut self, pool: Option<&str>);
-    fn body(&mut self, pool: Option<&str>) -> Option<&mut Json>;
-    fn delete_pool(&mut self, pool: &str);
-    fn scale(&mut self, pool: &str, count: i64);
-    fn set_version(&mut self, pool: Option<&str>, version: &str);
-    fn block_drain(&mut self, pool: &str);
-    /// False if the service has no such thing.
-    fn set_power(&mut self, _pool: Option<&str>, _is_running: bool) -> bool {
-        false
-    }
-}
-
-pub fn clusters(state: &mut State) -> impl Iterator<Item = &mut dyn Hosted> {
-    let arm = state
-        .world
-        .arm
-        .clusters
-        .values_mut()
-        .map(|cluster| cluster as &mut dyn Hosted);
-    arm.chain(
-        state
-            .world
-            .ocm
-            .clusters
-            .values_mut()
-            .map(|cluster| cluster as &mut dyn Hosted),
-    )
-}
+use super::hosted::Hosted;
+use super::state::State;
+use super::{arm, nodes, ocm};
 
 fn find<'a>(
     state: &'a mut State,
@@ -167,7 +15,9 @@ fn find<'a>(
     pool: Option<&str>,
 ) -> Result<&'a mut dyn Hosted, String> {
     let wanted = cluster.trim_start_matches("rosa/").to_lowercase();
-    let mut found: Vec<_> = clusters(state)
+    let mut found: Vec<_> = state
+        .world
+        .clusters()
         .filter(|it| it.name().to_lowercase() == wanted || it.key() == wanted)
         .collect();
     let hosted = match found.len() {
@@ -192,7 +42,7 @@ fn find<'a>(
     }
 }
 
-pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json, String> {
+pub fn run(state: &mut State, command: &Command) -> Result<Json, String> {
     state.world.advance(false);
     match command {
         Command::StripLabel { cluster, pool, key } => {
@@ -218,7 +68,7 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
         }
         Command::OrphanNode { cluster, pool } => tampering(state, cluster, pool)?.orphans += 1,
         Command::Show { cluster: None, .. } => {
-            return Ok(clusters(state).map(|it| summary(it)).collect());
+            return Ok(state.world.clusters().map(|it| summary(it)).collect());
         }
         Command::Show {
             cluster: Some(cluster),
@@ -266,7 +116,7 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
                 .arm
                 .versions
                 .resolve(version)
-                .or_else(|| super::ocm::resolve(version));
+                .or_else(|| ocm::resolve(version));
             let version =
                 offered.ok_or_else(|| format!("The sandbox does not offer {version:?}."))?;
             find(state, cluster, pool.as_deref())?.set_version(pool.as_deref(), &version);
@@ -286,7 +136,10 @@ pub fn run(shared: &Shared, state: &mut State, command: &Command) -> Result<Json
         }
         Command::Kubeconfig { cluster } => {
             let key = find(state, cluster, None)?.key();
-            return Ok(nodes::kubeconfig(shared, &mut state.tokens, &key, false).into());
+            return Ok(state
+                .address
+                .kubeconfig(&mut state.tokens, &key, false)
+                .into());
         }
         Command::OfferAks { versions } => state.world.arm.versions = arm::Versions::only(versions),
         Command::Gate { minor } => state.world.ocm.extra_gates.push(minor.clone()),

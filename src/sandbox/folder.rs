@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use serde_json::Value as Json;
 
-use super::control::Command;
+use super::command::Command;
 use super::identity::SECRET;
 use super::world::World;
 

@@ -3,18 +3,25 @@
 //! It follows the services' recordings and documentation, and shares no types or rules with the provider, so that one
 //! mistake cannot pass on both sides.
 
+mod address;
 mod arm;
+mod command;
 mod conditions;
+mod context;
 mod control;
+mod dispatch;
 mod exchange;
 mod folder;
+mod hosted;
 mod identity;
 mod journal;
+mod kubernetes;
 mod nodes;
 mod ocm;
 mod rival;
 mod server;
 mod shape;
+mod state;
 mod veto;
 mod world;
 
@@ -25,10 +32,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+pub use command::Command;
 pub use conditions::{Conditions, Effect, Fault, FaultKind, Weather};
-pub use control::Command;
 pub use journal::{ClusterRecord, Deletion, PoolRecord};
-pub use server::Logged;
+pub use state::Logged;
 pub use veto::Veto;
 
 use folder::Folder;
@@ -135,9 +142,7 @@ impl Sandbox {
     pub fn census(&self) -> Vec<ClusterRecord> {
         let mut state = self.shared.state();
         state.world.advance(false);
-        control::clusters(&mut state)
-            .map(|it| it.record())
-            .collect()
+        state.world.clusters().map(|it| it.record()).collect()
     }
 }
 

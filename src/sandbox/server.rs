@@ -1,4 +1,4 @@
-//! Loopback HTTPS, and the way from a request to the service that answers it.
+//! Loopback HTTPS, and the record of what it was asked.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,46 +11,24 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value as Json, json};
 use tokio_rustls::TlsAcceptor;
 
-use super::conditions::{Conditions, Course, Effect, FaultKind, Weather};
-use super::control::{self, Command};
-use super::exchange::{Answer, Call, now};
+use super::address::Address;
+use super::command::Command;
+use super::conditions::{Conditions, FaultKind, Weather};
+use super::exchange::{Answer, Call};
 use super::folder::Folder;
 use super::identity::{self, Tokens};
-use super::journal::Deletion;
-use super::world::World;
-use super::{arm, nodes, ocm, rival};
+use super::state::{Logged, State};
+use super::{control, dispatch};
 
 const LARGEST_REQUEST: usize = 4 << 20;
 /// `serve` runs for days and nobody empties its log.
 const LONGEST_LOG: usize = 100_000;
 
-#[derive(Clone, Debug)]
-pub struct Logged {
-    pub method: String,
-    /// With its query.
-    pub target: String,
-    /// The JSON body, or the fields of a form.
-    pub body: Json,
-    pub status: u16,
-    pub answer: Json,
-    pub fault: Option<FaultKind>,
-}
-
 /// An answer, and the fault that its request met.
 type Handled = (Answer, Option<FaultKind>);
 
-pub struct State {
-    pub world: World,
-    pub weather: Weather,
-    pub tokens: Tokens,
-    pub log: Vec<Logged>,
-    pub deletions: Vec<Deletion>,
-    pub panics: Vec<String>,
-}
-
 pub struct Shared {
     pub origin: String,
-    pub certificate: String,
     pub folder: Folder,
     state: Mutex<State>,
 }
@@ -64,26 +42,31 @@ pub fn start(
     let _entered = runtime.enter();
     let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
     listener.set_nonblocking(true)?;
-    let (listener, (acceptor, certificate)) = (
-        tokio::net::TcpListener::from_std(listener)?,
-        tls().map_err(io::Error::other)?,
-    );
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let (acceptor, certificate) = tls().map_err(io::Error::other)?;
+
+    let world = folder.load()?;
+    let origin = format!("https://{}", listener.local_addr()?);
+    folder.announce(&origin, &certificate)?;
+
     let state = State {
-        world: folder.load()?,
+        address: Address {
+            origin: origin.clone(),
+            certificate,
+        },
+        world,
         weather: Weather::new(conditions),
         tokens: Tokens::default(),
         log: Vec::new(),
         deletions: Vec::new(),
         panics: Vec::new(),
     };
-    let origin = format!("https://{}", listener.local_addr()?);
-    folder.announce(&origin, &certificate)?;
     let shared = Arc::new(Shared {
         origin,
-        certificate,
         folder,
         state: state.into(),
     });
+
     // Held weakly, so that dropping the sandbox frees its folder at once.
     let weak = Arc::downgrade(&shared);
     runtime.spawn(async move {
@@ -189,7 +172,7 @@ impl Shared {
     }
 
     pub fn control(&self, command: &Command) -> Result<Json, String> {
-        let result = control::run(self, &mut self.state(), command)?;
+        let result = control::run(&mut self.state(), command)?;
         self.save()
             .map(|()| result)
             .map_err(|error| error.to_string())
@@ -230,8 +213,8 @@ impl Shared {
 
         let mut state = self.state();
         state.world.advance(false);
-        let (fault, course) = forecast(&mut state, call);
-        let answer = self.answer(&mut state, call, fault, course);
+        let (fault, course) = dispatch::forecast(&mut state, call);
+        let answer = dispatch::answer(&mut state, call, fault, course);
 
         let has_written = answer.status < 300 || fault == Some(FaultKind::Forestalled);
         if call.method != "GET"
@@ -259,87 +242,6 @@ impl Shared {
         }
         (answer, fault)
     }
-
-    fn answer(
-        &self,
-        state: &mut State,
-        call: &Call,
-        fault: Option<FaultKind>,
-        course: Course,
-    ) -> Answer {
-        let refusal = |kind| {
-            if call.path.starts_with("/api/") {
-                ocm::fault(kind)
-            } else {
-                arm::fault(kind, call)
-            }
-        };
-
-        match fault {
-            None
-            | Some(FaultKind::LostReply | FaultKind::Truncated | FaultKind::FailedOperation) => {
-                self.route(state, call, course)
-            }
-            Some(FaultKind::ExpiredToken) => {
-                state.tokens.revoke_all();
-                self.route(state, call, course)
-            }
-            Some(FaultKind::Forestalled) => {
-                self.route(state, &rival::call(call), course);
-                refusal(FaultKind::Forestalled)
-            }
-            Some(FaultKind::Dropped) => Answer::new(0, Json::Null),
-            Some(FaultKind::Html) => Answer::new(404, Json::Null),
-            Some(kind) => refusal(kind),
-        }
-    }
-
-    fn route(&self, state: &mut State, call: &Call, course: Course) -> Answer {
-        let outcome = match call.segments()[..] {
-            ["metadata", "endpoints"] => Ok(identity::metadata(&self.origin)),
-            [_, "oauth2", "v2.0", "token"] | ["sso", "token"] => Ok(state
-                .tokens
-                .grant(call, state.weather.conditions.token_seconds)),
-            ["api", "clusters_mgmt", "v1", ..] => ocm::handle(self, state, call, course),
-            ["kubernetes", ..] => nodes::handle(state, call),
-            _ => arm::handle(self, state, call, course),
-        };
-        outcome.unwrap_or_else(|refusal| refusal)
-    }
-}
-
-/// The fault that a request meets, and how an operation that it starts will go.
-fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, Course) {
-    let effect = if call.method == "GET" || call.is_rehearsal() {
-        Effect::Reads
-    } else if state.world.arm.is_creation(call) || ocm::is_creation(call) {
-        Effect::Creates
-    } else {
-        Effect::Changes
-    };
-    let (mut fault, code) = state
-        .weather
-        .fault(&call.method, &call.path, effect)
-        .unzip();
-
-    // These are the services' own answers, which their sign-in does not give.
-    use FaultKind::{Busy, ExpiredToken, FailedOperation, Forbidden, NotFound};
-    let is_sign_in = call.path.ends_with("/token") || call.path.starts_with("/metadata");
-    if is_sign_in
-        && matches!(
-            fault,
-            Some(Busy | ExpiredToken | FailedOperation | Forbidden | NotFound)
-        )
-    {
-        fault = None;
-    }
-
-    let course = Course {
-        ends_at: now().saturating_add(state.weather.conditions.operation_ms),
-        failure: (fault == Some(FailedOperation))
-            .then(|| code.flatten().unwrap_or_else(|| "NodesNotReady".to_owned())),
-    };
-    (fault, course)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::hosted::Hosted;
 use super::veto::Veto;
 use super::{arm, nodes, ocm};
 
@@ -38,6 +39,20 @@ impl World {
             )),
             None => Err("it is not a sandbox's world".to_owned()),
         }
+    }
+
+    pub fn clusters(&mut self) -> impl Iterator<Item = &mut dyn Hosted> {
+        let arm = self
+            .arm
+            .clusters
+            .values_mut()
+            .map(|it| it as &mut dyn Hosted);
+        let ocm = self
+            .ocm
+            .clusters
+            .values_mut()
+            .map(|it| it as &mut dyn Hosted);
+        arm.chain(ocm)
     }
 
     /// Ends the operations whose time has come, or with `all` every one.

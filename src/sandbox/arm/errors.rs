@@ -104,3 +104,19 @@ pub fn fault(kind: FaultKind, call: &Call) -> Answer {
         ),
     }
 }
+
+pub fn doomed() -> Answer {
+    flat(
+        400,
+        "OperationNotAllowed",
+        "Deletion was issued on this resource. The only allowed operation is deletion once deletion has started.",
+    )
+}
+
+pub fn last_system_pool() -> Answer {
+    flat(
+        400,
+        "OperationNotAllowed",
+        "There has to be at least one system agent pool.",
+    )
+}

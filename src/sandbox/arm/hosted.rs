@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::Cluster;
 use super::pool_rules::taint_parts;
-use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::Loose;
+use crate::sandbox::hosted::{Hosted, PoolFacts};
 use crate::sandbox::journal::{ClusterRecord, PoolRecord};
-use crate::sandbox::nodes::{self, PoolFacts};
+use crate::sandbox::nodes;
 
 impl Cluster {
     fn scale_set(&self, pool: &str) -> String {

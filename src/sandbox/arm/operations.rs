@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::errors::{busy, flat, wrapped};
+use super::errors::{busy, doomed, flat, wrapped};
 use super::{Arm, Pool};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome, now, timestamp};
@@ -217,14 +217,6 @@ impl Arm {
         }
         Ok(Answer::new(200, body))
     }
-}
-
-pub fn doomed() -> Answer {
-    flat(
-        400,
-        "OperationNotAllowed",
-        "Deletion was issued on this resource. The only allowed operation is deletion once deletion has started.",
-    )
 }
 
 pub fn check_preconditions(call: &Call, etag: Option<&Json>) -> Outcome<()> {

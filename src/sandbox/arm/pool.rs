@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::errors::{flat, immutable, invalid};
+use super::errors::{doomed, flat, immutable, invalid, last_system_pool};
 use super::pool_rules::{self, SPOT_KEY};
 use super::versions::{self, Versions};
 use super::{Cluster, Pool};
@@ -248,7 +248,7 @@ impl Cluster {
         asked: Json,
     ) -> Outcome<(Pool, &'static str)> {
         if old.is_doomed {
-            return Err(super::operations::doomed());
+            return Err(doomed());
         }
         let before = &old.properties;
         if !asked["scaleSetPriority"].is_null()
@@ -327,12 +327,4 @@ impl Pool {
         self.parked = (!is_running).then_some(count);
         self.properties["count"] = if is_running { count } else { 0 }.into();
     }
-}
-
-pub fn last_system_pool() -> crate::sandbox::exchange::Answer {
-    flat(
-        400,
-        "OperationNotAllowed",
-        "There has to be at least one system agent pool.",
-    )
 }

@@ -3,21 +3,22 @@
 use base64::Engine;
 use serde_json::{Value as Json, json};
 
-use super::errors::{flat, forbidden, no_cluster, no_pool, throttled, vetoed, wrapped};
+use super::errors::{
+    flat, forbidden, last_system_pool, no_cluster, no_pool, throttled, vetoed, wrapped,
+};
 use super::operations::check_preconditions;
-use super::{Arm, Cluster, body, pool, preflight};
+use super::{Arm, Cluster, body, preflight};
 use crate::sandbox::conditions::{Course, Weather};
-use crate::sandbox::control::Hosted;
+use crate::sandbox::context::Context;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
+use crate::sandbox::hosted::Hosted;
 use crate::sandbox::journal::Deletion;
-use crate::sandbox::nodes;
-use crate::sandbox::server::{Shared, State};
 use crate::sandbox::veto::Veto;
 
 const PROVIDER: &str = "microsoft.containerservice";
 
-pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -> Outcome {
-    if state.tokens.audience(call) != Some(&call.origin) {
+pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> Outcome {
+    if context.tokens.audience(call) != Some(&call.origin) {
         return Err(wrapped(
             401,
             "InvalidAuthenticationToken",
@@ -31,7 +32,7 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
             "The api-version query parameter is required.",
         ));
     }
-    if state.weather.conditions.read_only && needs_write_permission(call) {
+    if context.weather.conditions.read_only && needs_write_permission(call) {
         return Err(forbidden());
     }
     let lower = call.path.to_lowercase();
@@ -39,11 +40,10 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
         .split('/')
         .filter(|segment| !segment.is_empty())
         .collect();
-    throttle(&mut state.weather, &call.method, &segments)?;
-    let arm = &mut state.world.arm;
+    throttle(context.weather, &call.method, &segments)?;
     let answer = match segments[..] {
         ["providers", "microsoft.resources", "validateresources"] if call.method == "POST" => {
-            preflight::validate(arm, &state.world.vetoes, call)?
+            preflight::validate(arm, context.vetoes, call)?
         }
         [
             "subscriptions",
@@ -78,8 +78,8 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
             let id = format!("/{}", call.segments()[..8].join("/"));
             let mut route = Route {
                 arm,
-                vetoes: &state.world.vetoes,
-                deletions: &mut state.deletions,
+                vetoes: context.vetoes,
+                deletions: context.deletions,
                 call,
                 key: id.to_lowercase(),
                 id,
@@ -103,7 +103,9 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                     }
                     let uses_entra = properties["aadProfile"]["managed"] == true && !is_admin;
                     let value = base64::engine::general_purpose::STANDARD.encode(
-                        nodes::kubeconfig(shared, &mut state.tokens, &route.key, uses_entra),
+                        context
+                            .address
+                            .kubeconfig(context.tokens, &route.key, uses_entra),
                     );
                     Answer::new(
                         200,
@@ -135,7 +137,7 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
         .iter()
         .any(|(name, _)| *name == "azure-asyncoperation")
         || answer.body["startTime"].is_string();
-    Ok(state
+    Ok(context
         .weather
         .conditions
         .retry_after
@@ -430,7 +432,7 @@ impl Route<'_> {
         if pool.properties["mode"] == "System"
             && !others.any(|(_, other)| other.properties["mode"] == "System")
         {
-            return Err(pool::last_system_pool());
+            return Err(last_system_pool());
         }
         let (blocks_drain, is_stopped) = (
             pool.blocks_drain,

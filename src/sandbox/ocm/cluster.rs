@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, ROOT, error, is_name, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, ROOT, is_name, versions};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Loose, Outcome};
 

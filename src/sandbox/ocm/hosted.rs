@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::Cluster;
 use super::cluster::new_id;
-use crate::sandbox::control::Hosted;
 use crate::sandbox::exchange::{Loose, minor};
+use crate::sandbox::hosted::{Hosted, PoolFacts};
 use crate::sandbox::journal::{ClusterRecord, PoolRecord};
-use crate::sandbox::nodes::{self, PoolFacts};
+use crate::sandbox::nodes;
 
 impl Hosted for Cluster {
     fn name(&self) -> &str {

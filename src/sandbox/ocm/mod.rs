@@ -1,6 +1,7 @@
 //! OCM's `clusters_mgmt`, for ROSA with hosted control planes.
 
 mod cluster;
+mod errors;
 mod hosted;
 mod pool;
 mod routes;
@@ -10,13 +11,14 @@ mod versions;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
+pub use errors::fault;
 pub use routes::{handle, is_creation};
 pub use versions::resolve;
 
-use super::conditions::{Course, FaultKind};
-use super::exchange::{Answer, Loose, Outcome};
+use super::conditions::Course;
+use super::exchange::Loose;
 
 const ROOT: &str = "/api/clusters_mgmt/v1";
 
@@ -64,33 +66,6 @@ impl Ocm {
         self.clusters = clusters
             .map(|it| (it.body["id"].text().to_owned(), it))
             .collect();
-    }
-}
-
-/// Most refusals share one code, so only the reason tells them apart.
-fn error(status: u16, reason: impl Into<String>) -> Answer {
-    let body = json!({
-        "kind": "Error", "id": status.to_string(), "href": format!("{ROOT}/errors/{status}"), "code": format!("CLUSTERS-MGMT-{status}"),
-        "reason": reason.into(), "operation_id": uuid::Uuid::new_v4().to_string(),
-    });
-    Answer::new(status, body)
-}
-
-fn require(holds: bool, reason: impl Into<String>) -> Outcome<()> {
-    if holds {
-        Ok(())
-    } else {
-        Err(error(400, reason))
-    }
-}
-
-pub fn fault(kind: FaultKind) -> Answer {
-    match kind {
-        FaultKind::Busy => error(409, "The resource is being changed by another request."),
-        FaultKind::Throttled | FaultKind::ThrottledBare => error(429, "Too many requests."),
-        FaultKind::Forbidden => error(403, "Forbidden access to resource."),
-        FaultKind::NotFound => error(404, "The resource was not found."),
-        _ => error(503, "The service is unavailable."),
     }
 }
 

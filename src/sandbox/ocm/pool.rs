@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, Pool, error, is_name, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, Pool, is_name, versions};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Loose, Outcome, minor};
 

@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, error, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, Ocm, versions};
 use crate::sandbox::conditions::Course;
-use crate::sandbox::control::Hosted;
+use crate::sandbox::context::Context;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
-use crate::sandbox::nodes;
-use crate::sandbox::server::{Shared, State};
+use crate::sandbox::hosted::Hosted;
 use crate::sandbox::shape::Shape;
 use crate::sandbox::veto::Veto;
 
@@ -23,20 +23,20 @@ pub fn is_creation(call: &Call) -> bool {
     call.method == "POST" && matches!(call.segments()[..], ["api", .., "clusters" | "node_pools"])
 }
 
-pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -> Outcome {
-    if state.tokens.audience(call) != Some("openid") {
+pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> Outcome {
+    if context.tokens.audience(call) != Some("openid") {
         return Err(error(
             401,
             "Bearer token is missing, expired or not an access token.",
         ));
     }
-    if state.weather.conditions.read_only && call.method != "GET" {
+    if context.weather.conditions.read_only && call.method != "GET" {
         return Err(error(403, "Forbidden access to update resource."));
     }
     if is_creation(call) {
-        check_vetoes(&state.world.vetoes, call)?;
+        check_vetoes(context.vetoes, call)?;
     }
-    let (ocm, segments) = (&mut state.world.ocm, call.segments());
+    let segments = call.segments();
     let gates = versions::gates(&ocm.extra_gates);
     match (call.method.as_str(), &segments[3..]) {
         ("GET", ["versions"]) => list(call, "VersionList", versions::list()),
@@ -75,7 +75,7 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                     _ => None,
                 };
                 let answer = follow(cluster, call, (method, rest), &gates, course)?;
-                state.deletions.extend(deletion);
+                context.deletions.extend(deletion);
                 return Ok(answer);
             };
             require(
@@ -89,7 +89,7 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                 ),
                 _ => Answer::new(
                     200,
-                    json!({ "id": "glass", "status": "issued", "kubeconfig": nodes::kubeconfig(shared, &mut state.tokens, id, false) }),
+                    json!({ "id": "glass", "status": "issued", "kubeconfig": context.address.kubeconfig(context.tokens, id, false) }),
                 ),
             })
         }

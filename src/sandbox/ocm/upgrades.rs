@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, error, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, versions};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Loose, Outcome, now, timestamp};
 
