@@ -9,7 +9,8 @@ use kubepool::sandbox::{self, CLOUD_PREFIXES, Command, Conditions, FOLDER_VARIAB
 #[derive(Parser)]
 #[command(name = "kubepool-sandbox", version)]
 struct Arguments {
-    /// The folder that keeps the sandbox's world between runs. Without one, the world ends with the run
+    /// The folder that keeps the sandbox's world between runs. Without one, the world ends with the
+    /// run
     #[arg(long, global = true, value_name = "DIR")]
     dir: Option<PathBuf>,
     #[command(subcommand)]
@@ -87,7 +88,10 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         loop {
             // Ctrl-C reaches the command too, and it needs the sandbox in order to stop gracefully.
             tokio::select! {
-                status = child.wait() => return Ok(ExitCode::from(status?.code().and_then(|it| u8::try_from(it).ok()).unwrap_or(1))),
+                status = child.wait() => {
+                    let code = status?.code().and_then(|it| u8::try_from(it).ok());
+                    return Ok(ExitCode::from(code.unwrap_or(1)));
+                }
                 _ = tokio::signal::ctrl_c() => {}
             }
         }

@@ -187,7 +187,8 @@ fn merge(body: Option<&mut Json>, patch: &Json) -> Result<(), String> {
     Ok(())
 }
 
-/// The path of an object that the patch would overwrite with a value, which later requests would trip over.
+/// The path of an object that the patch would overwrite with a value, which later requests would
+/// trip over.
 fn flattened(body: &Json, patch: &Json) -> Option<String> {
     patch
         .as_object()?
@@ -208,5 +209,10 @@ fn summary(cluster: &dyn Hosted) -> Json {
             json!({ "version": pool.version, "nodes": pool.count }),
         )
     });
-    json!({ "id": cluster.key(), "name": cluster.name(), "version": cluster.version(), "pools": pools.collect::<Json>() })
+    json!({
+        "id": cluster.key(),
+        "name": cluster.name(),
+        "version": cluster.version(),
+        "pools": pools.collect::<Json>(),
+    })
 }

@@ -84,7 +84,8 @@ impl Folder {
         fs::rename(draft, self.path.join(WORLD))
     }
 
-    /// The bundle keeps the system's authorities too, so that `terraform init` still reaches its registry.
+    /// The bundle keeps the system's authorities too, so that `terraform init` still reaches its
+    /// registry.
     pub fn announce(&self, origin: &str, certificate: &str) -> io::Result<()> {
         let pem = |der: &[u8]| {
             let encoded = base64::engine::general_purpose::STANDARD.encode(der);

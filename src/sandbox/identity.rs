@@ -1,4 +1,5 @@
-//! Sign-in. Any client may have a token, unless it gives the wrong secret, and only tokens from here are accepted.
+//! Sign-in. Any client may have a token, unless it gives the wrong secret, and only tokens from
+//! here are accepted.
 
 use std::collections::HashMap;
 
@@ -24,7 +25,15 @@ impl Tokens {
     pub fn issue(&mut self, audience: &str, seconds: u64) -> String {
         let expires = now().saturating_add(seconds.saturating_mul(1000));
         let id = uuid::Uuid::new_v4().to_string();
-        let claims = json!({ "typ": "Bearer", "aud": audience, "oid": CLIENT, "appid": CLIENT, "tid": TENANT, "exp": expires / 1000, "jti": id });
+        let claims = json!({
+            "typ": "Bearer",
+            "aud": audience,
+            "oid": CLIENT,
+            "appid": CLIENT,
+            "tid": TENANT,
+            "exp": expires / 1000,
+            "jti": id,
+        });
         let parts = [
             json!({ "alg": "HS256", "typ": "JWT" }).to_string(),
             claims.to_string(),
@@ -76,14 +85,24 @@ impl Tokens {
         });
         Answer::new(
             200,
-            json!({ "token_type": "Bearer", "expires_in": seconds, "access_token": self.issue(audience, seconds) }),
+            json!({
+                "token_type": "Bearer",
+                "expires_in": seconds,
+                "access_token": self.issue(audience, seconds),
+            }),
         )
     }
 }
 
-/// The description of this cloud. azurerm takes any other tenant or identity provider for Azure Stack, and refuses it.
+/// The description of this cloud. azurerm takes any other tenant or identity provider for Azure
+/// Stack, and refuses it.
 pub fn metadata(origin: &str) -> Answer {
-    let authentication = json!({ "loginEndpoint": origin, "audiences": [origin], "tenant": "common", "identityProvider": "AAD" });
+    let authentication = json!({
+        "loginEndpoint": origin,
+        "audiences": [origin],
+        "tenant": "common",
+        "identityProvider": "AAD",
+    });
     let body = json!({
         "name": "KubepoolSandbox",
         "resourceManager": format!("{origin}/"),

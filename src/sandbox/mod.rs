@@ -1,7 +1,7 @@
 //! An emulator of ARM and OCM, for trying the provider and testing modules with no cloud account.
 //!
-//! It follows the services' recordings and documentation, and shares no types or rules with the provider, so that one
-//! mistake cannot pass on both sides.
+//! It follows the services' recordings and documentation, and shares no types or rules with the
+//! provider, so that one mistake cannot pass on both sides.
 
 mod address;
 mod arm;
@@ -44,7 +44,8 @@ use server::Shared;
 /// The variables that tell `kubepool-sandbox` commands where a running sandbox keeps its files.
 pub const FOLDER_VARIABLE: &str = "KUBEPOOL_SANDBOX_DIR";
 
-/// Variables with these prefixes would send a client, or the user's real credentials, somewhere else.
+/// Variables with these prefixes would send a client, or the user's real credentials, somewhere
+/// else.
 pub const CLOUD_PREFIXES: [&str; 8] = [
     "ARM_",
     "AZURE_",
@@ -63,7 +64,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or forgotten without one.
+    /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or
+    /// forgotten without one.
     pub fn start(folder: Option<&Path>, port: u16, conditions: Conditions) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -157,7 +159,8 @@ impl Drop for Sandbox {
     }
 }
 
-/// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise directly.
+/// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise
+/// directly.
 pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
     if !folder.is_dir() {
         return Err(format!(

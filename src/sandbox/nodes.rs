@@ -22,16 +22,32 @@ pub struct Tamper {
 
 pub fn node(name: &str, provider_id: &str, kubelet: &str, labels: Json, taints: Json) -> Json {
     let mut labels = labels;
-    labels.fill(json!({ "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64" }));
+    labels.fill(json!({
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+    }));
     json!({
-        "metadata": { "name": name, "labels": labels, "annotations": { "volumes.kubernetes.io/controller-managed-attach-detach": "true" } },
+        "metadata": {
+            "name": name,
+            "labels": labels,
+            "annotations": { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
+        },
         "spec": { "providerID": provider_id, "taints": taints },
         "status": {
             "conditions": [
-                { "type": "MemoryPressure", "status": "False", "reason": "KubeletHasSufficientMemory" },
+                {
+                    "type": "MemoryPressure",
+                    "status": "False",
+                    "reason": "KubeletHasSufficientMemory",
+                },
                 { "type": "Ready", "status": "True", "reason": "KubeletReady" },
             ],
-            "nodeInfo": { "kubeletVersion": format!("v{kubelet}"), "operatingSystem": "linux", "architecture": "amd64" },
+            "nodeInfo": {
+                "kubeletVersion": format!("v{kubelet}"),
+                "operatingSystem": "linux",
+                "architecture": "amd64",
+            },
         },
     })
 }

@@ -178,7 +178,8 @@ impl Shared {
             .map_err(|error| error.to_string())
     }
 
-    /// A panic is the sandbox's own fault. It must not pass for a refusal, nor end a served sandbox.
+    /// A panic is the sandbox's own fault. It must not pass for a refusal, nor end a served
+    /// sandbox.
     fn guard(&self, call: &Call, work: impl FnOnce() -> Handled) -> Handled {
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
             let cause = match panic.downcast_ref::<String>() {

@@ -68,13 +68,12 @@ impl Cluster {
         }
         // The answer spells `resourcegroups` in lower case, whatever the request did.
         let own_id = format!(
-            "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ContainerService/managedClusters/{name}"
+            "/subscriptions/{subscription}/resourcegroups/{group}/providers\
+             /Microsoft.ContainerService/managedClusters/{name}"
         );
-        (body["id"], body["name"], body["type"]) = (
-            own_id.into(),
-            name.into(),
-            "Microsoft.ContainerService/ManagedClusters".into(),
-        );
+        body["id"] = own_id.into();
+        body["name"] = name.into();
+        body["type"] = "Microsoft.ContainerService/ManagedClusters".into();
         body.fill(json!({ "sku": { "name": "Base", "tier": "Free" }, "kind": "Base" }));
         let properties = &mut body["properties"];
         let host = if asked["apiServerAccessProfile"]["enablePrivateCluster"] == true {
@@ -83,11 +82,21 @@ impl Cluster {
             "fqdn"
         };
         properties.fill(json!({
-            "kubernetesVersion": versions.default_alias(), "powerState": { "code": "Running" }, "enableRBAC": true, "maxAgentPools": 100,
-            host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"), "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
-            "supportPlan": "KubernetesOfficial", "servicePrincipalProfile": { "clientId": "msi" }, "securityProfile": {},
+            "kubernetesVersion": versions.default_alias(),
+            "powerState": { "code": "Running" },
+            "enableRBAC": true,
+            "maxAgentPools": 100,
+            host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"),
+            "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
+            "supportPlan": "KubernetesOfficial",
+            "servicePrincipalProfile": { "clientId": "msi" },
+            "securityProfile": {},
             "oidcIssuerProfile": { "enabled": false },
-            "storageProfile": { "diskCSIDriver": { "enabled": true }, "fileCSIDriver": { "enabled": true }, "snapshotController": { "enabled": true } },
+            "storageProfile": {
+                "diskCSIDriver": { "enabled": true },
+                "fileCSIDriver": { "enabled": true },
+                "snapshotController": { "enabled": true },
+            },
         }));
         if properties["networkProfile"]["networkPlugin"]
             .text()
@@ -112,20 +121,23 @@ impl Cluster {
         };
         cluster.renew_uid();
         cluster.complete()?;
-        for profile in asked["agentPoolProfiles"].list() {
-            let (pool, _) = cluster.pool_after(versions, profile["name"].text(), profile)?;
-            if pool.running != cluster.running {
+        cluster.add_first_pools(versions, asked["agentPoolProfiles"].list())?;
+        Ok(cluster)
+    }
+
+    fn add_first_pools(&mut self, versions: &Versions, profiles: &[Json]) -> Outcome<()> {
+        for profile in profiles {
+            let (pool, _) = self.pool_after(versions, profile["name"].text(), profile)?;
+            if pool.running != self.running {
                 return Err(flat(
                     400,
                     "NodePoolMcVersionIncompatible",
                     "Pools given at creation must have the control plane's version.",
                 ));
             }
-            cluster
-                .pools
-                .insert(profile["name"].text().to_owned(), pool);
+            self.pools.insert(profile["name"].text().to_owned(), pool);
         }
-        if !cluster
+        if !self
             .pools
             .values()
             .any(|pool| pool.properties["mode"] == "System")
@@ -136,7 +148,7 @@ impl Cluster {
                 "Must define at least one system pool.",
             ));
         }
-        Ok(cluster)
+        Ok(())
     }
 
     /// The recordings have 24 hexadecimal digits.
@@ -236,7 +248,8 @@ impl Cluster {
             .iter()
             .any(|it| versions::is_same(version, it));
             if given > 0 && (given < profiles.len() || !is_allowed) {
-                let message = "All agent pools' versions must be all specified or all unspecified, and unchanged or the control plane's.";
+                let message = "All agent pools' versions must be all specified or all unspecified, \
+                               and unchanged or the control plane's.";
                 return Err(flat(
                     400,
                     "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged",
@@ -262,7 +275,8 @@ impl Cluster {
                 return Err(flat(
                     400,
                     "OperationNotAllowed",
-                    "The control plane cannot be upgraded alone while an auto-upgrade channel is set.",
+                    "The control plane cannot be upgraded alone while an auto-upgrade channel is \
+                     set.",
                 ));
             }
         }
@@ -284,9 +298,16 @@ impl Cluster {
         );
         let group = self.body["properties"]["nodeResourceGroup"].text();
         let identities = format!(
-            "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
+            "/subscriptions/{subscription}/resourcegroups/{group}/providers\
+             /Microsoft.ManagedIdentity/userAssignedIdentities"
         );
-        let identity = |name: String| json!({ "resourceId": format!("{identities}/{name}"), "clientId": CLIENT, "objectId": TENANT });
+        let identity = |name: String| {
+            json!({
+                "resourceId": format!("{identities}/{name}"),
+                "clientId": CLIENT,
+                "objectId": TENANT,
+            })
+        };
         if self.body["identity"]["type"] == "SystemAssigned" {
             self.body["identity"].fill(json!({ "principalId": CLIENT, "tenantId": TENANT }));
         }
@@ -294,31 +315,23 @@ impl Cluster {
         let properties = &mut self.body["properties"];
         if has_identity {
             properties["servicePrincipalProfile"] = json!({ "clientId": "msi" });
-            properties
-                .fill(json!({ "identityProfile": { "kubeletidentity": identity(format!("{cluster}-agentpool")) } }));
+            properties.fill(json!({
+                "identityProfile": {
+                    "kubeletidentity": identity(format!("{cluster}-agentpool")),
+                },
+            }));
         }
         for (profile, secret) in [
             ("servicePrincipalProfile", "secret"),
             ("windowsProfile", "adminPassword"),
         ] {
-            properties
-                .get_mut(profile)
-                .into_iter()
-                .for_each(|it| it.unset(secret));
+            if let Some(profile) = properties.get_mut(profile) {
+                profile.unset(secret);
+            }
         }
         properties["autoUpgradeProfile"].fill(json!({ "nodeOSUpgradeChannel": "NodeImage" }));
-        let network = &mut properties["networkProfile"];
-        let has_pod_cidr =
-            network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
-        network.fill(json!({
-            "networkPlugin": "azure", "networkPolicy": "none", "networkDataplane": "azure", "loadBalancerSku": "standard",
-            "podCidr": has_pod_cidr.then_some("10.244.0.0/16"), "serviceCidr": "10.0.0.0/16", "dnsServiceIP": "10.0.0.10",
-            "outboundType": "loadBalancer", "ipFamilies": ["IPv4"], "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
-        }));
-        for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
-            let ranges = network[one].as_str().map(|range| json!([range]));
-            network.fill(json!({ all: ranges }));
-        }
+        complete_network(&mut properties["networkProfile"]);
+
         if properties["oidcIssuerProfile"]["enabled"] == true {
             properties["oidcIssuerProfile"]["issuerURL"] =
                 format!("https://oic.prod-aks.invalid/{TENANT}/").into();
@@ -367,9 +380,33 @@ impl Cluster {
             format!("{}/agentPools/{name}", self.body["id"].text()),
             &self.pools.get(name)?.properties,
         );
-        Some(
-            json!({ "id": id, "name": name, "type": "Microsoft.ContainerService/managedClusters/agentPools", "properties": properties }),
-        )
+        Some(json!({
+            "id": id,
+            "name": name,
+            "type": "Microsoft.ContainerService/managedClusters/agentPools",
+            "properties": properties,
+        }))
+    }
+}
+
+fn complete_network(network: &mut Json) {
+    let has_pod_cidr =
+        network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
+    network.fill(json!({
+        "networkPlugin": "azure",
+        "networkPolicy": "none",
+        "networkDataplane": "azure",
+        "loadBalancerSku": "standard",
+        "podCidr": has_pod_cidr.then_some("10.244.0.0/16"),
+        "serviceCidr": "10.0.0.0/16",
+        "dnsServiceIP": "10.0.0.10",
+        "outboundType": "loadBalancer",
+        "ipFamilies": ["IPv4"],
+        "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
+    }));
+    for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
+        let ranges = network[one].as_str().map(|range| json!([range]));
+        network.fill(json!({ all: ranges }));
     }
 }
 

@@ -47,7 +47,8 @@ pub fn busy(what: &str) -> Answer {
         409,
         "OperationNotAllowed",
         format!(
-            "Operation is not allowed: Another operation ({what}) is in progress, please wait for it to finish."
+            "Operation is not allowed: Another operation ({what}) is in progress, please wait for \
+             it to finish."
         ),
     )
 }
@@ -109,7 +110,8 @@ pub fn doomed() -> Answer {
     flat(
         400,
         "OperationNotAllowed",
-        "Deletion was issued on this resource. The only allowed operation is deletion once deletion has started.",
+        "Deletion was issued on this resource. The only allowed operation is deletion once \
+         deletion has started.",
     )
 }
 
@@ -118,5 +120,13 @@ pub fn last_system_pool() -> Answer {
         400,
         "OperationNotAllowed",
         "There has to be at least one system agent pool.",
+    )
+}
+
+pub fn unknown_path() -> Answer {
+    wrapped(
+        400,
+        "InvalidResourceType",
+        "The sandbox serves only AKS clusters, their pools and their versions.",
     )
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Cluster;
 use super::pool_rules::taint_parts;
+use super::{Cluster, Pool};
 use crate::sandbox::exchange::Loose;
 use crate::sandbox::hosted::{Hosted, PoolFacts};
 use crate::sandbox::journal::{ClusterRecord, PoolRecord};
@@ -14,8 +14,41 @@ impl Cluster {
         let subscription = self.body["id"].text().split('/').nth(2).unwrap_or_default();
         let group = self.body["properties"]["nodeResourceGroup"].text();
         format!(
-            "/subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Compute/virtualMachineScaleSets/aks-{pool}-31415926-vmss"
+            "/subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Compute\
+             /virtualMachineScaleSets/aks-{pool}-31415926-vmss"
         )
+    }
+
+    fn facts(&self, name: &str, pool: &Pool) -> PoolFacts {
+        let mut labels = json!({ "agentpool": name, "kubernetes.azure.com/agentpool": name });
+        labels.fill(pool.properties["nodeLabels"].clone());
+        if pool.properties["scaleSetPriority"] == "Spot" {
+            labels.fill(json!({ "kubernetes.azure.com/priority": "spot" }));
+        }
+
+        let taints: Json = pool.properties["nodeTaints"]
+            .list()
+            .iter()
+            .filter_map(|taint| taint_parts(taint.text()))
+            .map(|(key, value, effect)| json!({ "key": key, "value": value, "effect": effect }))
+            .collect();
+
+        // A Node's id has its resource group in lower case, and the machine's has not.
+        let group = self.body["properties"]["nodeResourceGroup"].text();
+        let scale_set = self.scale_set(name).replace(group, &group.to_lowercase());
+        let (pool_name, kubelet) = (name.to_owned(), pool.running.clone());
+        let node = move |index| {
+            let name = node_name(&pool_name, index);
+            let id = format!("azure://{scale_set}/virtualMachines/{index}");
+            nodes::node(&name, &id, &kubelet, labels.clone(), taints.clone())
+        };
+
+        PoolFacts {
+            name: name.to_owned(),
+            count: pool.properties["count"].number(),
+            version: pool.running.clone(),
+            node: Box::new(node),
+        }
     }
 
     pub(super) fn machines(&self, pool: &str) -> Vec<Json> {
@@ -24,8 +57,14 @@ impl Cluster {
             .get(pool)
             .map_or(0, |pool| pool.properties["count"].number());
         let machine = |index| {
-            let properties = json!({ "resourceId": format!("{}/virtualMachines/{index}", self.scale_set(pool)) });
-            json!({ "name": node_name(pool, index), "type": "Microsoft.ContainerService/managedClusters/agentPools/machines", "properties": properties })
+            let properties = json!({
+                "resourceId": format!("{}/virtualMachines/{index}", self.scale_set(pool)),
+            });
+            json!({
+                "name": node_name(pool, index),
+                "type": "Microsoft.ContainerService/managedClusters/agentPools/machines",
+                "properties": properties,
+            })
         };
         (0..count).map(machine).collect()
     }
@@ -54,23 +93,10 @@ impl Hosted for Cluster {
     }
 
     fn pools(&self) -> Vec<PoolFacts> {
-        let facts = self.pools.iter().map(|(name, pool)| {
-            let mut labels = json!({ "agentpool": name, "kubernetes.azure.com/agentpool": name });
-            labels.fill(pool.properties["nodeLabels"].clone());
-            labels.fill(json!({ "kubernetes.azure.com/priority": (pool.properties["scaleSetPriority"] == "Spot").then_some("spot") }));
-            let taints = pool.properties["nodeTaints"].list().iter().filter_map(|taint| taint_parts(taint.text()));
-            let taints: Json = taints.map(|(key, value, effect)| json!({ "key": key, "value": value, "effect": effect })).collect();
-            // A Node's id has its resource group in lower case, and the machine's has not.
-            let group = self.body["properties"]["nodeResourceGroup"].text();
-            let scale_set = self.scale_set(name).replace(group, &group.to_lowercase());
-            let (pool_name, kubelet) = (name.clone(), pool.running.clone());
-            let node = move |index| {
-                let provider_id = format!("azure://{scale_set}/virtualMachines/{index}");
-                nodes::node(&node_name(&pool_name, index), &provider_id, &kubelet, labels.clone(), taints.clone())
-            };
-            PoolFacts { name: name.clone(), count: pool.properties["count"].number(), version: pool.running.clone(), node: Box::new(node) }
-        });
-        facts.collect()
+        self.pools
+            .iter()
+            .map(|(name, pool)| self.facts(name, pool))
+            .collect()
     }
 
     fn record(&self) -> ClusterRecord {
@@ -116,30 +142,28 @@ impl Hosted for Cluster {
     }
 
     fn scale(&mut self, pool: &str, count: i64) {
-        self.body(Some(pool))
-            .into_iter()
-            .for_each(|properties| properties["count"] = count.into());
+        if let Some(properties) = self.body(Some(pool)) {
+            properties["count"] = count.into();
+        }
     }
 
-    /// As after an automatic upgrade: the control plane's requested version is rewritten, and a pool's goes stale.
+    /// As after an automatic upgrade: the control plane's requested version is rewritten, and a
+    /// pool's goes stale.
     fn set_version(&mut self, pool: Option<&str>, version: &str) {
         if let Some(pool) = pool.and_then(|pool| self.pools.get_mut(pool)) {
-            (pool.properties["currentOrchestratorVersion"], pool.running) =
-                (version.into(), version.to_owned());
+            pool.properties["currentOrchestratorVersion"] = version.into();
+            pool.running = version.to_owned();
         } else {
             self.body["properties"]["kubernetesVersion"] = version.into();
-            (
-                self.body["properties"]["currentKubernetesVersion"],
-                self.running,
-            ) = (version.into(), version.to_owned());
+            self.body["properties"]["currentKubernetesVersion"] = version.into();
+            self.running = version.to_owned();
         }
     }
 
     fn block_drain(&mut self, pool: &str) {
-        self.pools
-            .get_mut(pool)
-            .into_iter()
-            .for_each(|pool| pool.blocks_drain = true);
+        if let Some(pool) = self.pools.get_mut(pool) {
+            pool.blocks_drain = true;
+        }
     }
 
     fn set_power(&mut self, pool: Option<&str>, is_running: bool) -> bool {
@@ -147,10 +171,11 @@ impl Hosted for Cluster {
             self.body["properties"]["powerState"] =
                 json!({ "code": if is_running { "Running" } else { "Stopped" } });
         }
-        self.pools
-            .iter_mut()
-            .filter(|(name, _)| pool.is_none_or(|pool| pool == *name))
-            .for_each(|(_, it)| it.set_power(is_running));
+        for (name, it) in &mut self.pools {
+            if pool.is_none_or(|pool| pool == name) {
+                it.set_power(is_running);
+            }
+        }
         true
     }
 }

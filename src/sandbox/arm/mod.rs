@@ -8,6 +8,7 @@ mod operations;
 mod pool;
 mod pool_rules;
 mod preflight;
+mod resource;
 mod routes;
 mod versions;
 
@@ -36,7 +37,8 @@ pub struct Cluster {
     body: Json,
     pools: BTreeMap<String, Pool>,
     maintenance: BTreeMap<String, Json>,
-    /// What the control plane really runs. The body shows the target as soon as an upgrade is accepted.
+    /// What the control plane really runs. The body shows the target as soon as an upgrade is
+    /// accepted.
     running: String,
 }
 

@@ -95,7 +95,8 @@ impl Arm {
             call.origin
         );
         format!(
-            "{provider}/locations/{location}/operations/{id}?api-version=2016-03-30&t={}&h=c2ln-_%2B",
+            "{provider}/locations/{location}/operations/{id}\
+             ?api-version=2016-03-30&t={}&h=c2ln-_%2B",
             now()
         )
     }
@@ -199,7 +200,8 @@ impl Arm {
             json!({ "name": id, "status": status, "startTime": timestamp(operation.started_at) });
         match (&operation.result, operation.course.failure.as_deref()) {
             (Some(_), Some("UpgradeFailed")) => {
-                let message = "Drain node failed when evicting pod default/guarded-0. This is often caused by a restrictive Pod Disruption Budget.";
+                let message = "Drain node failed when evicting pod default/guarded-0. This is \
+                               often caused by a restrictive Pod Disruption Budget.";
                 body["error"] = json!({ "code": "UpgradeFailed", "message": message });
             }
             (Some(_), Some(code)) => {
@@ -208,7 +210,10 @@ impl Arm {
             }
             // An internal retry leaves its error behind, even on success.
             _ if operation.pool.is_none() => {
-                body["error"] = json!({ "code": "NotLatestOperation", "message": "The goal state is not saved yet." })
+                body["error"] = json!({
+                    "code": "NotLatestOperation",
+                    "message": "The goal state is not saved yet.",
+                })
             }
             _ => {}
         }

@@ -36,7 +36,8 @@ const FIXED: &[&str] = &[
     "spotMaxPrice",
 ];
 
-/// Whether AKS keeps these when a PUT leaves them out is unconfirmed, so the sandbox takes the harsher view.
+/// Whether AKS keeps these when a PUT leaves them out is unconfirmed, so the sandbox takes the
+/// harsher view.
 const LOST_IF_OMITTED: &[&str] = &[
     "nodeLabels",
     "nodeTaints",
@@ -93,6 +94,13 @@ impl Cluster {
                 pool.properties.unset(key);
             }
         }
+
+        self.check_beside_others(name, &pool)?;
+        Ok((pool, state))
+    }
+
+    /// The limits of the cluster as a whole.
+    fn check_beside_others(&self, name: &str, pool: &Pool) -> Outcome<()> {
         let others = || {
             self.pools
                 .iter()
@@ -133,7 +141,7 @@ impl Cluster {
         {
             return Err(last_system_pool());
         }
-        Ok((pool, state))
+        Ok(())
     }
 
     fn new_pool(&self, versions: &Versions, mut pool: Json) -> Outcome<Pool> {
@@ -160,16 +168,35 @@ impl Cluster {
             "Ubuntu"
         };
         pool.fill(json!({
-            "vmSize": "Standard_D4d_v5", "osDiskSizeGB": 128, "osDiskType": "Managed", "kubeletDiskType": "OS", "maxPods": max_pods,
-            "type": "VirtualMachineScaleSets", "enableAutoScaling": false, "scaleDownMode": "Delete", "enableNodePublicIP": false,
-            "osType": "Linux", "osSKU": os_sku, "enableFIPS": false, "powerState": { "code": "Running" }, "upgradeSettings": {},
-            "orchestratorVersion": self.body["properties"]["kubernetesVersion"], "nodeImageVersion": "AKSUbuntu-2204gen2containerd-202601.07.0",
-            "securityProfile": { "sshAccess": "LocalUser", "enableVTPM": false, "enableSecureBoot": false },
+            "vmSize": "Standard_D4d_v5",
+            "osDiskSizeGB": 128,
+            "osDiskType": "Managed",
+            "kubeletDiskType": "OS",
+            "maxPods": max_pods,
+            "type": "VirtualMachineScaleSets",
+            "enableAutoScaling": false,
+            "scaleDownMode": "Delete",
+            "enableNodePublicIP": false,
+            "osType": "Linux",
+            "osSKU": os_sku,
+            "enableFIPS": false,
+            "powerState": { "code": "Running" },
+            "upgradeSettings": {},
+            "orchestratorVersion": self.body["properties"]["kubernetesVersion"],
+            "nodeImageVersion": "AKSUbuntu-2204gen2containerd-202601.07.0",
+            "securityProfile": {
+                "sshAccess": "LocalUser",
+                "enableVTPM": false,
+                "enableSecureBoot": false,
+            },
         }));
         if is_spot {
-            pool.fill(
-                json!({ "scaleSetEvictionPolicy": "Delete", "spotMaxPrice": -1, "nodeLabels": {}, "nodeTaints": [] }),
-            );
+            pool.fill(json!({
+                "scaleSetEvictionPolicy": "Delete",
+                "spotMaxPrice": -1,
+                "nodeLabels": {},
+                "nodeTaints": [],
+            }));
             pool["nodeLabels"][SPOT_KEY] = "spot".into();
             let taint = Json::from(format!("{SPOT_KEY}=spot:NoSchedule"));
             if let Some(taints) = pool["nodeTaints"]
@@ -179,9 +206,9 @@ impl Cluster {
                 taints.push(taint);
             }
         } else {
-            ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"]
-                .iter()
-                .for_each(|key| pool.unset(key));
+            for key in ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"] {
+                pool.unset(key);
+            }
             pool["upgradeSettings"].fill(json!({ "maxSurge": "10%", "maxUnavailable": "0" }));
         }
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
@@ -230,8 +257,8 @@ impl Cluster {
         Err(flat(400, "InvalidParameter", message))
     }
 
-    /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not, unless it is the
-    /// control plane's own alias.
+    /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not,
+    /// unless it is the control plane's own alias.
     fn pool_version(&self, versions: &Versions, asked: &str) -> Outcome<String> {
         let control_plane = self.current_version();
         if asked == control_plane || self.body["properties"]["kubernetesVersion"] == asked {
@@ -275,7 +302,9 @@ impl Cluster {
             return Err(immutable(&format!("properties.{key}")));
         }
         let mut kept = before.clone();
-        LOST_IF_OMITTED.iter().for_each(|key| kept.unset(key));
+        for key in LOST_IF_OMITTED {
+            kept.unset(key);
+        }
         let mut pool = Pool {
             properties: asked,
             ..old.clone()
@@ -294,10 +323,12 @@ impl Cluster {
         };
         if !versions::is_same(version, current) {
             let target = self.pool_version(versions, version)?;
-            // Whether a pool may skip a minor is unconfirmed. The one error on record says that it may not.
+            // Whether a pool may skip a minor is unconfirmed. The one error on record says that it
+            // may not.
             if numbers(&target) < numbers(current) || minor(&target) > minor(current) + 1 {
                 let message = format!(
-                    "Upgrade agent pool version from {current} to {target} is not allowed, you can only upgrade one minor version at a time."
+                    "Upgrade agent pool version from {current} to {target} is not allowed, you can \
+                     only upgrade one minor version at a time."
                 );
                 return Err(flat(400, "AgentPoolUpgradeVersionNotAllowed", message));
             }

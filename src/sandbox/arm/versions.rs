@@ -106,8 +106,16 @@ impl Versions {
             );
         }
         let values = minors.into_iter().rev().map(|(minor, patches)| {
-            let plans = &["KubernetesOfficial", "AKSLongTermSupport"][usize::from(minor < self.oldest_supported)..];
-            let mut value = json!({ "version": format!("1.{minor}"), "capabilities": { "supportPlan": plans }, "patchVersions": patches });
+            let plans = if minor < self.oldest_supported {
+                json!(["AKSLongTermSupport"])
+            } else {
+                json!(["KubernetesOfficial", "AKSLongTermSupport"])
+            };
+            let mut value = json!({
+                "version": format!("1.{minor}"),
+                "capabilities": { "supportPlan": plans },
+                "patchVersions": patches,
+            });
             if minor == self.default_minor {
                 value["isDefault"] = true.into();
             }
@@ -117,7 +125,8 @@ impl Versions {
     }
 }
 
-/// Whether a request for `asked` leaves `current` as it is. Sending the same minor again never upgrades.
+/// Whether a request for `asked` leaves `current` as it is. Sending the same minor again never
+/// upgrades.
 pub fn is_same(asked: &str, current: &str) -> bool {
     asked == current
         || current
@@ -131,13 +140,15 @@ pub fn check_skew(pool: &str, control_plane: &str) -> Outcome<()> {
         "The node pool's version is bigger than the control plane's.".to_owned()
     } else if minor(control_plane) - minor(pool) > allowed {
         format!(
-            "Minor version of node pool cannot be more than {allowed} versions less than control plane's version."
+            "Minor version of node pool cannot be more than {allowed} versions less than control \
+             plane's version."
         )
     } else {
         return Ok(());
     };
     let message = format!(
-        "Node pool version {pool} and control plane version {control_plane} are incompatible. {problem}"
+        "Node pool version {pool} and control plane version {control_plane} are incompatible. \
+         {problem}"
     );
     Err(flat(400, "NodePoolMcVersionIncompatible", message))
 }

@@ -41,23 +41,8 @@ pub fn new_id() -> String {
 
 impl Cluster {
     pub(super) fn new(mut body: Json, course: Course) -> Outcome<Self> {
-        require(
-            is_name(body["name"].text(), 54),
-            "Cluster name must consist of no more than 54 lowercase alphanumeric characters or '-'.",
-        )?;
-        require(
-            body["hypershift"]["enabled"] == true && body["product"]["id"] == "rosa",
-            "The sandbox serves only ROSA with hosted control planes.",
-        )?;
-        for pointer in REQUIRED {
-            require(
-                body.pointer(pointer).is_some_and(|value| value != ""),
-                format!(
-                    "Attribute '{}' is mandatory.",
-                    pointer[1..].replace('/', ".")
-                ),
-            )?;
-        }
+        check_request(&body)?;
+
         let of_channel = body["channel"]
             .as_str()
             .and_then(|channel| channel.split('-').next());
@@ -71,26 +56,13 @@ impl Cluster {
             None => versions::DEFAULT.to_owned(),
         };
         let id = new_id();
-        let (name, nodes) = (body["name"].text().to_owned(), body["nodes"].clone());
+        let nodes = body["nodes"].clone();
         body["version"] = versions::link(&version, &group);
-        (body["kind"], body["href"], body["id"]) = (
-            "Cluster".into(),
-            format!("{ROOT}/clusters/{id}").into(),
-            id.clone().into(),
-        );
-        body["api"]
-            .fill(json!({ "listening": "external", "url": format!("https://api.{name}.openshiftapps.invalid:443") }));
-        body.fill(json!({ "console": { "url": format!("https://console.{name}.openshiftapps.invalid") }, "domain_prefix": name.get(..15).unwrap_or(&name) }));
-        body["network"].fill(json!({ "type": "OVNKubernetes", "machine_cidr": "10.0.0.0/16", "service_cidr": "172.30.0.0/16", "pod_cidr": "10.128.0.0/14", "host_prefix": 23 }));
-        body["aws"]["sts"].fill(
-            json!({ "enabled": true, "oidc_endpoint_url": format!("https://oidc.invalid/{id}") }),
-        );
-        body["aws"]["tags"]
-            .fill(json!({ "red-hat-clustertype": "rosa", "red-hat-managed": "true" }));
-        let account = body["aws"]["account_id"].take();
-        // The captured cluster does not echo its account.
-        body["aws"].unset("account_id");
-        body["aws"].fill(json!({ "billing_account_id": account, "private_link": false }));
+        body["kind"] = "Cluster".into();
+        body["href"] = format!("{ROOT}/clusters/{id}").into();
+        body["id"] = id.as_str().into();
+        fill_defaults(&mut body, &id);
+
         let mut cluster = Self {
             body,
             course: Some(course.clone()),
@@ -111,25 +83,26 @@ impl Cluster {
     fn add_workers(&mut self, nodes: &Json, course: &Course) -> Outcome<()> {
         let zones = i64::try_from(nodes["availability_zones"].list().len()).unwrap_or(1);
         let range = &nodes["autoscale_compute"];
-        let (least, most) = match range.is_object() {
-            true => (
+        let (least, most) = if range.is_object() {
+            (
                 range["min_replicas"].number(),
                 range["max_replicas"].number(),
-            ),
-            false => (
-                nodes["compute"].as_i64().unwrap_or(2),
-                nodes["compute"].as_i64().unwrap_or(2),
-            ),
+            )
+        } else {
+            let count = nodes["compute"].as_i64().unwrap_or(2);
+            (count, count)
         };
         require(
             least >= 2 && least % zones == 0 && most % zones == 0,
             "The number of compute nodes must be at least 2 and a multiple of the private subnets.",
         )?;
+        let instance_type = nodes["compute_machine_type"]["id"].as_str();
         for index in 0..zones {
             let aws = &self.body["aws"];
             let machines = json!({
-                "instance_type": nodes["compute_machine_type"]["id"].as_str().unwrap_or("m5.xlarge"),
-                "root_volume": nodes["compute_root_volume"]["aws"], "ec2_metadata_http_tokens": aws["ec2_metadata_http_tokens"],
+                "instance_type": instance_type.unwrap_or("m5.xlarge"),
+                "root_volume": nodes["compute_root_volume"]["aws"],
+                "ec2_metadata_http_tokens": aws["ec2_metadata_http_tokens"],
                 "additional_security_group_ids": aws["additional_compute_security_group_ids"],
             });
             let id = if zones == 1 {
@@ -137,14 +110,17 @@ impl Cluster {
             } else {
                 format!("workers-{index}")
             };
-            let mut pool = json!({ "id": id, "subnet": aws["subnet_ids"][usize::try_from(index).unwrap_or(0)], "aws_node_pool": {} });
+            let mut pool = json!({
+                "id": id,
+                "subnet": aws["subnet_ids"][usize::try_from(index).unwrap_or(0)],
+                "aws_node_pool": {},
+            });
             pool["aws_node_pool"].fill(machines);
-            match range.is_object() {
-                true => {
-                    pool["autoscaling"] =
-                        json!({ "min_replica": least / zones, "max_replica": most / zones })
-                }
-                false => pool["replicas"] = (least / zones).into(),
+            if range.is_object() {
+                pool["autoscaling"] =
+                    json!({ "min_replica": least / zones, "max_replica": most / zones });
+            } else {
+                pool["replicas"] = (least / zones).into();
             }
             self.add_pool(pool, course.clone())?;
         }
@@ -225,4 +201,52 @@ impl Cluster {
         }
         true
     }
+}
+
+fn check_request(body: &Json) -> Outcome<()> {
+    require(
+        is_name(body["name"].text(), 54),
+        "Cluster name must consist of no more than 54 lowercase alphanumeric characters or '-'.",
+    )?;
+    require(
+        body["hypershift"]["enabled"] == true && body["product"]["id"] == "rosa",
+        "The sandbox serves only ROSA with hosted control planes.",
+    )?;
+    for pointer in REQUIRED {
+        require(
+            body.pointer(pointer).is_some_and(|value| value != ""),
+            format!(
+                "Attribute '{}' is mandatory.",
+                pointer[1..].replace('/', ".")
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+fn fill_defaults(body: &mut Json, id: &str) {
+    let name = body["name"].text().to_owned();
+    body["api"].fill(json!({
+        "listening": "external",
+        "url": format!("https://api.{name}.openshiftapps.invalid:443"),
+    }));
+    body.fill(json!({
+        "console": { "url": format!("https://console.{name}.openshiftapps.invalid") },
+        "domain_prefix": name.get(..15).unwrap_or(&name),
+    }));
+    body["network"].fill(json!({
+        "type": "OVNKubernetes",
+        "machine_cidr": "10.0.0.0/16",
+        "service_cidr": "172.30.0.0/16",
+        "pod_cidr": "10.128.0.0/14",
+        "host_prefix": 23,
+    }));
+    body["aws"]["sts"].fill(
+        json!({ "enabled": true, "oidc_endpoint_url": format!("https://oidc.invalid/{id}") }),
+    );
+    body["aws"]["tags"].fill(json!({ "red-hat-clustertype": "rosa", "red-hat-managed": "true" }));
+    let account = body["aws"]["account_id"].take();
+    // The captured cluster does not echo its account.
+    body["aws"].unset("account_id");
+    body["aws"].fill(json!({ "billing_account_id": account, "private_link": false }));
 }

@@ -9,8 +9,12 @@ use crate::sandbox::exchange::{Answer, Outcome};
 /// Most refusals share one code, so only the reason tells them apart.
 pub fn error(status: u16, reason: impl Into<String>) -> Answer {
     let body = json!({
-        "kind": "Error", "id": status.to_string(), "href": format!("{ROOT}/errors/{status}"), "code": format!("CLUSTERS-MGMT-{status}"),
-        "reason": reason.into(), "operation_id": uuid::Uuid::new_v4().to_string(),
+        "kind": "Error",
+        "id": status.to_string(),
+        "href": format!("{ROOT}/errors/{status}"),
+        "code": format!("CLUSTERS-MGMT-{status}"),
+        "reason": reason.into(),
+        "operation_id": uuid::Uuid::new_v4().to_string(),
     });
     Answer::new(status, body)
 }

@@ -9,6 +9,43 @@ use crate::sandbox::hosted::{Hosted, PoolFacts};
 use crate::sandbox::journal::{ClusterRecord, PoolRecord};
 use crate::sandbox::nodes;
 
+impl Cluster {
+    fn facts(&self, subnet: usize, name: &str, body: Json) -> PoolFacts {
+        let count = body["status"]["current_replicas"].number();
+        let version = body["version"]["raw_id"].text().to_owned();
+        // OpenShift 4.y runs Kubernetes 1.(y + 13).
+        let kubelet = format!("1.{}.4", minor(&version) + 13);
+
+        let group = format!("{}-{name}", self.body["domain_prefix"].text());
+        let namespace = format!("ocm-production-{}", self.key());
+        let mut labels = json!({
+            "hypershift.openshift.io/nodePool": group,
+            "node-role.kubernetes.io/worker": "",
+        });
+        labels.fill(body["labels"].clone());
+
+        let node = move |index: i64| {
+            let name = format!("ip-10-0-{subnet}-{index}.ec2.internal");
+            let zone = body["availability_zone"].text();
+            let provider_id = format!("aws:///{zone}/i-0{subnet:08x}{index:08x}");
+            let taints = body["taints"].clone();
+
+            let mut node = nodes::node(&name, &provider_id, &kubelet, labels.clone(), taints);
+            node["metadata"]["annotations"].fill(json!({
+                "cluster.x-k8s.io/cluster-namespace": namespace,
+                "cluster.x-k8s.io/machine": format!("{group}-x7k2p-{index}"),
+            }));
+            node
+        };
+        PoolFacts {
+            name: name.to_owned(),
+            count,
+            version,
+            node: Box::new(node),
+        }
+    }
+}
+
 impl Hosted for Cluster {
     fn name(&self) -> &str {
         self.body["name"].text()
@@ -29,24 +66,10 @@ impl Hosted for Cluster {
     }
 
     fn pools(&self) -> Vec<PoolFacts> {
-        let facts = self.pools.iter().enumerate().map(|(subnet, (name, pool))| {
-            let (body, group) = (pool.body.clone(), format!("{}-{name}", self.body["domain_prefix"].text()));
-            let version = body["version"]["raw_id"].text().to_owned();
-            // OpenShift 4.y runs Kubernetes 1.(y + 13).
-            let kubelet = format!("1.{}.4", minor(&version) + 13);
-            let namespace = format!("ocm-production-{}", self.key());
-            let node = move |index: i64| {
-                let mut labels = json!({ "hypershift.openshift.io/nodePool": group, "node-role.kubernetes.io/worker": "" });
-                labels.fill(body["labels"].clone());
-                let provider_id = format!("aws:///{}/i-0{subnet:08x}{index:08x}", body["availability_zone"].text());
-                let mut node = nodes::node(&format!("ip-10-0-{subnet}-{index}.ec2.internal"), &provider_id, &kubelet, labels, body["taints"].clone());
-                let annotations = json!({ "cluster.x-k8s.io/cluster-namespace": namespace, "cluster.x-k8s.io/machine": format!("{group}-x7k2p-{index}") });
-                node["metadata"]["annotations"].fill(annotations);
-                node
-            };
-            PoolFacts { name: name.clone(), count: pool.body["status"]["current_replicas"].number(), version, node: Box::new(node) }
-        });
-        facts.collect()
+        let pools = self.pools.iter().enumerate();
+        pools
+            .map(|(subnet, (name, pool))| self.facts(subnet, name, pool.body.clone()))
+            .collect()
     }
 
     fn record(&self) -> ClusterRecord {
@@ -102,10 +125,9 @@ impl Hosted for Cluster {
             return;
         };
         (pool.wanted, pool.body["status"]) = (count, json!({ "current_replicas": count }));
-        pool.body
-            .get_mut("replicas")
-            .into_iter()
-            .for_each(|replicas| *replicas = count.into());
+        if let Some(replicas) = pool.body.get_mut("replicas") {
+            *replicas = count.into();
+        }
     }
 
     fn set_version(&mut self, pool: Option<&str>, version: &str) {
@@ -113,9 +135,8 @@ impl Hosted for Cluster {
     }
 
     fn block_drain(&mut self, pool: &str) {
-        self.pools
-            .get_mut(pool)
-            .into_iter()
-            .for_each(|pool| pool.blocks_drain = true);
+        if let Some(pool) = self.pools.get_mut(pool) {
+            pool.blocks_drain = true;
+        }
     }
 }

@@ -28,12 +28,14 @@ impl Cluster {
         require(
             versions::order(version) <= versions::order(control_plane),
             format!(
-                "Node pool version '{version}' must not be greater than Control Plane version '{control_plane}'."
+                "Node pool version '{version}' must not be greater than Control Plane version \
+                 '{control_plane}'."
             ),
         )?;
         require(
             minor(control_plane) - minor(version) <= 2,
-            "Node pool version must be no less than 2 minor versions behind the Control Plane version.",
+            "Node pool version must be no less than 2 minor versions behind the Control Plane \
+             version.",
         )
     }
 
@@ -47,7 +49,61 @@ impl Cluster {
             !self.pools.contains_key(&name),
             format!("Node pool '{name}' already exists."),
         )?;
-        let aws = &body["aws_node_pool"];
+        self.check_machines(&body["aws_node_pool"])?;
+
+        let subnets = self.body["aws"]["subnet_ids"].list();
+        let index = subnets.iter().position(|subnet| *subnet == body["subnet"]);
+        let index = index.ok_or_else(|| {
+            error(
+                400,
+                format!(
+                    "The subnet '{}' is not in the cluster's VPC.",
+                    body["subnet"].text()
+                ),
+            )
+        })?;
+        let zones = self.body["nodes"]["availability_zones"].list();
+        let version = match body["version"]["id"].as_str() {
+            Some(id) => versions::by_id(id, self.group())
+                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
+            None => self.raw_version().to_owned(),
+        };
+        self.check_pool_version(&version)?;
+
+        body["version"] = versions::link(&version, self.group());
+        body["availability_zone"] = zones[index % zones.len()].clone();
+        body.fill(json!({
+            "kind": "NodePool",
+            "href": format!("{}/node_pools/{name}", self.body["href"].text()),
+            "auto_repair": true,
+            "tuning_configs": [],
+            "kubelet_configs": [],
+            "node_drain_grace_period": { "value": 0, "unit": "minutes" },
+            "status": { "current_replicas": 0 },
+        }));
+        body["management_upgrade"]
+            .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
+        let aws = &mut body["aws_node_pool"];
+        aws.fill(json!({
+            "root_volume": { "size": 300 },
+            "ec2_metadata_http_tokens": "optional",
+            "capacity_reservation": { "preference": "none" },
+            "instance_profile": format!("sandbox-{name}"),
+        }));
+        aws["tags"].fill(json!({
+            "api.openshift.com/id": self.body["id"],
+            "api.openshift.com/nodepool-ocm": name,
+        }));
+        aws["tags"].fill(self.body["aws"]["tags"].clone());
+        let mut pool = Pool {
+            body,
+            ..Pool::default()
+        };
+        pool.stamp();
+        self.store_pool(&name, pool, course)
+    }
+
+    fn check_machines(&self, aws: &Json) -> Outcome<()> {
         require(
             !aws["instance_type"].text().is_empty(),
             "Attribute 'aws_node_pool.instance_type' cannot be empty.",
@@ -78,44 +134,7 @@ impl Cluster {
                 "Spot instances cannot use a capacity reservation.",
             )?;
         }
-        let subnets = self.body["aws"]["subnet_ids"].list();
-        let index = subnets.iter().position(|subnet| *subnet == body["subnet"]);
-        let index = index.ok_or_else(|| {
-            error(
-                400,
-                format!(
-                    "The subnet '{}' is not in the cluster's VPC.",
-                    body["subnet"].text()
-                ),
-            )
-        })?;
-        let zones = self.body["nodes"]["availability_zones"].list();
-        let version = match body["version"]["id"].as_str() {
-            Some(id) => versions::by_id(id, self.group())
-                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
-            None => self.raw_version().to_owned(),
-        };
-        self.check_pool_version(&version)?;
-        (body["version"], body["availability_zone"]) = (
-            versions::link(&version, self.group()),
-            zones[index % zones.len()].clone(),
-        );
-        body.fill(json!({
-            "kind": "NodePool", "href": format!("{}/node_pools/{name}", self.body["href"].text()), "auto_repair": true, "tuning_configs": [],
-            "kubelet_configs": [], "node_drain_grace_period": { "value": 0, "unit": "minutes" }, "status": { "current_replicas": 0 },
-        }));
-        body["management_upgrade"]
-            .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
-        let aws = &mut body["aws_node_pool"];
-        aws.fill(json!({ "root_volume": { "size": 300 }, "ec2_metadata_http_tokens": "optional", "capacity_reservation": { "preference": "none" }, "instance_profile": format!("sandbox-{name}") }));
-        aws["tags"].fill(json!({ "api.openshift.com/id": self.body["id"], "api.openshift.com/nodepool-ocm": name }));
-        aws["tags"].fill(self.body["aws"]["tags"].clone());
-        let mut pool = Pool {
-            body,
-            ..Pool::default()
-        };
-        pool.stamp();
-        self.store_pool(&name, pool, course)
+        Ok(())
     }
 
     pub(super) fn pool(&self, name: &str) -> Outcome<&Pool> {
@@ -138,7 +157,8 @@ impl Cluster {
                         *value == json!({ "instance_type": pool.body[key]["instance_type"] });
                     require(
                         is_repeat,
-                        "Attribute 'aws_node_pool' cannot be changed, and its 'instance_type' cannot be empty.",
+                        "Attribute 'aws_node_pool' cannot be changed, and its 'instance_type' \
+                         cannot be empty.",
                     )?;
                 }
                 "management_upgrade" => json_patch::merge(&mut pool.body[key], value),
@@ -148,9 +168,8 @@ impl Cluster {
                         format!("Attribute '{key}' is not allowed."),
                     )?;
                     if key == "replicas" || key == "autoscaling" {
-                        ["replicas", "autoscaling"]
-                            .iter()
-                            .for_each(|size| pool.body.unset(size));
+                        pool.body.unset("replicas");
+                        pool.body.unset("autoscaling");
                     }
                     pool.body[key] = value.clone();
                 }
@@ -308,14 +327,17 @@ impl Pool {
         }
     }
 
-    /// False once the pool has gone. A pool never fails outright: it stays short of nodes, and says why.
+    /// False once the pool has gone. A pool never fails outright: it stays short of nodes, and says
+    /// why.
     pub(super) fn advance(&mut self, all: bool) -> bool {
         if self.is_deleting
             && self.blocks_drain
             && self.body["node_drain_grace_period"]["value"].as_f64() == Some(0.0)
         {
             self.body["status"]["message"] =
-                "Cannot evict pod default/guarded-0 as it would violate the pod's disruption budget.".into();
+                "Cannot evict pod default/guarded-0 as it would violate the pod's disruption \
+                 budget."
+                    .into();
             return true;
         }
         match self.course.take_if(|course| all || course.is_over()) {

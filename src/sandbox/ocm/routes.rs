@@ -87,10 +87,13 @@ pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> O
                     201,
                     json!({ "kind": "BreakGlassCredential", "id": "glass", "status": "created" }),
                 ),
-                _ => Answer::new(
-                    200,
-                    json!({ "id": "glass", "status": "issued", "kubeconfig": context.address.kubeconfig(context.tokens, id, false) }),
-                ),
+                _ => {
+                    let kubeconfig = context.address.kubeconfig(context.tokens, id, false);
+                    Answer::new(
+                        200,
+                        json!({ "id": "glass", "status": "issued", "kubeconfig": kubeconfig }),
+                    )
+                }
             })
         }
         _ => Err(unknown_path()),

@@ -48,8 +48,21 @@ impl Cluster {
         } else {
             "ControlPlaneUpgradePolicy"
         };
-        body.fill(json!({ "kind": kind, "id": uuid::Uuid::new_v4().to_string(), "cluster_id": self.body["id"], "node_pool_id": pool }));
-        body["state"] = json!({ "value": if is_soon { "started" } else if is_manual { "scheduled" } else { "pending" } });
+        body.fill(json!({
+            "kind": kind,
+            "id": uuid::Uuid::new_v4().to_string(),
+            "cluster_id": self.body["id"],
+            "node_pool_id": pool,
+        }));
+        let state = if is_soon {
+            "started"
+        } else if is_manual {
+            "scheduled"
+        } else {
+            "pending"
+        };
+        body["state"] = json!({ "value": state });
+
         if let Some(mut course) = course {
             if pool
                 .and_then(|name| self.pools.get(name))
@@ -154,11 +167,11 @@ impl Cluster {
     pub(super) fn move_to(&mut self, pool: Option<&str>, version: &str) {
         let link = versions::link(version, self.group());
         match pool {
-            Some(name) => self
-                .pools
-                .get_mut(name)
-                .into_iter()
-                .for_each(|pool| pool.body["version"] = link.clone()),
+            Some(name) => {
+                if let Some(pool) = self.pools.get_mut(name) {
+                    pool.body["version"] = link;
+                }
+            }
             None => self.body["version"] = link,
         }
     }

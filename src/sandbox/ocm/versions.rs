@@ -55,7 +55,11 @@ pub fn upgrades(from: &str, group: &str) -> Vec<String> {
 pub fn link(raw: &str, group: &str) -> Json {
     let id = id(raw, group);
     json!({
-        "kind": "Version", "id": id, "href": format!("{ROOT}/versions/{id}"), "raw_id": raw, "channel_group": group,
+        "kind": "Version",
+        "id": id,
+        "href": format!("{ROOT}/versions/{id}"),
+        "raw_id": raw,
+        "channel_group": group,
         "available_upgrades": upgrades(raw, group),
     })
 }
@@ -66,11 +70,10 @@ pub fn list() -> Vec<Json> {
         .flat_map(|group| all(group).rev().map(move |raw| (raw, group)));
     let item = |(raw, group): (String, &str)| {
         let mut item = link(&raw, group);
-        (item["enabled"], item["rosa_enabled"]) = (true.into(), true.into());
-        (
-            item["hosted_control_plane_enabled"],
-            item["hosted_control_plane_default"],
-        ) = (is_hosted(&raw).into(), (raw == DEFAULT).into());
+        item["enabled"] = true.into();
+        item["rosa_enabled"] = true.into();
+        item["hosted_control_plane_enabled"] = is_hosted(&raw).into();
+        item["hosted_control_plane_default"] = (raw == DEFAULT).into();
         item
     };
     versions.map(item).collect()
@@ -79,9 +82,15 @@ pub fn list() -> Vec<Json> {
 pub fn gates(extra: &[String]) -> Vec<Json> {
     let gate = |minor: &str| {
         json!({
-            "kind": "VersionGate", "id": format!("gate-{minor}"), "version_raw_id_prefix": minor, "value": minor, "sts_only": false,
-            "label": "api.openshift.com/gate-ocp", "description": format!("OpenShift {minor} removes several Kubernetes APIs."),
-            "warning_message": "Migrate the workloads that use them first.", "documentation_url": "https://docs.invalid/gates",
+            "kind": "VersionGate",
+            "id": format!("gate-{minor}"),
+            "version_raw_id_prefix": minor,
+            "value": minor,
+            "sts_only": false,
+            "label": "api.openshift.com/gate-ocp",
+            "description": format!("OpenShift {minor} removes several Kubernetes APIs."),
+            "warning_message": "Migrate the workloads that use them first.",
+            "documentation_url": "https://docs.invalid/gates",
         })
     };
     extra
