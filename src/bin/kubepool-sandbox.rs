@@ -55,6 +55,7 @@ fn main() -> ExitCode {
             .and_then(|it| serve(&it)),
         Action::Control(command) => control(dir, &command),
     };
+
     outcome.unwrap_or_else(|error| {
         eprintln!("kubepool-sandbox: {error}");
         ExitCode::FAILURE
@@ -81,6 +82,7 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         .fold(&mut child, |child, name| child.env_remove(name))
         .args(arguments)
         .envs(sandbox.environment());
+
     let code = block_on(async {
         let mut child = child
             .spawn()
@@ -109,6 +111,7 @@ fn serve(sandbox: &Sandbox) -> Outcome {
     for name in foreign_variables().filter(|name| !environment.contains_key(name.as_str())) {
         println!("unset {name}");
     }
+
     for (name, value) in environment {
         println!("export {name}='{}'", value.replace('\'', r"'\''"));
     }

@@ -163,10 +163,12 @@ impl Weather {
             }
             fault.skip -= 1;
         }
+
         use FaultKind::{
             BadGateway, Busy, Dropped, ExpiredToken, FailedOperation, LostReply, Throttled,
             Truncated,
         };
+
         let kind = self.dice.choice([
             Busy,
             Throttled,
@@ -186,6 +188,7 @@ impl Weather {
         if !self.conditions.throttle {
             return Ok(());
         }
+
         let (tokens, at) = self.buckets.entry(bucket).or_insert((size, now()));
         *tokens = size.min(*tokens + now().saturating_sub(*at) as f64 / 1000.0 * per_second);
         *at = now();

@@ -30,6 +30,7 @@ fn find<'a>(
             ));
         }
     };
+
     match pool {
         Some(pool) if hosted.body(Some(pool)).is_none() => {
             let names: Vec<_> = hosted.pools().into_iter().map(|pool| pool.name).collect();

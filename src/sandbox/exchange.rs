@@ -130,6 +130,7 @@ impl Loose for Json {
         if !self.is_object() {
             *self = Json::Object(Default::default());
         }
+
         for (key, value) in defaults
             .as_object()
             .into_iter()

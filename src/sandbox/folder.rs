@@ -37,6 +37,7 @@ impl Folder {
             path.or(temporary.as_ref().map(|it| it.path()))
                 .unwrap_or(Path::new(".")),
         )?;
+
         fs::create_dir_all(&path)?;
         let lock = File::create(path.join("lock"))?;
         lock.try_lock().map_err(|_| {
@@ -79,6 +80,7 @@ impl Folder {
         if self.temporary.is_some() {
             return Ok(());
         }
+
         let draft = self.path.join("world.json.new");
         fs::write(&draft, serde_json::to_vec_pretty(world)?)?;
         fs::rename(draft, self.path.join(WORLD))
@@ -99,6 +101,7 @@ impl Folder {
                 lines.join("\n")
             )
         };
+
         let system: String = rustls_native_certs::load_native_certs()
             .certs
             .iter()
@@ -122,6 +125,7 @@ pub fn send(folder: &Path, command: &Command) -> Result<Json, String> {
             "{}/sandbox/control",
             fs::read_to_string(folder.join(ADDRESS))?
         );
+
         let reply = client
             .post(url)
             .bearer_auth(SECRET)
@@ -132,6 +136,7 @@ pub fn send(folder: &Path, command: &Command) -> Result<Json, String> {
             reply.status().is_success(),
             serde_json::from_slice::<Json>(&reply.bytes().await?)?,
         );
+
         Ok::<_, Box<dyn std::error::Error>>(if is_success {
             Ok(body["result"].clone())
         } else {
@@ -142,6 +147,7 @@ pub fn send(folder: &Path, command: &Command) -> Result<Json, String> {
         .enable_all()
         .build()
         .map_err(|error| error.to_string())?;
+
     runtime.block_on(post).map_err(|error| {
         format!(
             "The sandbox in {} did not answer: {error}",

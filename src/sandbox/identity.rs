@@ -34,6 +34,7 @@ impl Tokens {
             "exp": expires / 1000,
             "jti": id,
         });
+
         let parts = [
             json!({ "alg": "HS256", "typ": "JWT" }).to_string(),
             claims.to_string(),
@@ -72,6 +73,7 @@ impl Tokens {
             Some("refresh_token") => form.contains_key("refresh_token"),
             _ => false,
         };
+
         if !is_proven {
             let description =
                 format!("AADSTS7000215: Invalid client secret provided.\r\nTrace ID: {TENANT}");
@@ -80,6 +82,7 @@ impl Tokens {
                 json!({ "error": "invalid_client", "error_description": description }),
             );
         }
+
         let audience = form.get("scope").map_or("openid", |scope| {
             scope.trim_end_matches(".default").trim_end_matches('/')
         });

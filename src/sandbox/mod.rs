@@ -98,6 +98,7 @@ impl Sandbox {
             .chain(["127.0.0.1,localhost".to_owned()])
             .collect::<Vec<_>>()
             .join(",");
+
         BTreeMap::from([
             (
                 "ARM_METADATA_HOSTNAME",
@@ -153,6 +154,7 @@ impl Drop for Sandbox {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+
         if let Err(error) = self.shared.save() {
             eprintln!("The sandbox's world could not be saved: {error}");
         }
@@ -168,6 +170,7 @@ pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
             folder.display()
         ));
     }
+
     match Sandbox::start(Some(folder), 0, Conditions::default()) {
         Ok(_) if command.needs_running_sandbox() => {
             Err("This command needs a running sandbox: use `run` or `serve`.".to_owned())

@@ -35,6 +35,7 @@ pub fn call(own: &Call) -> Call {
     for patch in [patch(Json::Null), patch(json!({ "owner": "other" }))] {
         json_patch::merge(&mut body, &patch);
     }
+
     Call {
         body: body.to_string().into_bytes(),
         ..own.clone()

@@ -61,6 +61,7 @@ pub fn start(
         deletions: Vec::new(),
         panics: Vec::new(),
     };
+
     let shared = Arc::new(Shared {
         origin,
         folder,
@@ -130,10 +131,12 @@ async fn respond(
             .to_vec(),
         origin: shared.origin.clone(),
     };
+
     let latency = shared.state().weather.conditions.latency_ms;
     if latency > 0 {
         tokio::time::sleep(Duration::from_millis(latency)).await;
     }
+
     let (answer, fault) = shared.guard(&call, || shared.handle(&call, head.uri.to_string()));
     let mut body = if answer.body.is_null() {
         String::new()
@@ -141,6 +144,7 @@ async fn respond(
         answer.body.to_string()
     }
     .into_bytes();
+
     match fault {
         Some(FaultKind::Dropped | FaultKind::LostReply) => {
             return Err(io::ErrorKind::ConnectionReset.into());
@@ -149,6 +153,7 @@ async fn respond(
         Some(FaultKind::Html) => body = b"<html><body>Not Found</body></html>".to_vec(),
         _ => {}
     }
+
     let response = hyper::Response::builder()
         .status(answer.status)
         .header("content-type", "application/json");

@@ -49,6 +49,7 @@ impl Cluster {
                 && text.ends_with(is_edge)
                 && text.chars().all(|c| is_edge(c) || inner.contains(c))
         };
+
         for (holds, target) in [
             (is_word(name, "-_", 63), "name"),
             (is_word(prefix, "-", 54), "dnsPrefix"),
@@ -58,6 +59,7 @@ impl Cluster {
                 return Err(invalid(target, "It is missing or breaks the naming rules."));
             }
         }
+
         if body["identity"]["type"].is_null()
             && asked["servicePrincipalProfile"]["secret"].is_null()
         {
@@ -66,6 +68,7 @@ impl Cluster {
                 "A cluster needs an identity or a service principal with its secret.",
             ));
         }
+
         // The answer spells `resourcegroups` in lower case, whatever the request did.
         let own_id = format!(
             "/subscriptions/{subscription}/resourcegroups/{group}/providers\
@@ -75,6 +78,7 @@ impl Cluster {
         body["name"] = name.into();
         body["type"] = "Microsoft.ContainerService/ManagedClusters".into();
         body.fill(json!({ "sku": { "name": "Base", "tier": "Free" }, "kind": "Base" }));
+
         let properties = &mut body["properties"];
         let host = if asked["apiServerAccessProfile"]["enablePrivateCluster"] == true {
             "privateFQDN"
@@ -98,22 +102,26 @@ impl Cluster {
                 "snapshotController": { "enabled": true },
             },
         }));
+
         if properties["networkProfile"]["networkPlugin"]
             .text()
             .is_empty()
         {
             properties["networkProfile"].fill(json!({ "networkPluginMode": "overlay" }));
         }
+
         let has_lts = properties["supportPlan"] == "AKSLongTermSupport";
         if has_lts {
             properties["autoUpgradeProfile"].fill(json!({ "upgradeChannel": "patch" }));
         }
+
         let running = versions.choose(
             properties["kubernetesVersion"].text(),
             has_lts,
             "K8sVersionNotSupported",
         )?;
         properties["currentKubernetesVersion"] = running.clone().into();
+
         let mut cluster = Self {
             body,
             running,
@@ -137,6 +145,7 @@ impl Cluster {
             }
             self.pools.insert(profile["name"].text().to_owned(), pool);
         }
+
         if !self
             .pools
             .values()
@@ -171,6 +180,7 @@ impl Cluster {
         if let Some(pointer) = FIXED.iter().find(is_changed) {
             return Err(immutable(&pointer[1..].replace('/', ".")));
         }
+
         if self.body["properties"]["oidcIssuerProfile"]["enabled"] == true
             && body["properties"]["oidcIssuerProfile"]["enabled"] == false
         {
@@ -180,20 +190,24 @@ impl Cluster {
                 "The OIDC issuer cannot be disabled.",
             ));
         }
+
         for key in ["id", "name", "type"] {
             body.unset(key);
         }
+
         body["properties"].fill(self.body["properties"].clone());
         body["properties"]["networkProfile"]
             .fill(self.body["properties"]["networkProfile"].clone());
         let mut kept = self.body.clone();
         kept.unset("tags");
         body.fill(kept);
+
         let mut cluster = Self {
             body,
             ..self.clone()
         };
         cluster.complete()?;
+
         let (asked, current) = (
             cluster.body["properties"]["kubernetesVersion"]
                 .text()
@@ -212,10 +226,12 @@ impl Cluster {
             }
             cluster.body["properties"]["currentKubernetesVersion"] = target.into();
         }
+
         cluster.take_profiles(versions, request["properties"]["agentPoolProfiles"].list())?;
         if is_upgrade {
             cluster.check_pools_follow()?;
         }
+
         let state = if cluster.current_version() == cluster.running {
             "Updating"
         } else {
@@ -241,12 +257,14 @@ impl Cluster {
                     "A new agent pool was introduced. Use the agent pool operations.",
                 )
             })?;
+
             let is_allowed = [
                 old.properties["currentOrchestratorVersion"].text(),
                 self.current_version(),
             ]
             .iter()
             .any(|it| versions::is_same(version, it));
+
             if given > 0 && (given < profiles.len() || !is_allowed) {
                 let message = "All agent pools' versions must be all specified or all unspecified, \
                                and unchanged or the control plane's.";
@@ -292,6 +310,7 @@ impl Cluster {
                 "Long-term support needs the Premium tier.",
             ));
         }
+
         let (subscription, cluster) = (
             id.split('/').nth(2).unwrap_or_default(),
             self.body["name"].text().to_owned(),
@@ -301,6 +320,7 @@ impl Cluster {
             "/subscriptions/{subscription}/resourcegroups/{group}/providers\
              /Microsoft.ManagedIdentity/userAssignedIdentities"
         );
+
         let identity = |name: String| {
             json!({
                 "resourceId": format!("{identities}/{name}"),
@@ -311,6 +331,7 @@ impl Cluster {
         if self.body["identity"]["type"] == "SystemAssigned" {
             self.body["identity"].fill(json!({ "principalId": CLIENT, "tenantId": TENANT }));
         }
+
         let has_identity = !self.body["identity"]["type"].is_null();
         let properties = &mut self.body["properties"];
         if has_identity {
@@ -321,6 +342,7 @@ impl Cluster {
                 },
             }));
         }
+
         for (profile, secret) in [
             ("servicePrincipalProfile", "secret"),
             ("windowsProfile", "adminPassword"),
@@ -342,6 +364,7 @@ impl Cluster {
                 "Workload identity needs the OIDC issuer.",
             ));
         }
+
         if properties["disableLocalAccounts"] == true && properties["aadProfile"]["managed"] != true
         {
             return Err(flat(
@@ -350,6 +373,7 @@ impl Cluster {
                 "Local accounts can be disabled only with Entra integration.",
             ));
         }
+
         let addons = properties
             .get_mut("addonProfiles")
             .and_then(Json::as_object_mut)
@@ -369,6 +393,7 @@ impl Cluster {
             profile
         });
         body["properties"]["agentPoolProfiles"] = profiles.collect();
+
         if body["properties"]["provisioningState"] == "Creating" {
             body["properties"].unset("identityProfile");
         }
@@ -404,6 +429,7 @@ fn complete_network(network: &mut Json) {
         "ipFamilies": ["IPv4"],
         "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
     }));
+
     for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
         let ranges = network[one].as_str().map(|range| json!([range]));
         network.fill(json!({ all: ranges }));
@@ -419,6 +445,7 @@ fn tidy(request: &Json) -> Json {
         .to_lowercase()
         .into();
     body["properties"].fill(json!({}));
+
     if let Some(properties) = body["properties"].as_object_mut() {
         properties.retain(|key, value| {
             !value.is_null() && *value != "" && !READ_ONLY.contains(&key.as_str())

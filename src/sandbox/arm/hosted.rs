@@ -171,6 +171,7 @@ impl Hosted for Cluster {
             self.body["properties"]["powerState"] =
                 json!({ "code": if is_running { "Running" } else { "Stopped" } });
         }
+
         for (name, it) in &mut self.pools {
             if pool.is_none_or(|pool| pool == name) {
                 it.set_power(is_running);

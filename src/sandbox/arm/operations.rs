@@ -52,6 +52,7 @@ impl Arm {
         {
             return Err(busy(&other.state));
         }
+
         for other in self
             .running(cluster)
             .filter(|it| pool.is_none() || it.pool.as_deref() == pool)
@@ -83,6 +84,7 @@ impl Arm {
             course,
             result: None,
         };
+
         self.set_state(&operation, state);
         self.operations.insert(id.clone(), operation);
         let subscription = key.split('/').nth(2).unwrap_or_default();
@@ -94,6 +96,7 @@ impl Arm {
             "{}/subscriptions/{subscription}/providers/Microsoft.ContainerService",
             call.origin
         );
+
         format!(
             "{provider}/locations/{location}/operations/{id}\
              ?api-version=2016-03-30&t={}&h=c2ln-_%2B",
@@ -113,6 +116,7 @@ impl Arm {
                 pool.properties["provisioningState"] != "Failed" || operation.state == "Creating"
             }
         };
+
         for (_, pool) in cluster
             .pools
             .iter_mut()
@@ -123,12 +127,14 @@ impl Arm {
             pool.properties["provisioningState"] =
                 if is_bystander { "Succeeded" } else { state }.into();
             pool.properties["eTag"] = uuid::Uuid::new_v4().to_string().into();
+
             if pool.properties["provisioningState"] == "Succeeded" {
                 pool.running = pool.properties["currentOrchestratorVersion"]
                     .text()
                     .to_owned();
             }
         }
+
         if operation.pool.is_none() {
             cluster.body["properties"]["provisioningState"] = state.into();
             cluster.body["eTag"] = uuid::Uuid::new_v4().to_string().into();
@@ -163,6 +169,7 @@ impl Arm {
             "Succeeded"
         };
         (operation.result, operation.course.ends_at) = (Some(result.to_owned()), now());
+
         let operation = operation.clone();
         self.set_state(&operation, result);
         match (
@@ -188,6 +195,7 @@ impl Arm {
                 Json::Null,
             ));
         }
+
         let status = match (&operation.result, &operation.pool) {
             (Some(result), _) => result.clone(),
             (None, Some(_)) if operation.state == "Creating" => {
@@ -198,6 +206,7 @@ impl Arm {
         };
         let mut body =
             json!({ "name": id, "status": status, "startTime": timestamp(operation.started_at) });
+
         match (&operation.result, operation.course.failure.as_deref()) {
             (Some(_), Some("UpgradeFailed")) => {
                 let message = "Drain node failed when evicting pod default/guarded-0. This is \
@@ -217,6 +226,7 @@ impl Arm {
             }
             _ => {}
         }
+
         if operation.result.is_some() {
             body["endTime"] = timestamp(operation.course.ends_at).into();
         }

@@ -80,15 +80,18 @@ impl Cluster {
             };
             object.retain(|key, value| !is_unset(key, value) && !READ_ONLY.contains(&key.as_str()));
         }
+
         // azurerm sends 0 for a default pool that has no drain timeout.
         if asked["upgradeSettings"]["drainTimeoutInMinutes"] == 0 {
             asked["upgradeSettings"].unset("drainTimeoutInMinutes");
         }
+
         let (mut pool, state) = match self.pools.get(name) {
             None => (self.new_pool(versions, asked)?, "Creating"),
             Some(old) => self.changed_pool(versions, old, asked)?,
         };
         pool_rules::check(name, &pool.properties)?;
+
         for key in ["nodeLabels", "nodeTaints", "availabilityZones"] {
             if pool.properties[key] == json!({}) || pool.properties[key] == json!([]) {
                 pool.properties.unset(key);
@@ -114,6 +117,7 @@ impl Cluster {
                 "The cluster has reached its limit of 100 agent pools.",
             ));
         }
+
         let most = if self.body["sku"]["tier"] == "Free" {
             1000
         } else {
@@ -130,6 +134,7 @@ impl Cluster {
                 format!("The cluster may have {most} nodes."),
             ));
         }
+
         let was_system = self
             .pools
             .get(name)
@@ -151,6 +156,7 @@ impl Cluster {
                 "Required parameter properties.count is missing (null).",
             ));
         }
+
         self.check_subnet(pool["vnetSubnetID"].text())?;
         let is_spot = pool["scaleSetPriority"] == "Spot";
         let network = &self.body["properties"]["networkProfile"];
@@ -162,6 +168,7 @@ impl Cluster {
             ("azure", _) => 30,
             _ => 110,
         };
+
         let os_sku = if pool["osType"] == "Windows" {
             "Windows2022"
         } else {
@@ -190,6 +197,7 @@ impl Cluster {
                 "enableSecureBoot": false,
             },
         }));
+
         if is_spot {
             pool.fill(json!({
                 "scaleSetEvictionPolicy": "Delete",
@@ -198,6 +206,7 @@ impl Cluster {
                 "nodeTaints": [],
             }));
             pool["nodeLabels"][SPOT_KEY] = "spot".into();
+
             let taint = Json::from(format!("{SPOT_KEY}=spot:NoSchedule"));
             if let Some(taints) = pool["nodeTaints"]
                 .as_array_mut()
@@ -211,6 +220,7 @@ impl Cluster {
             }
             pool["upgradeSettings"].fill(json!({ "maxSurge": "10%", "maxUnavailable": "0" }));
         }
+
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
         if range.is_some_and(|(min, max)| !(min..=max).contains(&pool["count"].number())) {
             return Err(invalid(
@@ -218,6 +228,7 @@ impl Cluster {
                 "It must lie between minCount and maxCount.",
             ));
         }
+
         let running = self.pool_version(versions, pool["orchestratorVersion"].text())?;
         pool["currentOrchestratorVersion"] = running.clone().into();
         Ok(Pool {
@@ -246,6 +257,7 @@ impl Cluster {
             .pools
             .values()
             .find_map(|pool| pool.properties["vnetSubnetID"].as_str());
+
         let message = match own {
             Some(own) if network(own) == network(subnet) => return Ok(()),
             Some(_) => "All agent pools' subnets must be in the same virtual network.".to_owned(),
@@ -277,6 +289,7 @@ impl Cluster {
         if old.is_doomed {
             return Err(doomed());
         }
+
         let before = &old.properties;
         if !asked["scaleSetPriority"].is_null()
             && asked["scaleSetPriority"] != before["scaleSetPriority"]
@@ -287,6 +300,7 @@ impl Cluster {
             );
             return Err(flat(400, "BadRequest", message));
         }
+
         let is_changed = |key: &&&str| {
             let (new, old) = (&asked[**key], &before[**key]);
             let is_blank =
@@ -298,13 +312,16 @@ impl Cluster {
                     .as_f64()
                     .is_none_or(|number| Some(number) != old.as_f64())
         };
+
         if let Some(key) = FIXED.iter().find(is_changed) {
             return Err(immutable(&format!("properties.{key}")));
         }
+
         let mut kept = before.clone();
         for key in LOST_IF_OMITTED {
             kept.unset(key);
         }
+
         let mut pool = Pool {
             properties: asked,
             ..old.clone()
@@ -312,6 +329,7 @@ impl Cluster {
         pool.properties.fill(kept);
         pool.properties.fill(json!({ "enableAutoScaling": false }));
         pool.properties["upgradeSettings"].fill(before["upgradeSettings"].clone());
+
         let (version, current) = (
             pool.properties["orchestratorVersion"].text(),
             before["currentOrchestratorVersion"].text(),
@@ -321,6 +339,7 @@ impl Cluster {
         } else {
             "Scaling"
         };
+
         if !versions::is_same(version, current) {
             let target = self.pool_version(versions, version)?;
             // Whether a pool may skip a minor is unconfirmed. The one error on record says that it
@@ -334,10 +353,12 @@ impl Cluster {
             }
             pool.properties["currentOrchestratorVersion"] = target.into();
         }
+
         let is_reimaged = pool.properties["enableFIPS"] != before["enableFIPS"];
         if is_reimaged || pool.properties["currentOrchestratorVersion"] != pool.running.as_str() {
             state = "Upgrading";
         }
+
         if pool.properties["powerState"] != before["powerState"] {
             let is_running = pool.properties["powerState"]["code"] == "Running";
             pool.set_power(is_running);

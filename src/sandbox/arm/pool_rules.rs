@@ -36,6 +36,7 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
         "count",
         "It must be from 0 to 1000.",
     )?;
+
     if pool["enableAutoScaling"] == true {
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
         require(
@@ -50,6 +51,7 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
             "A range needs the autoscaler.",
         )?;
     }
+
     check_labels(pool)?;
     check_taints(pool)?;
     check_upgrade_settings(pool)?;
@@ -72,6 +74,7 @@ pub fn check(name: &str, pool: &Json) -> Outcome<()> {
             "Spot pools cannot use a reservation.",
         )?;
     }
+
     if pool["mode"] == "System" {
         require(
             pool["osType"] == "Linux",
@@ -125,6 +128,7 @@ fn check_labels(pool: &Json) -> Outcome<()> {
                 ),
             ));
         }
+
         if is_under(&["kubernetes.io", "k8s.io"])
             && !is_under(&["kubelet.kubernetes.io", "node.kubernetes.io"])
         {
@@ -186,17 +190,20 @@ fn check_upgrade_settings(pool: &Json) -> Outcome<()> {
             "Spot pools can't set maxUnavailable.",
         )?;
     }
+
     require(
         !(is_zero("maxSurge") && is_zero("maxUnavailable")),
         "upgradeSettings.maxSurge",
         "Both cannot be 0.",
     )?;
+
     let is_unavailable = is_given("maxUnavailable") && !is_zero("maxUnavailable");
     require(
         pool["mode"] != "System" || !is_unavailable,
         "upgradeSettings.maxUnavailable",
         "System pools can't set it.",
     )?;
+
     let is_within = |key: &str, least, most| {
         settings[key]
             .as_i64()

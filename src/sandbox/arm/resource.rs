@@ -19,6 +19,7 @@ fn page(call: &Call, items: Vec<Json>) -> Answer {
     if call.parameter("skipToken").is_some() {
         return Answer::new(200, json!({ "value": [] }));
     }
+
     let next = format!(
         "{}{}?%24skipToken=1&api-version={}&skipToken=1",
         call.origin,
@@ -149,6 +150,7 @@ impl Route<'_> {
                     "osType": "Linux",
                     "upgrades": upgrades,
                 });
+
                 ok(json!({
                     "name": "default",
                     "properties": { "controlPlaneProfile": profile, "agentPoolProfiles": null },
@@ -232,9 +234,11 @@ impl Route<'_> {
                 (cluster, if is_retry { "Creating" } else { state }, 200)
             }
         };
+
         if state == "Creating" {
             self.check_vetoes()?;
         }
+
         self.arm.clusters.insert(self.key.clone(), cluster);
         let url = self.begin(None, state);
         Ok(Answer::new(status, self.cluster()?.render()).with("azure-asyncoperation", url))
@@ -250,18 +254,22 @@ impl Route<'_> {
                 .map(|pool| &pool.properties["eTag"]),
         )?;
         self.check_writable(Some(name))?;
+
         let (pool, state) = self.arm.clusters[&self.key].pool_after(
             &self.arm.versions,
             name,
             &request["properties"],
         )?;
+
         // The same PUT again does not get a failed creation past its veto.
         if state == "Creating" || pool.properties["provisioningState"] == "Failed" {
             self.check_vetoes()?;
         }
+
         if state == "Upgrading" && pool.blocks_drain {
             self.course.failure = Some("UpgradeFailed".to_owned());
         }
+
         let old = self.cluster()?.pools.insert(name.to_owned(), pool);
         let status = if old.is_some() { 200 } else { 201 };
         let url = self.begin(Some(name), state);
@@ -273,6 +281,7 @@ impl Route<'_> {
         let Some(pool) = cluster.pools.get(name) else {
             return Ok(Answer::new(204, Json::Null));
         };
+
         let mut others = cluster
             .pools
             .iter()
@@ -282,6 +291,7 @@ impl Route<'_> {
         {
             return Err(last_system_pool());
         }
+
         let (blocks_drain, is_stopped) = (
             pool.blocks_drain,
             cluster.body["properties"]["powerState"]["code"].text() == "Stopped",
@@ -289,11 +299,13 @@ impl Route<'_> {
         if is_stopped {
             self.check_writable(Some(name))?;
         }
+
         self.arm.preempt(&self.key, Some(name))?;
         self.note_deletion(Some(name))?;
         if blocks_drain && self.call.parameter("ignore-pod-disruption-budget") != Some("true") {
             self.course.failure = Some("UpgradeFailed".to_owned());
         }
+
         // Whether a pool whose deletion failed can be written again is unconfirmed, so only a
         // successful one dooms it.
         let is_doomed = self.course.failure.is_none();
@@ -326,6 +338,7 @@ impl Route<'_> {
             }
             _ => {}
         }
+
         let properties = windows.get(name).ok_or_else(|| {
             flat(
                 404,

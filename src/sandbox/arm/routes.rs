@@ -19,6 +19,7 @@ pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> O
             "The access token is missing, expired or for another audience.",
         ));
     }
+
     if call.parameter("api-version").is_none() {
         return Err(wrapped(
             400,
@@ -26,15 +27,18 @@ pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> O
             "The api-version query parameter is required.",
         ));
     }
+
     if context.weather.conditions.read_only && needs_write_permission(call) {
         return Err(forbidden());
     }
+
     let lower = call.path.to_lowercase();
     let segments: Vec<&str> = lower
         .split('/')
         .filter(|segment| !segment.is_empty())
         .collect();
     throttle(context.weather, &call.method, &segments)?;
+
     let answer = match segments[..] {
         ["providers", "microsoft.resources", "validateresources"] if call.method == "POST" => {
             preflight::validate(arm, context.vetoes, call)?
@@ -79,6 +83,7 @@ pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> O
                 id,
                 course,
             };
+
             match (call.method.as_str(), rest) {
                 (
                     "POST",
@@ -106,6 +111,7 @@ pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> O
         ),
         _ => return Err(unknown_path()),
     };
+
     let is_operation = answer
         .headers
         .iter()

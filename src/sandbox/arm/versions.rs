@@ -83,6 +83,7 @@ impl Versions {
         } else {
             1
         };
+
         // The real list is in no order.
         self.offered
             .iter()
@@ -105,6 +106,7 @@ impl Versions {
                 json!({ "upgrades": self.upgrades(version) }),
             );
         }
+
         let values = minors.into_iter().rev().map(|(minor, patches)| {
             let plans = if minor < self.oldest_supported {
                 json!(["AKSLongTermSupport"])
@@ -116,6 +118,7 @@ impl Versions {
                 "capabilities": { "supportPlan": plans },
                 "patchVersions": patches,
             });
+
             if minor == self.default_minor {
                 value["isDefault"] = true.into();
             }
@@ -146,6 +149,7 @@ pub fn check_skew(pool: &str, control_plane: &str) -> Outcome<()> {
     } else {
         return Ok(());
     };
+
     let message = format!(
         "Node pool version {pool} and control plane version {control_plane} are incompatible. \
          {problem}"

@@ -55,6 +55,7 @@ impl Cluster {
                 .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
             None => versions::DEFAULT.to_owned(),
         };
+
         let id = new_id();
         let nodes = body["nodes"].clone();
         body["version"] = versions::link(&version, &group);
@@ -92,10 +93,12 @@ impl Cluster {
             let count = nodes["compute"].as_i64().unwrap_or(2);
             (count, count)
         };
+
         require(
             least >= 2 && least % zones == 0 && most % zones == 0,
             "The number of compute nodes must be at least 2 and a multiple of the private subnets.",
         )?;
+
         let instance_type = nodes["compute_machine_type"]["id"].as_str();
         for index in 0..zones {
             let aws = &self.body["aws"];
@@ -110,12 +113,14 @@ impl Cluster {
             } else {
                 format!("workers-{index}")
             };
+
             let mut pool = json!({
                 "id": id,
                 "subnet": aws["subnet_ids"][usize::try_from(index).unwrap_or(0)],
                 "aws_node_pool": {},
             });
             pool["aws_node_pool"].fill(machines);
+
             if range.is_object() {
                 pool["autoscaling"] =
                     json!({ "min_replica": least / zones, "max_replica": most / zones });
@@ -153,6 +158,7 @@ impl Cluster {
                 None => Some(prefix[1..].replace('/', ".")),
             }
         }
+
         self.check_ready()?;
         if let Some(attribute) = refused("", patch) {
             return Err(error(
@@ -160,9 +166,11 @@ impl Cluster {
                 format!("Attribute '{attribute}' is not allowed."),
             ));
         }
+
         if patch["properties"].is_object() {
             self.body.unset("properties");
         }
+
         json_patch::merge(&mut self.body, patch);
         let group = patch["channel"]
             .as_str()
@@ -212,6 +220,7 @@ fn check_request(body: &Json) -> Outcome<()> {
         body["hypershift"]["enabled"] == true && body["product"]["id"] == "rosa",
         "The sandbox serves only ROSA with hosted control planes.",
     )?;
+
     for pointer in REQUIRED {
         require(
             body.pointer(pointer).is_some_and(|value| value != ""),
@@ -245,6 +254,7 @@ fn fill_defaults(body: &mut Json, id: &str) {
         json!({ "enabled": true, "oidc_endpoint_url": format!("https://oidc.invalid/{id}") }),
     );
     body["aws"]["tags"].fill(json!({ "red-hat-clustertype": "rosa", "red-hat-managed": "true" }));
+
     let account = body["aws"]["account_id"].take();
     // The captured cluster does not echo its account.
     body["aws"].unset("account_id");

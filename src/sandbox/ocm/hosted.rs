@@ -125,6 +125,7 @@ impl Hosted for Cluster {
             return;
         };
         (pool.wanted, pool.body["status"]) = (count, json!({ "current_replicas": count }));
+
         if let Some(replicas) = pool.body.get_mut("replicas") {
             *replicas = count.into();
         }

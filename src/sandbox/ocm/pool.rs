@@ -62,6 +62,7 @@ impl Cluster {
                 ),
             )
         })?;
+
         let zones = self.body["nodes"]["availability_zones"].list();
         let version = match body["version"]["id"].as_str() {
             Some(id) => versions::by_id(id, self.group())
@@ -83,6 +84,7 @@ impl Cluster {
         }));
         body["management_upgrade"]
             .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
+
         let aws = &mut body["aws_node_pool"];
         aws.fill(json!({
             "root_volume": { "size": 300 },
@@ -95,6 +97,7 @@ impl Cluster {
             "api.openshift.com/nodepool-ocm": name,
         }));
         aws["tags"].fill(self.body["aws"]["tags"].clone());
+
         let mut pool = Pool {
             body,
             ..Pool::default()
@@ -119,6 +122,7 @@ impl Cluster {
             "At most 10 security groups may be added.",
         )?;
         check_tags(&aws["tags"])?;
+
         if aws["spot_market_options"].is_object() {
             let price = &aws["spot_market_options"]["max_price"];
             require(
@@ -149,6 +153,7 @@ impl Cluster {
             patch["replicas"].is_null() || patch["autoscaling"].is_null(),
             "Only one of 'replicas' and 'autoscaling' may be set.",
         )?;
+
         for (key, value) in patch.as_object().into_iter().flatten() {
             match key.as_str() {
                 "kind" | "id" => {}
@@ -167,6 +172,7 @@ impl Cluster {
                         PATCHABLE.contains(&key.as_str()),
                         format!("Attribute '{key}' is not allowed."),
                     )?;
+
                     if key == "replicas" || key == "autoscaling" {
                         pool.body.unset("replicas");
                         pool.body.unset("autoscaling");
@@ -175,6 +181,7 @@ impl Cluster {
                 }
             }
         }
+
         let after = self
             .pools
             .iter()
@@ -197,17 +204,20 @@ impl Cluster {
             others.chain([&pool]).map(|it| it.range().1).sum::<i64>() <= 500,
             "A cluster may have at most 500 nodes.",
         )?;
+
         for key in ["labels", "taints"] {
             if pool.body[key] == json!({}) || pool.body[key] == json!([]) {
                 pool.body.unset(key);
             }
         }
+
         let (least, most) = pool.range();
         pool.wanted = pool.wanted.clamp(least, most);
         if pool.body["status"]["current_replicas"] != pool.wanted && !pool.is_deleting {
             pool.body["status"]["message"] = "WaitingForAvailableMachines: NodeProvisioning".into();
             pool.course = Some(course);
         }
+
         let body = pool.body.clone();
         self.pools.insert(name.to_owned(), pool);
         Ok(body)
@@ -226,6 +236,7 @@ impl Cluster {
             "The last node pool can not be deleted from a cluster.",
         )?;
         require(!is_counted || untainted(others()) >= 2, UNTAINTED)?;
+
         if let Some(pool) = self.pools.get_mut(name) {
             (pool.is_deleting, pool.course) = (true, Some(course));
         }
@@ -268,6 +279,7 @@ fn check(pool: &Json) -> Outcome<()> {
         pool["replicas"].is_null() != range.is_null(),
         "Exactly one of 'replicas' and 'autoscaling' must be set.",
     )?;
+
     let is_range = range["max_replica"].number() >= range["min_replica"].number().max(1)
         && range["min_replica"].number() >= 0;
     require(
@@ -278,6 +290,7 @@ fn check(pool: &Json) -> Outcome<()> {
         },
         "The number of replicas is not valid.",
     )?;
+
     for taint in pool["taints"].list() {
         require(
             !taint["key"].text().is_empty(),
@@ -288,6 +301,7 @@ fn check(pool: &Json) -> Outcome<()> {
             "The taint effect is not valid.",
         )?;
     }
+
     let (surge, unavailable) = (
         pool["management_upgrade"]["max_surge"].text(),
         pool["management_upgrade"]["max_unavailable"].text(),
@@ -340,6 +354,7 @@ impl Pool {
                     .into();
             return true;
         }
+
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.is_deleting => return false,
             Some(Course {

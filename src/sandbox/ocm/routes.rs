@@ -30,12 +30,15 @@ pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> O
             "Bearer token is missing, expired or not an access token.",
         ));
     }
+
     if context.weather.conditions.read_only && call.method != "GET" {
         return Err(error(403, "Forbidden access to update resource."));
     }
+
     if is_creation(call) {
         check_vetoes(context.vetoes, call)?;
     }
+
     let segments = call.segments();
     let gates = versions::gates(&ocm.extra_gates);
     match (call.method.as_str(), &segments[3..]) {
@@ -55,9 +58,11 @@ pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> O
                     .all(|other| other.body["name"] != *name),
                 format!("A cluster named {name} already exists."),
             )?;
+
             if is_dry_run(call) {
                 return Ok(Answer::new(204, Json::Null));
             }
+
             let answer = Answer::new(201, cluster.body.clone());
             ocm.clusters
                 .insert(cluster.body["id"].text().to_owned(), cluster);
@@ -154,6 +159,7 @@ fn follow(
                 cluster.body["state"] != "uninstalling",
                 "The cluster is already uninstalling.",
             )?;
+
             if !is_dry_delete(call) {
                 cluster.set_state("uninstalling");
                 cluster.course = Some(course);
@@ -238,6 +244,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
         let (path, value) = parsed
             .filter(|(_, value)| !value.contains('\''))
             .ok_or_else(|| error(400, format!("Failed to parse search term {term:?}.")))?;
+
         let pointer = format!("/{}", path.replace('.', "/"));
         items.retain(|item| {
             item.pointer(&pointer).is_some_and(|found| {
@@ -245,6 +252,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
             })
         });
     }
+
     let number = |name, default: usize| {
         call.parameter(name)
             .and_then(|text| text.parse().ok())
@@ -257,6 +265,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
         .skip((page - 1).saturating_mul(size))
         .take(size)
         .collect();
+
     Ok(Answer::new(
         200,
         json!({ "kind": kind, "page": page, "size": items.len(), "total": total, "items": items }),

@@ -42,6 +42,7 @@ impl Cluster {
         if is_manual {
             self.check_manual(pool, &body, gates)?;
         }
+
         let is_soon = is_manual && *body["next_run"].text() < *timestamp(now() + SOON_MS);
         let kind = if pool.is_some() {
             "NodePoolUpgradePolicy"
@@ -54,6 +55,7 @@ impl Cluster {
             "cluster_id": self.body["id"],
             "node_pool_id": pool,
         }));
+
         let state = if is_soon {
             "started"
         } else if is_manual {
@@ -70,6 +72,7 @@ impl Cluster {
             {
                 course.failure = Some("Cannot evict pod default/guarded-0".to_owned());
             }
+
             self.policies.push(Policy {
                 body: body.clone(),
                 pool: pool.map(str::to_owned),
@@ -92,6 +95,7 @@ impl Cluster {
                 .any(|it| it["schedule_type"] == "manual"),
             "There is already an upgrade policy.",
         )?;
+
         let is_far_enough = humantime::parse_rfc3339(body["next_run"].text()).is_ok()
             && *body["next_run"].text() >= *timestamp(now() + 300_000);
         require(
@@ -104,9 +108,11 @@ impl Cluster {
                 .any(|it| it == version),
             format!("Version '{version}' is not an available upgrade from '{current}'."),
         )?;
+
         if pool.is_some() {
             return self.check_pool_version(version);
         }
+
         let is_entered = |gate: &&Json| {
             let prefix = format!("{}.", gate["version_raw_id_prefix"].text());
             version.starts_with(&prefix) && !current.starts_with(&prefix)
@@ -116,9 +122,11 @@ impl Cluster {
             .filter(is_entered)
             .filter(|gate| !self.agreements.iter().any(|id| gate["id"] == **id))
             .collect();
+
         if unmet.is_empty() {
             return Ok(());
         }
+
         let mut refusal = error(
             400,
             "There are missing version gate agreements for this cluster. See details.",
@@ -154,6 +162,7 @@ impl Cluster {
                 }
                 None => {}
             }
+
             if policy
                 .pool
                 .as_ref()

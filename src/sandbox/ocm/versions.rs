@@ -93,6 +93,7 @@ pub fn gates(extra: &[String]) -> Vec<Json> {
             "documentation_url": "https://docs.invalid/gates",
         })
     };
+
     extra
         .iter()
         .map(String::as_str)
