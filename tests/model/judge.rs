@@ -173,7 +173,7 @@ fn check_capacity(
     deletions: &[Deletion],
     after: &[PoolRecord],
 ) -> Result<(), String> {
-    // Under a fixed name there is a gap between the delete and the create, and a fault can fall in it.
+    // Under a fixed name a fault can fall in the gap between the delete and the create.
     let wish = &case.wishes[role];
     let was_deleted =
         members(&case.before, role).any(|pool| deletions.iter().any(|it| it.name == pool.name));

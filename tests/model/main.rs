@@ -1,5 +1,6 @@
 //! Random edits, refactorings, outside changes, faults and signals through the real CLIs.
-//! KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk, and KUBEPOOL_STEP keeps it to one kind of step.
+//! KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk.
+//! KUBEPOOL_STEP keeps it to one kind of step, by its name in `steps.rs`.
 
 #[path = "../support/mod.rs"]
 mod support;

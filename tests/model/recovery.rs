@@ -42,11 +42,9 @@ impl Walk<'_> {
     pub fn apply_until(&mut self, signal: Signal, stops_at_trial: bool) {
         let p = self.p;
         let backup = p.state_file();
-        let patience = if stops_at_trial {
-            1000
-        } else {
-            self.dice.u64(..500)
-        };
+        let patience = self
+            .dice
+            .u64(if stops_at_trial { 200..800 } else { 0..500 });
         self.story.push(format!("{signal:?} after {patience} ms"));
 
         p.control("conditions --operation-ms 200 --latency-ms 10");

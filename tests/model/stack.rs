@@ -1,4 +1,5 @@
-//! The configuration as plain values, and random edits of it. An edit need not be legal: the plan is the judge.
+//! The configuration as plain values, and random edits of it. An edit need not be legal: the
+//! plan may refuse it.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
