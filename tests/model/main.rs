@@ -1,6 +1,6 @@
 //! Random edits, refactorings, outside changes, faults and signals through the real CLIs.
 //! KUBEPOOL_STEPS and KUBEPOOL_SEED choose the walk.
-//! KUBEPOOL_STEP keeps it to one kind of step, by its name in `steps.rs`.
+//! KUBEPOOL_STEP keeps it to some kinds of step: their names, parted by commas, are in `steps.rs`.
 
 #[path = "../support/mod.rs"]
 mod support;

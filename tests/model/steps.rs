@@ -37,7 +37,7 @@ impl Walk<'_> {
     pub fn step(&mut self, only: &str) {
         let mut bag = Vec::new();
         for (name, weight, step) in STEPS {
-            if only.is_empty() || only == *name {
+            if only.is_empty() || only.split(',').any(|it| it == *name) {
                 bag.extend(std::iter::repeat_n((name, step), *weight));
             }
         }

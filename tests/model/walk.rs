@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// `only` names one kind of step, or is empty.
+    /// `only` names some kinds of step, or is empty for all.
     pub fn run(&mut self, steps: u64, only: &str) {
         let (p, start) = (self.p, Instant::now());
         self.begin();
