@@ -9,7 +9,8 @@ use kubepool::sandbox::{self, CLOUD_PREFIXES, Command, Conditions, FOLDER_VARIAB
 #[derive(Parser)]
 #[command(name = "kubepool-sandbox", version)]
 struct Arguments {
-    /// The folder that keeps the sandbox's world between runs. Without one, the world ends with the run
+    /// The folder that keeps the sandbox's world between runs. Without one, the world ends with the
+    /// run
     #[arg(long, global = true, value_name = "DIR")]
     dir: Option<PathBuf>,
     #[command(subcommand)]
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
             .and_then(|it| serve(&it)),
         Action::Control(command) => control(dir, &command),
     };
+
     outcome.unwrap_or_else(|error| {
         eprintln!("kubepool-sandbox: {error}");
         ExitCode::FAILURE
@@ -80,6 +82,7 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         .fold(&mut child, |child, name| child.env_remove(name))
         .args(arguments)
         .envs(sandbox.environment());
+
     let code = block_on(async {
         let mut child = child
             .spawn()
@@ -87,7 +90,10 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
         loop {
             // Ctrl-C reaches the command too, and it needs the sandbox in order to stop gracefully.
             tokio::select! {
-                status = child.wait() => return Ok(ExitCode::from(status?.code().and_then(|it| u8::try_from(it).ok()).unwrap_or(1))),
+                status = child.wait() => {
+                    let code = status?.code().and_then(|it| u8::try_from(it).ok());
+                    return Ok(ExitCode::from(code.unwrap_or(1)));
+                }
                 _ = tokio::signal::ctrl_c() => {}
             }
         }
@@ -105,6 +111,7 @@ fn serve(sandbox: &Sandbox) -> Outcome {
     for name in foreign_variables().filter(|name| !environment.contains_key(name.as_str())) {
         println!("unset {name}");
     }
+
     for (name, value) in environment {
         println!("export {name}='{}'", value.replace('\'', r"'\''"));
     }

@@ -1,20 +1,27 @@
 //! An emulator of ARM and OCM, for trying the provider and testing modules with no cloud account.
 //!
-//! It follows the services' recordings and documentation, and shares no types or rules with the provider, so that one
-//! mistake cannot pass on both sides.
+//! It follows the services' recordings and documentation, and shares no types or rules with the
+//! provider, so that one mistake cannot pass on both sides.
 
+mod address;
 mod arm;
+mod command;
 mod conditions;
+mod context;
 mod control;
+mod dispatch;
 mod exchange;
 mod folder;
+mod hosted;
 mod identity;
 mod journal;
+mod kubernetes;
 mod nodes;
 mod ocm;
 mod rival;
 mod server;
 mod shape;
+mod state;
 mod veto;
 mod world;
 
@@ -25,10 +32,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+pub use command::Command;
 pub use conditions::{Conditions, Effect, Fault, FaultKind, Weather};
-pub use control::Command;
 pub use journal::{ClusterRecord, Deletion, PoolRecord};
-pub use server::Logged;
+pub use state::Logged;
 pub use veto::Veto;
 
 use folder::Folder;
@@ -37,7 +44,8 @@ use server::Shared;
 /// The variables that tell `kubepool-sandbox` commands where a running sandbox keeps its files.
 pub const FOLDER_VARIABLE: &str = "KUBEPOOL_SANDBOX_DIR";
 
-/// Variables with these prefixes would send a client, or the user's real credentials, somewhere else.
+/// Variables with these prefixes would send a client, or the user's real credentials, somewhere
+/// else.
 pub const CLOUD_PREFIXES: [&str; 8] = [
     "ARM_",
     "AZURE_",
@@ -56,7 +64,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or forgotten without one.
+    /// Starts on a loopback port, or on any free one for 0. The world is kept in `folder`, or
+    /// forgotten without one.
     pub fn start(folder: Option<&Path>, port: u16, conditions: Conditions) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -89,6 +98,7 @@ impl Sandbox {
             .chain(["127.0.0.1,localhost".to_owned()])
             .collect::<Vec<_>>()
             .join(",");
+
         BTreeMap::from([
             (
                 "ARM_METADATA_HOSTNAME",
@@ -135,9 +145,7 @@ impl Sandbox {
     pub fn census(&self) -> Vec<ClusterRecord> {
         let mut state = self.shared.state();
         state.world.advance(false);
-        control::clusters(&mut state)
-            .map(|it| it.record())
-            .collect()
+        state.world.clusters().map(|it| it.record()).collect()
     }
 }
 
@@ -146,13 +154,15 @@ impl Drop for Sandbox {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+
         if let Err(error) = self.shared.save() {
             eprintln!("The sandbox's world could not be saved: {error}");
         }
     }
 }
 
-/// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise directly.
+/// Carries out a command in a folder's world: through its sandbox if one is running, and otherwise
+/// directly.
 pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
     if !folder.is_dir() {
         return Err(format!(
@@ -160,6 +170,7 @@ pub fn control(folder: &Path, command: &Command) -> Result<Json, String> {
             folder.display()
         ));
     }
+
     match Sandbox::start(Some(folder), 0, Conditions::default()) {
         Ok(_) if command.needs_running_sandbox() => {
             Err("This command needs a running sandbox: use `run` or `serve`.".to_owned())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::errors::{busy, flat, wrapped};
+use super::errors::{busy, doomed, flat, wrapped};
 use super::{Arm, Pool};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome, now, timestamp};
@@ -52,6 +52,7 @@ impl Arm {
         {
             return Err(busy(&other.state));
         }
+
         for other in self
             .running(cluster)
             .filter(|it| pool.is_none() || it.pool.as_deref() == pool)
@@ -83,6 +84,7 @@ impl Arm {
             course,
             result: None,
         };
+
         self.set_state(&operation, state);
         self.operations.insert(id.clone(), operation);
         let subscription = key.split('/').nth(2).unwrap_or_default();
@@ -94,8 +96,10 @@ impl Arm {
             "{}/subscriptions/{subscription}/providers/Microsoft.ContainerService",
             call.origin
         );
+
         format!(
-            "{provider}/locations/{location}/operations/{id}?api-version=2016-03-30&t={}&h=c2ln-_%2B",
+            "{provider}/locations/{location}/operations/{id}\
+             ?api-version=2016-03-30&t={}&h=c2ln-_%2B",
             now()
         )
     }
@@ -112,6 +116,7 @@ impl Arm {
                 pool.properties["provisioningState"] != "Failed" || operation.state == "Creating"
             }
         };
+
         for (_, pool) in cluster
             .pools
             .iter_mut()
@@ -122,12 +127,14 @@ impl Arm {
             pool.properties["provisioningState"] =
                 if is_bystander { "Succeeded" } else { state }.into();
             pool.properties["eTag"] = uuid::Uuid::new_v4().to_string().into();
+
             if pool.properties["provisioningState"] == "Succeeded" {
                 pool.running = pool.properties["currentOrchestratorVersion"]
                     .text()
                     .to_owned();
             }
         }
+
         if operation.pool.is_none() {
             cluster.body["properties"]["provisioningState"] = state.into();
             cluster.body["eTag"] = uuid::Uuid::new_v4().to_string().into();
@@ -162,6 +169,7 @@ impl Arm {
             "Succeeded"
         };
         (operation.result, operation.course.ends_at) = (Some(result.to_owned()), now());
+
         let operation = operation.clone();
         self.set_state(&operation, result);
         match (
@@ -187,6 +195,7 @@ impl Arm {
                 Json::Null,
             ));
         }
+
         let status = match (&operation.result, &operation.pool) {
             (Some(result), _) => result.clone(),
             (None, Some(_)) if operation.state == "Creating" => {
@@ -197,9 +206,11 @@ impl Arm {
         };
         let mut body =
             json!({ "name": id, "status": status, "startTime": timestamp(operation.started_at) });
+
         match (&operation.result, operation.course.failure.as_deref()) {
             (Some(_), Some("UpgradeFailed")) => {
-                let message = "Drain node failed when evicting pod default/guarded-0. This is often caused by a restrictive Pod Disruption Budget.";
+                let message = "Drain node failed when evicting pod default/guarded-0. This is \
+                               often caused by a restrictive Pod Disruption Budget.";
                 body["error"] = json!({ "code": "UpgradeFailed", "message": message });
             }
             (Some(_), Some(code)) => {
@@ -208,23 +219,19 @@ impl Arm {
             }
             // An internal retry leaves its error behind, even on success.
             _ if operation.pool.is_none() => {
-                body["error"] = json!({ "code": "NotLatestOperation", "message": "The goal state is not saved yet." })
+                body["error"] = json!({
+                    "code": "NotLatestOperation",
+                    "message": "The goal state is not saved yet.",
+                })
             }
             _ => {}
         }
+
         if operation.result.is_some() {
             body["endTime"] = timestamp(operation.course.ends_at).into();
         }
         Ok(Answer::new(200, body))
     }
-}
-
-pub fn doomed() -> Answer {
-    flat(
-        400,
-        "OperationNotAllowed",
-        "Deletion was issued on this resource. The only allowed operation is deletion once deletion has started.",
-    )
 }
 
 pub fn check_preconditions(call: &Call, etag: Option<&Json>) -> Outcome<()> {

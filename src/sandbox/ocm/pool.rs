@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, Pool, error, is_name, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, Pool, is_name, versions};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Loose, Outcome, minor};
 
@@ -27,12 +28,14 @@ impl Cluster {
         require(
             versions::order(version) <= versions::order(control_plane),
             format!(
-                "Node pool version '{version}' must not be greater than Control Plane version '{control_plane}'."
+                "Node pool version '{version}' must not be greater than Control Plane version \
+                 '{control_plane}'."
             ),
         )?;
         require(
             minor(control_plane) - minor(version) <= 2,
-            "Node pool version must be no less than 2 minor versions behind the Control Plane version.",
+            "Node pool version must be no less than 2 minor versions behind the Control Plane \
+             version.",
         )
     }
 
@@ -46,7 +49,64 @@ impl Cluster {
             !self.pools.contains_key(&name),
             format!("Node pool '{name}' already exists."),
         )?;
-        let aws = &body["aws_node_pool"];
+        self.check_machines(&body["aws_node_pool"])?;
+
+        let subnets = self.body["aws"]["subnet_ids"].list();
+        let index = subnets.iter().position(|subnet| *subnet == body["subnet"]);
+        let index = index.ok_or_else(|| {
+            error(
+                400,
+                format!(
+                    "The subnet '{}' is not in the cluster's VPC.",
+                    body["subnet"].text()
+                ),
+            )
+        })?;
+
+        let zones = self.body["nodes"]["availability_zones"].list();
+        let version = match body["version"]["id"].as_str() {
+            Some(id) => versions::by_id(id, self.group())
+                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
+            None => self.raw_version().to_owned(),
+        };
+        self.check_pool_version(&version)?;
+
+        body["version"] = versions::link(&version, self.group());
+        body["availability_zone"] = zones[index % zones.len()].clone();
+        body.fill(json!({
+            "kind": "NodePool",
+            "href": format!("{}/node_pools/{name}", self.body["href"].text()),
+            "auto_repair": true,
+            "tuning_configs": [],
+            "kubelet_configs": [],
+            "node_drain_grace_period": { "value": 0, "unit": "minutes" },
+            "status": { "current_replicas": 0 },
+        }));
+        body["management_upgrade"]
+            .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
+
+        let aws = &mut body["aws_node_pool"];
+        aws.fill(json!({
+            "root_volume": { "size": 300 },
+            "ec2_metadata_http_tokens": "optional",
+            "capacity_reservation": { "preference": "none" },
+            "instance_profile": format!("sandbox-{name}"),
+        }));
+        aws["tags"].fill(json!({
+            "api.openshift.com/id": self.body["id"],
+            "api.openshift.com/nodepool-ocm": name,
+        }));
+        aws["tags"].fill(self.body["aws"]["tags"].clone());
+
+        let mut pool = Pool {
+            body,
+            ..Pool::default()
+        };
+        pool.stamp();
+        self.store_pool(&name, pool, course)
+    }
+
+    fn check_machines(&self, aws: &Json) -> Outcome<()> {
         require(
             !aws["instance_type"].text().is_empty(),
             "Attribute 'aws_node_pool.instance_type' cannot be empty.",
@@ -62,6 +122,7 @@ impl Cluster {
             "At most 10 security groups may be added.",
         )?;
         check_tags(&aws["tags"])?;
+
         if aws["spot_market_options"].is_object() {
             let price = &aws["spot_market_options"]["max_price"];
             require(
@@ -77,44 +138,7 @@ impl Cluster {
                 "Spot instances cannot use a capacity reservation.",
             )?;
         }
-        let subnets = self.body["aws"]["subnet_ids"].list();
-        let index = subnets.iter().position(|subnet| *subnet == body["subnet"]);
-        let index = index.ok_or_else(|| {
-            error(
-                400,
-                format!(
-                    "The subnet '{}' is not in the cluster's VPC.",
-                    body["subnet"].text()
-                ),
-            )
-        })?;
-        let zones = self.body["nodes"]["availability_zones"].list();
-        let version = match body["version"]["id"].as_str() {
-            Some(id) => versions::by_id(id, self.group())
-                .ok_or_else(|| error(400, format!("Version '{id}' not found.")))?,
-            None => self.raw_version().to_owned(),
-        };
-        self.check_pool_version(&version)?;
-        (body["version"], body["availability_zone"]) = (
-            versions::link(&version, self.group()),
-            zones[index % zones.len()].clone(),
-        );
-        body.fill(json!({
-            "kind": "NodePool", "href": format!("{}/node_pools/{name}", self.body["href"].text()), "auto_repair": true, "tuning_configs": [],
-            "kubelet_configs": [], "node_drain_grace_period": { "value": 0, "unit": "minutes" }, "status": { "current_replicas": 0 },
-        }));
-        body["management_upgrade"]
-            .fill(json!({ "type": "Replace", "max_surge": "1", "max_unavailable": "0" }));
-        let aws = &mut body["aws_node_pool"];
-        aws.fill(json!({ "root_volume": { "size": 300 }, "ec2_metadata_http_tokens": "optional", "capacity_reservation": { "preference": "none" }, "instance_profile": format!("sandbox-{name}") }));
-        aws["tags"].fill(json!({ "api.openshift.com/id": self.body["id"], "api.openshift.com/nodepool-ocm": name }));
-        aws["tags"].fill(self.body["aws"]["tags"].clone());
-        let mut pool = Pool {
-            body,
-            ..Pool::default()
-        };
-        pool.stamp();
-        self.store_pool(&name, pool, course)
+        Ok(())
     }
 
     pub(super) fn pool(&self, name: &str) -> Outcome<&Pool> {
@@ -129,6 +153,7 @@ impl Cluster {
             patch["replicas"].is_null() || patch["autoscaling"].is_null(),
             "Only one of 'replicas' and 'autoscaling' may be set.",
         )?;
+
         for (key, value) in patch.as_object().into_iter().flatten() {
             match key.as_str() {
                 "kind" | "id" => {}
@@ -137,7 +162,8 @@ impl Cluster {
                         *value == json!({ "instance_type": pool.body[key]["instance_type"] });
                     require(
                         is_repeat,
-                        "Attribute 'aws_node_pool' cannot be changed, and its 'instance_type' cannot be empty.",
+                        "Attribute 'aws_node_pool' cannot be changed, and its 'instance_type' \
+                         cannot be empty.",
                     )?;
                 }
                 "management_upgrade" => json_patch::merge(&mut pool.body[key], value),
@@ -146,15 +172,16 @@ impl Cluster {
                         PATCHABLE.contains(&key.as_str()),
                         format!("Attribute '{key}' is not allowed."),
                     )?;
+
                     if key == "replicas" || key == "autoscaling" {
-                        ["replicas", "autoscaling"]
-                            .iter()
-                            .for_each(|size| pool.body.unset(size));
+                        pool.body.unset("replicas");
+                        pool.body.unset("autoscaling");
                     }
                     pool.body[key] = value.clone();
                 }
             }
         }
+
         let after = self
             .pools
             .iter()
@@ -177,17 +204,20 @@ impl Cluster {
             others.chain([&pool]).map(|it| it.range().1).sum::<i64>() <= 500,
             "A cluster may have at most 500 nodes.",
         )?;
+
         for key in ["labels", "taints"] {
             if pool.body[key] == json!({}) || pool.body[key] == json!([]) {
                 pool.body.unset(key);
             }
         }
+
         let (least, most) = pool.range();
         pool.wanted = pool.wanted.clamp(least, most);
         if pool.body["status"]["current_replicas"] != pool.wanted && !pool.is_deleting {
             pool.body["status"]["message"] = "WaitingForAvailableMachines: NodeProvisioning".into();
             pool.course = Some(course);
         }
+
         let body = pool.body.clone();
         self.pools.insert(name.to_owned(), pool);
         Ok(body)
@@ -206,6 +236,7 @@ impl Cluster {
             "The last node pool can not be deleted from a cluster.",
         )?;
         require(!is_counted || untainted(others()) >= 2, UNTAINTED)?;
+
         if let Some(pool) = self.pools.get_mut(name) {
             (pool.is_deleting, pool.course) = (true, Some(course));
         }
@@ -248,6 +279,7 @@ fn check(pool: &Json) -> Outcome<()> {
         pool["replicas"].is_null() != range.is_null(),
         "Exactly one of 'replicas' and 'autoscaling' must be set.",
     )?;
+
     let is_range = range["max_replica"].number() >= range["min_replica"].number().max(1)
         && range["min_replica"].number() >= 0;
     require(
@@ -258,6 +290,7 @@ fn check(pool: &Json) -> Outcome<()> {
         },
         "The number of replicas is not valid.",
     )?;
+
     for taint in pool["taints"].list() {
         require(
             !taint["key"].text().is_empty(),
@@ -268,6 +301,7 @@ fn check(pool: &Json) -> Outcome<()> {
             "The taint effect is not valid.",
         )?;
     }
+
     let (surge, unavailable) = (
         pool["management_upgrade"]["max_surge"].text(),
         pool["management_upgrade"]["max_unavailable"].text(),
@@ -307,16 +341,20 @@ impl Pool {
         }
     }
 
-    /// False once the pool has gone. A pool never fails outright: it stays short of nodes, and says why.
+    /// False once the pool has gone. A pool never fails outright: it stays short of nodes, and says
+    /// why.
     pub(super) fn advance(&mut self, all: bool) -> bool {
         if self.is_deleting
             && self.blocks_drain
             && self.body["node_drain_grace_period"]["value"].as_f64() == Some(0.0)
         {
             self.body["status"]["message"] =
-                "Cannot evict pod default/guarded-0 as it would violate the pod's disruption budget.".into();
+                "Cannot evict pod default/guarded-0 as it would violate the pod's disruption \
+                 budget."
+                    .into();
             return true;
         }
+
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.is_deleting => return false,
             Some(Course {
