@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubepool::backend::{self, Op, Service};
+use kubepool::gate::{self, ClusterCase, Title, Verdict};
 use kubepool::model::{ClusterId, LiveCluster, Taint, Tree};
 use kubepool::sandbox::Logged;
 use serde_json::Value as Json;
@@ -190,19 +191,33 @@ impl Account {
     }
 }
 
+impl Account {
+    async fn delete(&self, id: &ClusterId) -> Result<(), backend::Error> {
+        let live = self.service.read_cluster(&op(), id).await?;
+        let case = ClusterCase {
+            cluster: live.as_ref(),
+            title: Title::JustMade,
+            is_protected: false,
+            successor: None,
+        };
+        match gate::cluster(&case) {
+            Verdict::Delete(permit) => self.service.delete_cluster(&op(), permit).await,
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Drop for Account {
     /// Not by `destroy`, because scenarios forget and protect what they make.
     fn drop(&mut self) {
         let ids = ids(&self.cluster);
-        let delete = |id| {
-            Some(format!(
-                "{id}: {}",
-                self.runtime
-                    .block_on(self.service.delete_cluster(&op(), id))
-                    .err()?
-            ))
-        };
-        let left: Vec<_> = ids.iter().filter_map(delete).collect();
+        let left: Vec<_> = ids
+            .iter()
+            .filter_map(|id| {
+                let error = self.runtime.block_on(self.delete(id)).err()?;
+                Some(format!("{id}: {error}"))
+            })
+            .collect();
         if !left.is_empty() {
             eprintln!(
                 "These may be left. Delete them yourself:\n{}",
