@@ -97,6 +97,7 @@ pub fn publish(
         version: plan.control_plane.version.clone(),
         resolved: outlook.and_then(|it| it.hops.last().cloned()),
         moves: plan.control_plane.moves,
+        is_new,
         is_yet_to_be_created: is_new,
         is_updated: !is_new && !plan.is_idle(),
         may_stop: !is_new && !plan.fixed.unknown.is_empty(),

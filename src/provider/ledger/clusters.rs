@@ -16,6 +16,8 @@ pub struct ClusterEntry {
     pub resolved: Option<Version>,
     /// Whether this plan creates the cluster or changes its version.
     pub moves: bool,
+    /// Whether this run creates it, or has done so.
+    pub is_new: bool,
     pub is_yet_to_be_created: bool,
     /// Whether the apply writes to a cluster that exists.
     pub is_updated: bool,

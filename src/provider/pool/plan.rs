@@ -78,7 +78,8 @@ pub fn plan<'a>(inputs: &PoolInputs<'a>) -> PoolPlan<'a> {
 
         // If nothing orders the pool after its cluster, the apply may plan it before the upgrade is
         // known. A new pool has no private state to bring that along.
-        if versions::told_control_plane(inputs.config).is_absent() && !inputs.is_cluster_new() {
+        let is_cluster_new = inputs.cluster_plan.as_ref().is_some_and(|it| it.is_new);
+        if versions::told_control_plane(inputs.config).is_absent() && !is_cluster_new {
             planned.state.set("skew", Tree::Unknown);
         }
     }
