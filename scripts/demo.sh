@@ -41,5 +41,16 @@ grep -A 20 'Error: .*strand pool' refused
 say "4. Raise the spot price" "Azure fixes the price at creation, so the plan replaces the pool and says why."
 change -var cluster_version=1.34 -var spot_price=0.08
 
-say "5. Destroy" "The pools go first, and then the cluster."
+say "5. Try a machine type that a policy forbids" "No plan can know. The trial pool is refused, so the old pool is not deleted."
+"$binaries/kubepool-sandbox" refuse Standard_D16s_v5
+if "$cli" apply -auto-approve -var cluster_version=1.34 -var spot_price=0.08 -var batch_machine=Standard_D16s_v5 > refused 2>&1; then
+  echo "That apply should have failed." >&2
+  exit 1
+fi
+grep -A 12 'Error: ' refused
+"$cli" state show kubepool_node_pool.batch | grep -E ' (name|machine_type|status) +='
+"$cli" plan -detailed-exitcode -var cluster_version=1.34 -var spot_price=0.08 > /dev/null
+echo "batch still runs and is still in state: with the change taken back, the plan is empty."
+
+say "6. Destroy" "The pools go first, and then the cluster."
 "$cli" destroy -auto-approve -var cluster_version=1.34 -var spot_price=0.08 | grep -E 'Warning|complete'

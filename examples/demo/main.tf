@@ -14,6 +14,11 @@ variable "spot_price" {
   default = 0.05
 }
 
+variable "batch_machine" {
+  type    = string
+  default = "Standard_D8s_v5"
+}
+
 variable "allow_multi_minor_upgrade" {
   type    = bool
   default = false
@@ -47,7 +52,7 @@ resource "kubepool_node_pool" "web" {
 resource "kubepool_node_pool" "batch" {
   cluster_id           = kubepool_cluster.main.id
   name                 = "batch"
-  machine_type         = "Standard_D8s_v5"
+  machine_type         = var.batch_machine
   orchestrator_version = "1.32"
   labels               = { team = "data" }
   taints               = [{ key = "dedicated", value = "batch", effect = "NoSchedule" }]
