@@ -136,7 +136,7 @@ fn an_automatic_patch_is_no_diff_and_a_cluster_edit_moves_no_pool(p: &Project) {
                 && write.body["properties"]["agentPoolProfiles"].is_null())
     );
     p.outside_upgrade(None, "1.33.7");
-    assert!(p.plan().plans(&[]).warnings.is_empty());
+    assert_eq!(p.plan().plans(&[]).warnings, [""; 0]);
 }
 
 fn a_service_taint_and_a_new_service_default_are_no_diff(p: &Project) {

@@ -317,8 +317,8 @@ pub fn removal(
 
     let outcome = match departure {
         Departure::Destroyed => {
-            "If the cluster is deleted too, the pool goes with it. Otherwise it leaves state and \
-             keeps running."
+            "If the cluster is deleted too, the pool goes with it. Otherwise the apply fails, and \
+             it stays."
         }
         _ => "Replace it with name_prefix and create_before_destroy.",
     };

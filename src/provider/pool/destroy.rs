@@ -118,7 +118,14 @@ pub async fn destroy(
 }
 
 async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) -> Result<()> {
-    let connection = deletion.connection;
+        let connection = deletion.connection;
+    if prior.memory.intent.predecessor.is_null()
+        && let Some(cluster) = connection.cluster(&deletion.op, deletion.cluster).await?
+        && let Some(pool) = cluster.pool(deletion.name)
+    {
+        refuse_vital_losses(connection, &next.config, &cluster, pool)?;
+    }
+
     let mut passage = deletion
         .ask(Reason::BeforeSuccessor(deletion::initial_proof(connection)))
         .await?;
@@ -126,9 +133,7 @@ async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) ->
     if let Passage::NeedsProof(cluster) = &passage
         && let Some(pool) = cluster.pool(deletion.name)
     {
-        if prior.memory.intent.predecessor.is_null() {
-            refuse_vital_losses(connection, &next.config, cluster, pool)?;
-        }
+        
         trial::prove(connection, next, cluster, pool).await?;
         passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
     }

@@ -108,10 +108,10 @@ async fn goes_with_cluster(session: &Session, state: &Tree) -> bool {
         return false;
     };
 
-    if census.has_read() {
-        census.eventual_fate(cluster.as_str()).await == Fate::Goes
-    } else {
-        census.fate(cluster.as_str()) != Fate::Stays
+        match census.eventual_fate(cluster.as_str()).await {
+        Fate::Goes => true,
+        Fate::Stays => false,
+        Fate::Unplanned => !census.has_read(),
     }
 }
 

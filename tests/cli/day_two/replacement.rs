@@ -5,7 +5,7 @@ use crate::support::{Applying, Cloud, Project};
 crate::scenarios!(
     a_stand_in_reaches_the_old_size_before_the_old_pool_goes_even_across_an_interrupt,
     a_stand_in_that_never_fills_leaves_the_old_pool,
-    a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label,
+    a_stand_in_is_as_large_as_the_largest_pool_with_its_label_whatever_its_health,
     the_longest_prefix_gives_names_that_the_service_accepts,
 );
 
@@ -76,7 +76,7 @@ fn a_stand_in_that_never_fills_leaves_the_old_pool(p: &Project) {
     assert_eq!(p.live(&name(p)).count, 7);
 }
 
-fn a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label(p: &Project) {
+fn a_stand_in_is_as_large_as_the_largest_pool_with_its_label_whatever_its_health(p: &Project) {
     let sized = |count| {
         p.write(&batch(p, 0.05, "")).apply();
         p.outside_scale(&name(p), count);
@@ -85,17 +85,16 @@ fn a_stand_in_is_as_large_as_the_largest_healthy_pool_with_its_label(p: &Project
     let [large, largest] =
         [6, 9].map(|count| (sized(count), p.forget("kubepool_node_pool.batch")).0);
     sized(2);
-    match p.cloud {
-        Cloud::Aks => drop(p.control(&format!(
+        // The others have no failed state.
+    if p.cloud == Cloud::Aks {
+        p.control(&format!(
             r#"edit-pool main {largest} {{"provisioningState": "Failed"}}"#
-        ))),
-        // These have no failed state.
-        Cloud::Rosa | Cloud::Capi => p.outside_delete(&largest),
+        ));
     }
-    p.write(&batch(p, 0.08, ""))
+p.write(&batch(p, 0.08, ""))
         .apply()
         .plans(&[("batch", "replace")]);
-    assert_eq!([p.live(&name(p)).count, p.live(&large).count], [6, 6]);
+    assert_eq!([p.live(&name(p)).count, p.live(&large).count], [9, 6]);
 }
 
 fn the_longest_prefix_gives_names_that_the_service_accepts(p: &Project) {
