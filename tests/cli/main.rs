@@ -15,6 +15,8 @@ mod day_two;
 mod drift;
 mod examples;
 mod failures;
+mod generated;
+mod losses;
 mod outside_changes;
 mod plugin;
 mod released;
@@ -22,6 +24,7 @@ mod requests;
 mod rosa;
 mod rosa_sign_in;
 mod sandbox;
+mod wrong_plans;
 
 #[macro_export]
 macro_rules! suite {

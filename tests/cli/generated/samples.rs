@@ -1,0 +1,74 @@
+//! The values that no service supplies by itself.
+
+use super::Settings;
+use crate::aks_arguments::settings::{all_clusters, all_pools, pairs};
+use crate::support::{Cloud, Project};
+
+fn settings(text: &str) -> Settings {
+    let pairs = pairs(text).into_iter();
+    pairs.map(|(path, it)| (path.into(), it.into())).collect()
+}
+
+/// What makes a pool one of this variant.
+pub fn variant(p: &Project, title: &str) -> Settings {
+    if p.cloud != Cloud::Capi {
+        return Settings::new();
+    }
+
+    let is_a_kind = !title.contains(' ');
+    let kind = if is_a_kind {
+        title
+    } else {
+        "MetalMachineTemplate"
+    };
+    let more = if kind.starts_with("Azure") {
+        r#"machine_type = "Standard_D4s_v5""#
+    } else {
+        ""
+    };
+    settings(&format!("capi.infrastructure.kind = {kind:?}\n{more}"))
+}
+
+/// The pools go into the first of these.
+pub fn clusters(p: &Project) -> Vec<Settings> {
+    match p.cloud {
+        Cloud::Aks => all_clusters().map(|(_, it)| settings(&it)).into(),
+        Cloud::Rosa => vec![settings(
+            r#"tags = { env = "test" }; rosa.sts.oidc_config_id = "oidc""#,
+        )],
+        Cloud::Capi => vec![settings(
+            r#"capi.pod_cidrs = ["10.8.0.0/16"]; capi.service_cidrs = ["10.9.0.0/16"]"#,
+        )],
+    }
+}
+
+pub fn pools(p: &Project, title: &str) -> Vec<Settings> {
+    let samples: &[&str] = match title {
+        _ if p.cloud == Cloud::Aks => {
+            let mut pools = all_pools().map(|(_, it)| settings(&it));
+            pools[0].insert("node_count".into(), "null".into());
+            return pools.into();
+        }
+        "ROSA" => &[
+            r#"tags = { env = "test" }; capacity_reservation_id = "cr-1"
+               rosa.capacity_reservation_preference = "capacity-reservations-only"
+               rosa.additional_security_group_ids = ["sg-1"]"#,
+            "spot.max_price = 0.25",
+        ],
+        "AzureMachineTemplate" => &[r#"spot.max_price = 0.25; spot.eviction_policy = "Delete""#],
+        "AWSMachineTemplate" => &["spot.max_price = 0.25"],
+        "AzureManagedMachinePool" => {
+            &[r#"spot.max_price = 0.25; zones = ["1"]; disk_size_gb = 64"#]
+        }
+        // The tests' CRD has no zone and no reservation, so those turn out to be null.
+        "ROSAMachinePool" => &[r#"tags = { env = "test" }; disk_size_gb = 100
+                                  zones = null; capacity_reservation_id = null"#],
+        _ => &[""],
+    };
+    samples.iter().map(|it| settings(it)).collect()
+}
+
+/// Whether the tests' servers refuse every value: the released CRD of this kind has no spot.
+pub fn cannot_be_set(title: &str, path: &str) -> bool {
+    (title, path) == ("ROSAMachinePool", "spot.max_price")
+}

@@ -1,0 +1,181 @@
+//! A pool is deleted ahead of its successor only once the service has accepted the successor.
+
+use super::{deleted, is_trial, kept, late, on, pools, provider, replacing, set_up, stack};
+use crate::support::{Applying, Cloud, Project};
+
+on!(all:
+    a_fixed_change_that_the_service_refuses_deletes_nothing,
+    a_taint_a_forced_replacement_and_a_new_name_are_proven_too,
+    a_trial_is_named_in_the_plan_has_no_nodes_and_goes_before_the_old_pool,
+    a_trial_that_fails_after_it_is_accepted_deletes_nothing,
+    a_trial_left_by_a_kill_is_removed_even_if_the_edit_is_taken_back,
+    a_successor_with_the_name_of_another_pool_deletes_nothing,
+    a_successor_that_is_unknown_at_plan_deletes_nothing,
+);
+on!([aks]:
+    a_system_pool_cannot_be_proven_and_is_replaced_only_with_proofs_off,
+    a_cluster_with_no_room_for_a_trial_keeps_its_pool,
+);
+
+const NOTHING_DELETED: &[&str] = &["Nothing was deleted"];
+
+fn apps(p: &Project, more: &str) -> Vec<String> {
+    stack(p, &[p.pool("apps", &format!("node_count = 3\n{more}"))])
+}
+
+/// A pool that is proven by a trial, which under Cluster API is a managed one.
+fn tried(p: &Project, more: &str) -> Vec<String> {
+    let kind = match p.cloud {
+        Cloud::Capi => "capi {\ninfrastructure { kind = \"AzureManagedMachinePool\" }\n}",
+        _ => "",
+    };
+    apps(p, &format!("{more}\n{kind}"))
+}
+
+fn a_fixed_change_that_the_service_refuses_deletes_nothing(p: &Project) {
+    set_up(p, &apps(p, ""));
+    p.write(&apps(p, &replacing(p)))
+        .plan()
+        .plans(&[("apps", "replace")]);
+
+    p.refuse(p.machine(true));
+    let run = p.apply_saved();
+    kept(p, &run, &["apps"]);
+    run.fails(NOTHING_DELETED).fails(&["is not allowed"]);
+
+    assert_eq!(p.live("apps").count, 3);
+    p.write(&apps(p, "")).is_settled();
+}
+
+fn a_taint_a_forced_replacement_and_a_new_name_are_proven_too(p: &Project) {
+    set_up(p, &apps(p, ""));
+    let is_refused = |flags: &[&str]| {
+        p.plan_with(flags).plans(&[("apps", "replace")]);
+        p.refuse(p.machine(false));
+        let run = p.apply_saved();
+        kept(p, &run, &["apps"]);
+        run.fails(NOTHING_DELETED);
+        p.stop_refusing();
+    };
+
+    is_refused(&["-replace=kubepool_node_pool.apps"]);
+
+    p.write(&apps(p, "name = \"web\""));
+    is_refused(&[]);
+
+    p.write(&apps(p, ""))
+        .run(&["taint", "kubepool_node_pool.apps"])
+        .succeeds();
+    is_refused(&[]);
+}
+
+fn a_trial_is_named_in_the_plan_has_no_nodes_and_goes_before_the_old_pool(p: &Project) {
+    set_up(p, &tried(p, ""));
+    let plan = p.write(&tried(p, &replacing(p))).plan();
+    p.apply_saved().succeeds();
+
+    let deletions = p.deletions();
+    let [trial, old] = &deletions[..] else {
+        panic!("wanted a trial and the old pool: {deletions:#?}");
+    };
+    let record = trial.pools.iter().find(|it| it.name == trial.name).unwrap();
+    assert!(
+        is_trial(record) && trial.name.starts_with("try"),
+        "{trial:#?}"
+    );
+    assert_eq!((trial.nodes, &*record.machine_type), (0, p.machine(true)));
+    assert_eq!(old.name, "apps");
+    plan.warns(&["trial pool", &trial.name]);
+
+    let live: Vec<_> = pools(p).into_iter().map(|it| (it.name, it.nodes)).collect();
+    assert_eq!(live, [("apps".into(), 3), ("workers".into(), 2)]);
+    p.is_settled();
+}
+
+fn a_trial_that_fails_after_it_is_accepted_deletes_nothing(p: &Project) {
+    set_up(p, &tried(p, ""));
+    p.refuse_late(p.machine(true));
+
+    let run = p.write(&tried(p, &replacing(p))).try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    run.fails(NOTHING_DELETED);
+    p.write(&tried(p, "")).is_settled();
+}
+
+fn a_trial_left_by_a_kill_is_removed_even_if_the_edit_is_taken_back(p: &Project) {
+    set_up(p, &tried(p, ""));
+    p.hold();
+    let mut apply = Applying::start(p.write(&tried(p, &replacing(p))));
+    apply.until(|_| {
+        assert_eq!(deleted(p), [""; 0]);
+        pools(p).iter().any(is_trial)
+    });
+    apply.kill();
+    p.release();
+
+    p.write(&tried(p, "")).plan().plans(&[("apps", "update")]);
+    let status = p.planned("kubepool_node_pool.apps")["before"]["status"].take();
+    assert_eq!(status, "proving");
+
+    let run = p.apply_saved();
+    kept(p, run.succeeds(), &["apps"]);
+    p.is_settled();
+}
+
+fn a_successor_with_the_name_of_another_pool_deletes_nothing(p: &Project) {
+    set_up(p, &[apps(p, ""), vec![p.pool("other", "")]].concat());
+    p.forget("kubepool_node_pool.other");
+
+    let run = p.write(&apps(p, "name = \"other\"")).try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    run.fails(&["\"other\""]);
+}
+
+fn a_successor_that_is_unknown_at_plan_deletes_nothing(p: &Project) {
+    set_up(p, &apps(p, ""));
+    let mut edited = apps(p, "spot {}\nmachine_type = terraform_data.size.output");
+    edited.push(late("size", &format!("{:?}", p.machine(true))));
+    p.refuse_late(p.machine(true));
+
+    let run = p.write(&edited).try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    assert_eq!(run.code, 1, "{}", run.report());
+
+    p.stop_refusing();
+    p.try_apply(&["-target=terraform_data.size"]).succeeds();
+    p.apply();
+    assert_eq!(p.live("apps").machine_type, p.machine(true));
+}
+
+fn a_system_pool_cannot_be_proven_and_is_replaced_only_with_proofs_off(p: &Project) {
+    let system = |is_large| {
+        let machine = p.machine(is_large);
+        apps(
+            p,
+            &format!("machine_type = {machine:?}\naks {{ mode = \"System\" }}"),
+        )
+    };
+    set_up(p, &system(false));
+    p.write(&system(true)).plan().fails(&["prove_replacements"]);
+
+    let unproven = vec![provider("prove_replacements = false")];
+    p.write(&[system(true), unproven].concat()).apply();
+    let names: Vec<_> = p.deletions().into_iter().map(|it| it.name).collect();
+    assert_eq!(names, ["apps"]);
+    assert_eq!(p.live("apps").machine_type, p.machine(true));
+}
+
+fn a_cluster_with_no_room_for_a_trial_keeps_its_pool(p: &Project) {
+    let filler = p.pool(
+        "filler",
+        "count = 98\nname = \"f${count.index}\"\nnode_count = 0",
+    );
+    p.write(&[apps(p, ""), vec![filler]].concat())
+        .try_apply(&["-parallelism=100"])
+        .succeeds();
+    p.forget("kubepool_node_pool.filler");
+
+    let run = p.write(&apps(p, &replacing(p))).try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    run.fails(&["prove_replacements"]);
+}

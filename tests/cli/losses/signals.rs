@@ -1,0 +1,50 @@
+//! What a run has created never runs unseen, however that run ends.
+
+use super::{is_in_state, on, set_up, stack};
+use crate::support::{Applying, Project};
+
+on!(all:
+    a_pool_reaches_state_when_the_whole_group_is_terminated,
+    a_cluster_reaches_state_when_the_whole_group_is_terminated,
+    a_prefixed_pool_left_by_a_kill_is_reported_with_its_import_block,
+);
+
+/// An apply of the pool `apps` that the service has accepted and holds back.
+fn creating_apps<'a>(p: &'a Project, body: &str) -> Applying<'a> {
+    set_up(p, &stack(p, &[]));
+    p.hold();
+    let apps = p.pool("apps", &format!("node_count = 2\n{body}"));
+    let mut apply = Applying::start(p.write(&stack(p, &[apps])));
+    apply.until(|it| p.live_pools().len() == 2 && it.logged("waiting for") > 0);
+    apply
+}
+
+fn a_pool_reaches_state_when_the_whole_group_is_terminated(p: &Project) {
+    let run = creating_apps(p, "name_prefix = \"apps\"").terminate();
+    assert!(is_in_state(p, &p.live_pools()[0]), "{}", run.report());
+
+    p.release();
+    p.apply();
+    assert_eq!((p.live_pools().len(), p.deletions()), (2, vec![]));
+}
+
+fn a_cluster_reaches_state_when_the_whole_group_is_terminated(p: &Project) {
+    p.hold();
+    let mut apply = Applying::start(p.write(&stack(p, &[])));
+    apply.until(|it| p.census().is_some() && it.logged("waiting for") > 0);
+    let run = apply.terminate();
+    assert!(is_in_state(p, "main"), "{}", run.report());
+
+    p.release();
+    p.apply();
+    assert_eq!(p.deletions(), []);
+}
+
+fn a_prefixed_pool_left_by_a_kill_is_reported_with_its_import_block(p: &Project) {
+    creating_apps(p, "name_prefix = \"apps\"").kill();
+    p.release();
+
+    let stray = p.live_pools().remove(0);
+    assert!(!is_in_state(p, &stray));
+    p.plan().succeeds().warns(&["import {", &p.pool_id(&stray)]);
+}

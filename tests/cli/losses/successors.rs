@@ -1,0 +1,203 @@
+//! A successor is no less than its predecessor, in size or in settings.
+
+use serde_json::Value as Json;
+
+use super::{CREATE_FIRST, deleted, kept, name_of, on, replacing, set_up, stack};
+use crate::aks_arguments::settings::{SYSTEM_SUBNET, blocks};
+use crate::support::{Cloud, Project};
+
+on!(all:
+    a_successor_starts_at_the_live_size_whatever_it_is_called,
+    a_replacement_names_the_live_settings_that_would_go,
+    a_rotation_carries_over_what_the_block_leaves_out,
+);
+on!([aks]: the_successor_of_a_failed_pool_starts_at_its_size);
+on!([aks, rosa]: a_replacement_is_refused_until_the_settings_that_guard_the_pool_are_written);
+
+const RANGE: &str = "autoscaling {\nmin_count = 0\nmax_count = 30\n}\n";
+
+fn a_successor_starts_at_the_live_size_whatever_it_is_called(p: &Project) {
+    // The resource, its naming before and after, whether it is created first, and its live size.
+    let cases = [
+        ("web", "name = \"web\"", "name_prefix = \"web\"", true, 6),
+        ("api", "name = \"api\"", "name = \"front\"", true, 5),
+        (
+            "jobs",
+            "name_prefix = \"jobs\"",
+            "name_prefix = \"cron\"",
+            true,
+            4,
+        ),
+        ("db", "name = \"db\"", "name = \"db\"", false, 3),
+    ];
+    let before = cases.map(|(pool, naming, ..)| p.pool(pool, &format!("{naming}\n{RANGE}")));
+    set_up(p, &stack(p, &before));
+    let old_names = cases.map(|(pool, .., size)| {
+        p.outside_scale(&name_of(p, pool), size);
+        name_of(p, pool)
+    });
+
+    let after = cases.map(|(pool, _, naming, is_first, _)| {
+        let order = if is_first { CREATE_FIRST } else { "" };
+        p.pool(pool, &format!("{naming}\n{RANGE}{}{order}", replacing(p)))
+    });
+    p.write(&stack(p, &after)).apply();
+
+    let sizes = cases.map(|(pool, ..)| (pool, p.live(&name_of(p, pool)).count));
+    assert_eq!(sizes, cases.map(|(pool, .., size)| (pool, size)));
+
+    let deletions = p.deletions();
+    for ((pool, _, _, is_first, size), old) in cases.into_iter().zip(old_names) {
+        let then = &deletions.iter().find(|it| it.name == old).unwrap().pools;
+        let new = name_of(p, pool);
+        let was_ready = then
+            .iter()
+            .any(|it| it.name == new && it.nodes == size && it.is_ready);
+        assert!(was_ready || !is_first, "{pool}: {then:#?}");
+    }
+}
+
+fn the_successor_of_a_failed_pool_starts_at_its_size(p: &Project) {
+    let web = |more: &str| {
+        let body = format!("name_prefix = \"web\"\n{RANGE}{CREATE_FIRST}{more}");
+        stack(p, &[p.pool("web", &body)])
+    };
+    set_up(p, &web(""));
+    let old = name_of(p, "web");
+    p.outside_scale(&old, 20);
+    p.control(&format!(
+        r#"edit-pool main {old} {{"provisioningState": "Failed"}}"#
+    ));
+
+    p.write(&web(&replacing(p))).apply();
+    let deletion = p.deletions().pop().unwrap();
+    let new = deletion
+        .pools
+        .iter()
+        .find(|it| it.name == name_of(p, "web"));
+    assert_eq!((&deletion.name, new.unwrap().nodes), (&old, 20));
+}
+
+/// Takes a resource out of state, and imports it under this configuration.
+fn reimport(p: &Project, address: &str, id: &str, parts: &[String]) {
+    p.forget(address);
+    let import = format!("import {{\nto = {address}\nid = {id:?}\n}}");
+    set_up(p, &[parts, &[import]].concat());
+}
+
+/// The pool's machines, in the service's own words.
+fn body(p: &Project, pool: &str) -> Json {
+    match p.cloud {
+        Cloud::Aks => p.control(&format!("show main {pool}"))["properties"].take(),
+        Cloud::Rosa => p.control(&format!("show main {pool}")),
+        Cloud::Capi => p.ns().objects(pool)[1]["spec"]["template"]["spec"].take(),
+    }
+}
+
+/// Settings that no pool should lose unasked, and where they show in [`body`].
+fn guarding(p: &Project) -> (String, &'static [&'static str]) {
+    match p.cloud {
+        Cloud::Aks => (
+            blocks(&format!(
+                "aks.vnet_subnet_id = {SYSTEM_SUBNET:?}; aks.fips_enabled = true
+                 aks.host_encryption_enabled = true; aks.os_sku = \"AzureLinux\""
+            )),
+            &[
+                "/vnetSubnetID",
+                "/enableFIPS",
+                "/enableEncryptionAtHost",
+                "/osSKU",
+            ],
+        ),
+        Cloud::Rosa => (blocks("rosa.subnet_id = \"subnet-b\""), &["/subnet"]),
+        Cloud::Capi => (String::new(), &[]),
+    }
+}
+
+fn values_at(p: &Project, pool: &str, pointers: &[&str]) -> Vec<Option<Json>> {
+    let body = body(p, pool);
+    pointers
+        .iter()
+        .map(|it| body.pointer(it).cloned())
+        .collect()
+}
+
+fn a_replacement_names_the_live_settings_that_would_go(p: &Project) {
+    let apps = |body: &str| stack(p, &[p.pool("apps", body)]);
+    set_up(p, &apps("disk_size_gb = 200\nlabels = { team = \"a\" }"));
+    reimport(p, "kubepool_node_pool.apps", &p.pool_id("apps"), &apps(""));
+
+    p.write(&apps(&replacing(p)))
+        .plan()
+        .plans(&[("apps", "replace")])
+        .warns(&["disk_size_gb", "labels"]);
+}
+
+fn a_replacement_is_refused_until_the_settings_that_guard_the_pool_are_written(p: &Project) {
+    let (settings, pointers) = guarding(p);
+    let (first_pool, names) = match p.cloud {
+        Cloud::Aks => (
+            blocks("aks.vnet_subnet_id = \"@/Microsoft.Network/virtualNetworks/net/subnets/own\""),
+            &[
+                "vnet_subnet_id",
+                "fips_enabled",
+                "host_encryption_enabled",
+                "os_sku",
+            ][..],
+        ),
+        _ => (String::new(), &["subnet_id"][..]),
+    };
+    let apps = |is_large, more: &str| {
+        let default_pool = format!("name = \"workers\"\nnode_count = 2\n{first_pool}");
+        let body = format!("machine_type = {:?}\n{more}", p.machine(is_large));
+        [
+            p.cluster_with(&p.at(0), &default_pool),
+            p.pool("apps", &body),
+        ]
+    };
+    set_up(p, &apps(false, &settings));
+    let before = values_at(p, "apps", pointers);
+    reimport(
+        p,
+        "kubepool_node_pool.apps",
+        &p.pool_id("apps"),
+        &apps(false, ""),
+    );
+
+    let run = p.write(&apps(true, "")).try_apply(&[]);
+    assert_eq!(values_at(p, "apps", pointers), before, "{}", run.report());
+    kept(p, &run, &["apps"]);
+    for name in names {
+        run.fails(&["would lose", name]);
+    }
+
+    p.write(&apps(true, &settings)).apply();
+    assert_eq!(p.live("apps").machine_type, p.machine(true));
+    assert_eq!(values_at(p, "apps", pointers), before);
+}
+
+fn a_rotation_carries_over_what_the_block_leaves_out(p: &Project) {
+    let (settings, guards) = match p.cloud {
+        Cloud::Rosa => (blocks("rosa.auto_repair = false"), &["/auto_repair"][..]),
+        _ => guarding(p),
+    };
+    let disk = match p.cloud {
+        Cloud::Aks => "/osDiskSizeGB",
+        Cloud::Rosa => "/aws_node_pool/root_volume/size",
+        Cloud::Capi => "/rootVolume/size",
+    };
+    let pointers = [guards, &[disk]].concat();
+    let first = format!(
+        "name = \"workers\"\nnode_count = 2\ndisk_size_gb = 200\nlabels = {{ team = \"a\" }}\n{settings}"
+    );
+    set_up(p, &[p.cluster_with(&p.at(0), &first)]);
+    let before = values_at(p, "workers", &pointers);
+    let plain = [p.cluster_around("workers", false)];
+    reimport(p, "kubepool_cluster.main", &p.cluster_id(), &plain);
+    p.deletions();
+
+    p.write(&[p.cluster_around("system", true)]).apply();
+    assert_eq!(deleted(p), ["workers"]);
+    assert_eq!(values_at(p, "system", &pointers), before, "{pointers:?}");
+    assert_eq!(p.live("system").labels["team"], "a");
+}
