@@ -17,6 +17,8 @@ mod examples;
 mod failures;
 mod generated;
 mod losses;
+mod majors;
+mod new_resources;
 mod outside_changes;
 mod plugin;
 mod released;

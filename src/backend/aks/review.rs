@@ -1,6 +1,6 @@
 //! What can be refused once the live cluster is known.
 
-use super::checks;
+use super::{checks, subnets};
 use crate::backend::{ClusterReview, Departure, PoolReview, Role};
 use crate::model::arguments::{least_nodes, most_nodes};
 use crate::model::{Findings, Health, LiveCluster, LivePool, Severity, Tree, Version};
@@ -70,7 +70,7 @@ pub fn cluster(review: &ClusterReview<'_>, findings: &mut Findings) {
         );
     }
 
-    if to.minor().ahead_of(from.minor()) > 1
+    if to.minor().skips_from(from.minor())
         && live.observed.settings["aks.support_plan"] != "AKSLongTermSupport"
     {
         let detail = format!(
@@ -159,6 +159,9 @@ pub fn pool(review: &PoolReview<'_>, findings: &mut Findings) {
         findings.error("name", "Too many pools", detail);
     }
 
+    if review.current.is_none() {
+        subnets::check_new_pool(review, findings);
+    }
     if review.grows() {
         check_cluster_size(review, findings);
     }
