@@ -49,6 +49,7 @@ impl Cluster {
                 && text.ends_with(is_edge)
                 && text.chars().all(|c| is_edge(c) || inner.contains(c))
         };
+
         for (holds, target) in [
             (is_word(name, "-_", 63), "name"),
             (is_word(prefix, "-", 54), "dnsPrefix"),
@@ -58,6 +59,7 @@ impl Cluster {
                 return Err(invalid(target, "It is missing or breaks the naming rules."));
             }
         }
+
         if body["identity"]["type"].is_null()
             && asked["servicePrincipalProfile"]["secret"].is_null()
         {
@@ -66,16 +68,17 @@ impl Cluster {
                 "A cluster needs an identity or a service principal with its secret.",
             ));
         }
+
         // The answer spells `resourcegroups` in lower case, whatever the request did.
         let own_id = format!(
-            "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ContainerService/managedClusters/{name}"
+            "/subscriptions/{subscription}/resourcegroups/{group}/providers\
+             /Microsoft.ContainerService/managedClusters/{name}"
         );
-        (body["id"], body["name"], body["type"]) = (
-            own_id.into(),
-            name.into(),
-            "Microsoft.ContainerService/ManagedClusters".into(),
-        );
+        body["id"] = own_id.into();
+        body["name"] = name.into();
+        body["type"] = "Microsoft.ContainerService/ManagedClusters".into();
         body.fill(json!({ "sku": { "name": "Base", "tier": "Free" }, "kind": "Base" }));
+
         let properties = &mut body["properties"];
         let host = if asked["apiServerAccessProfile"]["enablePrivateCluster"] == true {
             "privateFQDN"
@@ -83,28 +86,42 @@ impl Cluster {
             "fqdn"
         };
         properties.fill(json!({
-            "kubernetesVersion": versions.default_alias(), "powerState": { "code": "Running" }, "enableRBAC": true, "maxAgentPools": 100,
-            host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"), "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
-            "supportPlan": "KubernetesOfficial", "servicePrincipalProfile": { "clientId": "msi" }, "securityProfile": {},
+            "kubernetesVersion": versions.default_alias(),
+            "powerState": { "code": "Running" },
+            "enableRBAC": true,
+            "maxAgentPools": 100,
+            host: format!("{prefix}-5andb0x.hcp.{location}.azmk8s.invalid"),
+            "nodeResourceGroup": format!("MC_{group}_{name}_{location}"),
+            "supportPlan": "KubernetesOfficial",
+            "servicePrincipalProfile": { "clientId": "msi" },
+            "securityProfile": {},
             "oidcIssuerProfile": { "enabled": false },
-            "storageProfile": { "diskCSIDriver": { "enabled": true }, "fileCSIDriver": { "enabled": true }, "snapshotController": { "enabled": true } },
+            "storageProfile": {
+                "diskCSIDriver": { "enabled": true },
+                "fileCSIDriver": { "enabled": true },
+                "snapshotController": { "enabled": true },
+            },
         }));
+
         if properties["networkProfile"]["networkPlugin"]
             .text()
             .is_empty()
         {
             properties["networkProfile"].fill(json!({ "networkPluginMode": "overlay" }));
         }
+
         let has_lts = properties["supportPlan"] == "AKSLongTermSupport";
         if has_lts {
             properties["autoUpgradeProfile"].fill(json!({ "upgradeChannel": "patch" }));
         }
+
         let running = versions.choose(
             properties["kubernetesVersion"].text(),
             has_lts,
             "K8sVersionNotSupported",
         )?;
         properties["currentKubernetesVersion"] = running.clone().into();
+
         let mut cluster = Self {
             body,
             running,
@@ -112,20 +129,24 @@ impl Cluster {
         };
         cluster.renew_uid();
         cluster.complete()?;
-        for profile in asked["agentPoolProfiles"].list() {
-            let (pool, _) = cluster.pool_after(versions, profile["name"].text(), profile)?;
-            if pool.running != cluster.running {
+        cluster.add_first_pools(versions, asked["agentPoolProfiles"].list())?;
+        Ok(cluster)
+    }
+
+    fn add_first_pools(&mut self, versions: &Versions, profiles: &[Json]) -> Outcome<()> {
+        for profile in profiles {
+            let (pool, _) = self.pool_after(versions, profile["name"].text(), profile)?;
+            if pool.running != self.running {
                 return Err(flat(
                     400,
                     "NodePoolMcVersionIncompatible",
                     "Pools given at creation must have the control plane's version.",
                 ));
             }
-            cluster
-                .pools
-                .insert(profile["name"].text().to_owned(), pool);
+            self.pools.insert(profile["name"].text().to_owned(), pool);
         }
-        if !cluster
+
+        if !self
             .pools
             .values()
             .any(|pool| pool.properties["mode"] == "System")
@@ -136,7 +157,7 @@ impl Cluster {
                 "Must define at least one system pool.",
             ));
         }
-        Ok(cluster)
+        Ok(())
     }
 
     /// The recordings have 24 hexadecimal digits.
@@ -159,6 +180,7 @@ impl Cluster {
         if let Some(pointer) = FIXED.iter().find(is_changed) {
             return Err(immutable(&pointer[1..].replace('/', ".")));
         }
+
         if self.body["properties"]["oidcIssuerProfile"]["enabled"] == true
             && body["properties"]["oidcIssuerProfile"]["enabled"] == false
         {
@@ -168,20 +190,24 @@ impl Cluster {
                 "The OIDC issuer cannot be disabled.",
             ));
         }
+
         for key in ["id", "name", "type"] {
             body.unset(key);
         }
+
         body["properties"].fill(self.body["properties"].clone());
         body["properties"]["networkProfile"]
             .fill(self.body["properties"]["networkProfile"].clone());
         let mut kept = self.body.clone();
         kept.unset("tags");
         body.fill(kept);
+
         let mut cluster = Self {
             body,
             ..self.clone()
         };
         cluster.complete()?;
+
         let (asked, current) = (
             cluster.body["properties"]["kubernetesVersion"]
                 .text()
@@ -200,10 +226,12 @@ impl Cluster {
             }
             cluster.body["properties"]["currentKubernetesVersion"] = target.into();
         }
+
         cluster.take_profiles(versions, request["properties"]["agentPoolProfiles"].list())?;
         if is_upgrade {
             cluster.check_pools_follow()?;
         }
+
         let state = if cluster.current_version() == cluster.running {
             "Updating"
         } else {
@@ -229,14 +257,17 @@ impl Cluster {
                     "A new agent pool was introduced. Use the agent pool operations.",
                 )
             })?;
+
             let is_allowed = [
                 old.properties["currentOrchestratorVersion"].text(),
                 self.current_version(),
             ]
             .iter()
             .any(|it| versions::is_same(version, it));
+
             if given > 0 && (given < profiles.len() || !is_allowed) {
-                let message = "All agent pools' versions must be all specified or all unspecified, and unchanged or the control plane's.";
+                let message = "All agent pools' versions must be all specified or all unspecified, \
+                               and unchanged or the control plane's.";
                 return Err(flat(
                     400,
                     "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged",
@@ -262,7 +293,8 @@ impl Cluster {
                 return Err(flat(
                     400,
                     "OperationNotAllowed",
-                    "The control plane cannot be upgraded alone while an auto-upgrade channel is set.",
+                    "The control plane cannot be upgraded alone while an auto-upgrade channel is \
+                     set.",
                 ));
             }
         }
@@ -278,47 +310,50 @@ impl Cluster {
                 "Long-term support needs the Premium tier.",
             ));
         }
+
         let (subscription, cluster) = (
             id.split('/').nth(2).unwrap_or_default(),
             self.body["name"].text().to_owned(),
         );
         let group = self.body["properties"]["nodeResourceGroup"].text();
         let identities = format!(
-            "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
+            "/subscriptions/{subscription}/resourcegroups/{group}/providers\
+             /Microsoft.ManagedIdentity/userAssignedIdentities"
         );
-        let identity = |name: String| json!({ "resourceId": format!("{identities}/{name}"), "clientId": CLIENT, "objectId": TENANT });
+
+        let identity = |name: String| {
+            json!({
+                "resourceId": format!("{identities}/{name}"),
+                "clientId": CLIENT,
+                "objectId": TENANT,
+            })
+        };
         if self.body["identity"]["type"] == "SystemAssigned" {
             self.body["identity"].fill(json!({ "principalId": CLIENT, "tenantId": TENANT }));
         }
+
         let has_identity = !self.body["identity"]["type"].is_null();
         let properties = &mut self.body["properties"];
         if has_identity {
             properties["servicePrincipalProfile"] = json!({ "clientId": "msi" });
-            properties
-                .fill(json!({ "identityProfile": { "kubeletidentity": identity(format!("{cluster}-agentpool")) } }));
+            properties.fill(json!({
+                "identityProfile": {
+                    "kubeletidentity": identity(format!("{cluster}-agentpool")),
+                },
+            }));
         }
+
         for (profile, secret) in [
             ("servicePrincipalProfile", "secret"),
             ("windowsProfile", "adminPassword"),
         ] {
-            properties
-                .get_mut(profile)
-                .into_iter()
-                .for_each(|it| it.unset(secret));
+            if let Some(profile) = properties.get_mut(profile) {
+                profile.unset(secret);
+            }
         }
         properties["autoUpgradeProfile"].fill(json!({ "nodeOSUpgradeChannel": "NodeImage" }));
-        let network = &mut properties["networkProfile"];
-        let has_pod_cidr =
-            network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
-        network.fill(json!({
-            "networkPlugin": "azure", "networkPolicy": "none", "networkDataplane": "azure", "loadBalancerSku": "standard",
-            "podCidr": has_pod_cidr.then_some("10.244.0.0/16"), "serviceCidr": "10.0.0.0/16", "dnsServiceIP": "10.0.0.10",
-            "outboundType": "loadBalancer", "ipFamilies": ["IPv4"], "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
-        }));
-        for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
-            let ranges = network[one].as_str().map(|range| json!([range]));
-            network.fill(json!({ all: ranges }));
-        }
+        complete_network(&mut properties["networkProfile"]);
+
         if properties["oidcIssuerProfile"]["enabled"] == true {
             properties["oidcIssuerProfile"]["issuerURL"] =
                 format!("https://oic.prod-aks.invalid/{TENANT}/").into();
@@ -329,6 +364,7 @@ impl Cluster {
                 "Workload identity needs the OIDC issuer.",
             ));
         }
+
         if properties["disableLocalAccounts"] == true && properties["aadProfile"]["managed"] != true
         {
             return Err(flat(
@@ -337,6 +373,7 @@ impl Cluster {
                 "Local accounts can be disabled only with Entra integration.",
             ));
         }
+
         let addons = properties
             .get_mut("addonProfiles")
             .and_then(Json::as_object_mut)
@@ -356,6 +393,7 @@ impl Cluster {
             profile
         });
         body["properties"]["agentPoolProfiles"] = profiles.collect();
+
         if body["properties"]["provisioningState"] == "Creating" {
             body["properties"].unset("identityProfile");
         }
@@ -367,9 +405,34 @@ impl Cluster {
             format!("{}/agentPools/{name}", self.body["id"].text()),
             &self.pools.get(name)?.properties,
         );
-        Some(
-            json!({ "id": id, "name": name, "type": "Microsoft.ContainerService/managedClusters/agentPools", "properties": properties }),
-        )
+        Some(json!({
+            "id": id,
+            "name": name,
+            "type": "Microsoft.ContainerService/managedClusters/agentPools",
+            "properties": properties,
+        }))
+    }
+}
+
+fn complete_network(network: &mut Json) {
+    let has_pod_cidr =
+        network["networkPlugin"] == "kubenet" || network["networkPluginMode"] == "overlay";
+    network.fill(json!({
+        "networkPlugin": "azure",
+        "networkPolicy": "none",
+        "networkDataplane": "azure",
+        "loadBalancerSku": "standard",
+        "podCidr": has_pod_cidr.then_some("10.244.0.0/16"),
+        "serviceCidr": "10.0.0.0/16",
+        "dnsServiceIP": "10.0.0.10",
+        "outboundType": "loadBalancer",
+        "ipFamilies": ["IPv4"],
+        "loadBalancerProfile": { "managedOutboundIPs": { "count": 1 } },
+    }));
+
+    for (one, all) in [("podCidr", "podCidrs"), ("serviceCidr", "serviceCidrs")] {
+        let ranges = network[one].as_str().map(|range| json!([range]));
+        network.fill(json!({ all: ranges }));
     }
 }
 
@@ -382,6 +445,7 @@ fn tidy(request: &Json) -> Json {
         .to_lowercase()
         .into();
     body["properties"].fill(json!({}));
+
     if let Some(properties) = body["properties"].as_object_mut() {
         properties.retain(|key, value| {
             !value.is_null() && *value != "" && !READ_ONLY.contains(&key.as_str())

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::errors::{flat, immutable, invalid};
+use super::errors::{doomed, flat, immutable, invalid, last_system_pool};
 use super::pool_rules::{self, SPOT_KEY};
 use super::versions::{self, Versions};
 use super::{Cluster, Pool};
@@ -36,7 +36,8 @@ const FIXED: &[&str] = &[
     "spotMaxPrice",
 ];
 
-/// Whether AKS keeps these when a PUT leaves them out is unconfirmed, so the sandbox takes the harsher view.
+/// Whether AKS keeps these when a PUT leaves them out is unconfirmed, so the sandbox takes the
+/// harsher view.
 const LOST_IF_OMITTED: &[&str] = &[
     "nodeLabels",
     "nodeTaints",
@@ -79,20 +80,30 @@ impl Cluster {
             };
             object.retain(|key, value| !is_unset(key, value) && !READ_ONLY.contains(&key.as_str()));
         }
+
         // azurerm sends 0 for a default pool that has no drain timeout.
         if asked["upgradeSettings"]["drainTimeoutInMinutes"] == 0 {
             asked["upgradeSettings"].unset("drainTimeoutInMinutes");
         }
+
         let (mut pool, state) = match self.pools.get(name) {
             None => (self.new_pool(versions, asked)?, "Creating"),
             Some(old) => self.changed_pool(versions, old, asked)?,
         };
         pool_rules::check(name, &pool.properties)?;
+
         for key in ["nodeLabels", "nodeTaints", "availabilityZones"] {
             if pool.properties[key] == json!({}) || pool.properties[key] == json!([]) {
                 pool.properties.unset(key);
             }
         }
+
+        self.check_beside_others(name, &pool)?;
+        Ok((pool, state))
+    }
+
+    /// The limits of the cluster as a whole.
+    fn check_beside_others(&self, name: &str, pool: &Pool) -> Outcome<()> {
         let others = || {
             self.pools
                 .iter()
@@ -106,6 +117,7 @@ impl Cluster {
                 "The cluster has reached its limit of 100 agent pools.",
             ));
         }
+
         let most = if self.body["sku"]["tier"] == "Free" {
             1000
         } else {
@@ -122,6 +134,7 @@ impl Cluster {
                 format!("The cluster may have {most} nodes."),
             ));
         }
+
         let was_system = self
             .pools
             .get(name)
@@ -133,7 +146,7 @@ impl Cluster {
         {
             return Err(last_system_pool());
         }
-        Ok((pool, state))
+        Ok(())
     }
 
     fn new_pool(&self, versions: &Versions, mut pool: Json) -> Outcome<Pool> {
@@ -143,6 +156,7 @@ impl Cluster {
                 "Required parameter properties.count is missing (null).",
             ));
         }
+
         self.check_subnet(pool["vnetSubnetID"].text())?;
         let is_spot = pool["scaleSetPriority"] == "Spot";
         let network = &self.body["properties"]["networkProfile"];
@@ -154,23 +168,45 @@ impl Cluster {
             ("azure", _) => 30,
             _ => 110,
         };
+
         let os_sku = if pool["osType"] == "Windows" {
             "Windows2022"
         } else {
             "Ubuntu"
         };
         pool.fill(json!({
-            "vmSize": "Standard_D4d_v5", "osDiskSizeGB": 128, "osDiskType": "Managed", "kubeletDiskType": "OS", "maxPods": max_pods,
-            "type": "VirtualMachineScaleSets", "enableAutoScaling": false, "scaleDownMode": "Delete", "enableNodePublicIP": false,
-            "osType": "Linux", "osSKU": os_sku, "enableFIPS": false, "powerState": { "code": "Running" }, "upgradeSettings": {},
-            "orchestratorVersion": self.body["properties"]["kubernetesVersion"], "nodeImageVersion": "AKSUbuntu-2204gen2containerd-202601.07.0",
-            "securityProfile": { "sshAccess": "LocalUser", "enableVTPM": false, "enableSecureBoot": false },
+            "vmSize": "Standard_D4d_v5",
+            "osDiskSizeGB": 128,
+            "osDiskType": "Managed",
+            "kubeletDiskType": "OS",
+            "maxPods": max_pods,
+            "type": "VirtualMachineScaleSets",
+            "enableAutoScaling": false,
+            "scaleDownMode": "Delete",
+            "enableNodePublicIP": false,
+            "osType": "Linux",
+            "osSKU": os_sku,
+            "enableFIPS": false,
+            "powerState": { "code": "Running" },
+            "upgradeSettings": {},
+            "orchestratorVersion": self.body["properties"]["kubernetesVersion"],
+            "nodeImageVersion": "AKSUbuntu-2204gen2containerd-202601.07.0",
+            "securityProfile": {
+                "sshAccess": "LocalUser",
+                "enableVTPM": false,
+                "enableSecureBoot": false,
+            },
         }));
+
         if is_spot {
-            pool.fill(
-                json!({ "scaleSetEvictionPolicy": "Delete", "spotMaxPrice": -1, "nodeLabels": {}, "nodeTaints": [] }),
-            );
+            pool.fill(json!({
+                "scaleSetEvictionPolicy": "Delete",
+                "spotMaxPrice": -1,
+                "nodeLabels": {},
+                "nodeTaints": [],
+            }));
             pool["nodeLabels"][SPOT_KEY] = "spot".into();
+
             let taint = Json::from(format!("{SPOT_KEY}=spot:NoSchedule"));
             if let Some(taints) = pool["nodeTaints"]
                 .as_array_mut()
@@ -179,11 +215,12 @@ impl Cluster {
                 taints.push(taint);
             }
         } else {
-            ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"]
-                .iter()
-                .for_each(|key| pool.unset(key));
+            for key in ["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"] {
+                pool.unset(key);
+            }
             pool["upgradeSettings"].fill(json!({ "maxSurge": "10%", "maxUnavailable": "0" }));
         }
+
         let range = pool["minCount"].as_i64().zip(pool["maxCount"].as_i64());
         if range.is_some_and(|(min, max)| !(min..=max).contains(&pool["count"].number())) {
             return Err(invalid(
@@ -191,6 +228,7 @@ impl Cluster {
                 "It must lie between minCount and maxCount.",
             ));
         }
+
         let running = self.pool_version(versions, pool["orchestratorVersion"].text())?;
         pool["currentOrchestratorVersion"] = running.clone().into();
         Ok(Pool {
@@ -219,6 +257,7 @@ impl Cluster {
             .pools
             .values()
             .find_map(|pool| pool.properties["vnetSubnetID"].as_str());
+
         let message = match own {
             Some(own) if network(own) == network(subnet) => return Ok(()),
             Some(_) => "All agent pools' subnets must be in the same virtual network.".to_owned(),
@@ -230,8 +269,8 @@ impl Cluster {
         Err(flat(400, "InvalidParameter", message))
     }
 
-    /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not, unless it is the
-    /// control plane's own alias.
+    /// Whether an alias stops at the control plane's patch is unconfirmed, so here it does not,
+    /// unless it is the control plane's own alias.
     fn pool_version(&self, versions: &Versions, asked: &str) -> Outcome<String> {
         let control_plane = self.current_version();
         if asked == control_plane || self.body["properties"]["kubernetesVersion"] == asked {
@@ -248,8 +287,9 @@ impl Cluster {
         asked: Json,
     ) -> Outcome<(Pool, &'static str)> {
         if old.is_doomed {
-            return Err(super::operations::doomed());
+            return Err(doomed());
         }
+
         let before = &old.properties;
         if !asked["scaleSetPriority"].is_null()
             && asked["scaleSetPriority"] != before["scaleSetPriority"]
@@ -260,6 +300,7 @@ impl Cluster {
             );
             return Err(flat(400, "BadRequest", message));
         }
+
         let is_changed = |key: &&&str| {
             let (new, old) = (&asked[**key], &before[**key]);
             let is_blank =
@@ -271,11 +312,16 @@ impl Cluster {
                     .as_f64()
                     .is_none_or(|number| Some(number) != old.as_f64())
         };
+
         if let Some(key) = FIXED.iter().find(is_changed) {
             return Err(immutable(&format!("properties.{key}")));
         }
+
         let mut kept = before.clone();
-        LOST_IF_OMITTED.iter().for_each(|key| kept.unset(key));
+        for key in LOST_IF_OMITTED {
+            kept.unset(key);
+        }
+
         let mut pool = Pool {
             properties: asked,
             ..old.clone()
@@ -283,6 +329,7 @@ impl Cluster {
         pool.properties.fill(kept);
         pool.properties.fill(json!({ "enableAutoScaling": false }));
         pool.properties["upgradeSettings"].fill(before["upgradeSettings"].clone());
+
         let (version, current) = (
             pool.properties["orchestratorVersion"].text(),
             before["currentOrchestratorVersion"].text(),
@@ -292,21 +339,26 @@ impl Cluster {
         } else {
             "Scaling"
         };
+
         if !versions::is_same(version, current) {
             let target = self.pool_version(versions, version)?;
-            // Whether a pool may skip a minor is unconfirmed. The one error on record says that it may not.
+            // Whether a pool may skip a minor is unconfirmed. The one error on record says that it
+            // may not.
             if numbers(&target) < numbers(current) || minor(&target) > minor(current) + 1 {
                 let message = format!(
-                    "Upgrade agent pool version from {current} to {target} is not allowed, you can only upgrade one minor version at a time."
+                    "Upgrade agent pool version from {current} to {target} is not allowed, you can \
+                     only upgrade one minor version at a time."
                 );
                 return Err(flat(400, "AgentPoolUpgradeVersionNotAllowed", message));
             }
             pool.properties["currentOrchestratorVersion"] = target.into();
         }
+
         let is_reimaged = pool.properties["enableFIPS"] != before["enableFIPS"];
         if is_reimaged || pool.properties["currentOrchestratorVersion"] != pool.running.as_str() {
             state = "Upgrading";
         }
+
         if pool.properties["powerState"] != before["powerState"] {
             let is_running = pool.properties["powerState"]["code"] == "Running";
             pool.set_power(is_running);
@@ -327,12 +379,4 @@ impl Pool {
         self.parked = (!is_running).then_some(count);
         self.properties["count"] = if is_running { count } else { 0 }.into();
     }
-}
-
-pub fn last_system_pool() -> crate::sandbox::exchange::Answer {
-    flat(
-        400,
-        "OperationNotAllowed",
-        "There has to be at least one system agent pool.",
-    )
 }

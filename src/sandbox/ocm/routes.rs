@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, error, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, Ocm, versions};
 use crate::sandbox::conditions::Course;
-use crate::sandbox::control::Hosted;
+use crate::sandbox::context::Context;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
-use crate::sandbox::nodes;
-use crate::sandbox::server::{Shared, State};
+use crate::sandbox::hosted::Hosted;
 use crate::sandbox::shape::Shape;
 use crate::sandbox::veto::Veto;
 
@@ -23,20 +23,23 @@ pub fn is_creation(call: &Call) -> bool {
     call.method == "POST" && matches!(call.segments()[..], ["api", .., "clusters" | "node_pools"])
 }
 
-pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -> Outcome {
-    if state.tokens.audience(call) != Some("openid") {
+pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> Outcome {
+    if context.tokens.audience(call) != Some("openid") {
         return Err(error(
             401,
             "Bearer token is missing, expired or not an access token.",
         ));
     }
-    if state.weather.conditions.read_only && call.method != "GET" {
+
+    if context.weather.conditions.read_only && call.method != "GET" {
         return Err(error(403, "Forbidden access to update resource."));
     }
+
     if is_creation(call) {
-        check_vetoes(&state.world.vetoes, call)?;
+        check_vetoes(context.vetoes, call)?;
     }
-    let (ocm, segments) = (&mut state.world.ocm, call.segments());
+
+    let segments = call.segments();
     let gates = versions::gates(&ocm.extra_gates);
     match (call.method.as_str(), &segments[3..]) {
         ("GET", ["versions"]) => list(call, "VersionList", versions::list()),
@@ -55,9 +58,11 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                     .all(|other| other.body["name"] != *name),
                 format!("A cluster named {name} already exists."),
             )?;
+
             if is_dry_run(call) {
                 return Ok(Answer::new(204, Json::Null));
             }
+
             let answer = Answer::new(201, cluster.body.clone());
             ocm.clusters
                 .insert(cluster.body["id"].text().to_owned(), cluster);
@@ -75,7 +80,7 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                     _ => None,
                 };
                 let answer = follow(cluster, call, (method, rest), &gates, course)?;
-                state.deletions.extend(deletion);
+                context.deletions.extend(deletion);
                 return Ok(answer);
             };
             require(
@@ -87,10 +92,13 @@ pub fn handle(shared: &Shared, state: &mut State, call: &Call, course: Course) -
                     201,
                     json!({ "kind": "BreakGlassCredential", "id": "glass", "status": "created" }),
                 ),
-                _ => Answer::new(
-                    200,
-                    json!({ "id": "glass", "status": "issued", "kubeconfig": nodes::kubeconfig(shared, &mut state.tokens, id, false) }),
-                ),
+                _ => {
+                    let kubeconfig = context.address.kubeconfig(context.tokens, id, false);
+                    Answer::new(
+                        200,
+                        json!({ "id": "glass", "status": "issued", "kubeconfig": kubeconfig }),
+                    )
+                }
             })
         }
         _ => Err(unknown_path()),
@@ -151,6 +159,7 @@ fn follow(
                 cluster.body["state"] != "uninstalling",
                 "The cluster is already uninstalling.",
             )?;
+
             if !is_dry_delete(call) {
                 cluster.set_state("uninstalling");
                 cluster.course = Some(course);
@@ -235,6 +244,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
         let (path, value) = parsed
             .filter(|(_, value)| !value.contains('\''))
             .ok_or_else(|| error(400, format!("Failed to parse search term {term:?}.")))?;
+
         let pointer = format!("/{}", path.replace('.', "/"));
         items.retain(|item| {
             item.pointer(&pointer).is_some_and(|found| {
@@ -242,6 +252,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
             })
         });
     }
+
     let number = |name, default: usize| {
         call.parameter(name)
             .and_then(|text| text.parse().ok())
@@ -254,6 +265,7 @@ fn list(call: &Call, kind: &str, mut items: Vec<Json>) -> Outcome {
         .skip((page - 1).saturating_mul(size))
         .take(size)
         .collect();
+
     Ok(Answer::new(
         200,
         json!({ "kind": kind, "page": page, "size": items.len(), "total": total, "items": items }),

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, error, require, versions};
+use super::errors::{error, require};
+use super::{Cluster, versions};
 use crate::sandbox::conditions::Course;
 use crate::sandbox::exchange::{Loose, Outcome, now, timestamp};
 
@@ -41,14 +42,29 @@ impl Cluster {
         if is_manual {
             self.check_manual(pool, &body, gates)?;
         }
+
         let is_soon = is_manual && *body["next_run"].text() < *timestamp(now() + SOON_MS);
         let kind = if pool.is_some() {
             "NodePoolUpgradePolicy"
         } else {
             "ControlPlaneUpgradePolicy"
         };
-        body.fill(json!({ "kind": kind, "id": uuid::Uuid::new_v4().to_string(), "cluster_id": self.body["id"], "node_pool_id": pool }));
-        body["state"] = json!({ "value": if is_soon { "started" } else if is_manual { "scheduled" } else { "pending" } });
+        body.fill(json!({
+            "kind": kind,
+            "id": uuid::Uuid::new_v4().to_string(),
+            "cluster_id": self.body["id"],
+            "node_pool_id": pool,
+        }));
+
+        let state = if is_soon {
+            "started"
+        } else if is_manual {
+            "scheduled"
+        } else {
+            "pending"
+        };
+        body["state"] = json!({ "value": state });
+
         if let Some(mut course) = course {
             if pool
                 .and_then(|name| self.pools.get(name))
@@ -56,6 +72,7 @@ impl Cluster {
             {
                 course.failure = Some("Cannot evict pod default/guarded-0".to_owned());
             }
+
             self.policies.push(Policy {
                 body: body.clone(),
                 pool: pool.map(str::to_owned),
@@ -78,6 +95,7 @@ impl Cluster {
                 .any(|it| it["schedule_type"] == "manual"),
             "There is already an upgrade policy.",
         )?;
+
         let is_far_enough = humantime::parse_rfc3339(body["next_run"].text()).is_ok()
             && *body["next_run"].text() >= *timestamp(now() + 300_000);
         require(
@@ -90,9 +108,11 @@ impl Cluster {
                 .any(|it| it == version),
             format!("Version '{version}' is not an available upgrade from '{current}'."),
         )?;
+
         if pool.is_some() {
             return self.check_pool_version(version);
         }
+
         let is_entered = |gate: &&Json| {
             let prefix = format!("{}.", gate["version_raw_id_prefix"].text());
             version.starts_with(&prefix) && !current.starts_with(&prefix)
@@ -102,9 +122,11 @@ impl Cluster {
             .filter(is_entered)
             .filter(|gate| !self.agreements.iter().any(|id| gate["id"] == **id))
             .collect();
+
         if unmet.is_empty() {
             return Ok(());
         }
+
         let mut refusal = error(
             400,
             "There are missing version gate agreements for this cluster. See details.",
@@ -140,6 +162,7 @@ impl Cluster {
                 }
                 None => {}
             }
+
             if policy
                 .pool
                 .as_ref()
@@ -153,11 +176,11 @@ impl Cluster {
     pub(super) fn move_to(&mut self, pool: Option<&str>, version: &str) {
         let link = versions::link(version, self.group());
         match pool {
-            Some(name) => self
-                .pools
-                .get_mut(name)
-                .into_iter()
-                .for_each(|pool| pool.body["version"] = link.clone()),
+            Some(name) => {
+                if let Some(pool) = self.pools.get_mut(name) {
+                    pool.body["version"] = link;
+                }
+            }
             None => self.body["version"] = link,
         }
     }
