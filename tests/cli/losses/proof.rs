@@ -87,7 +87,8 @@ fn a_trial_is_named_in_the_plan_has_no_nodes_and_goes_before_the_old_pool(p: &Pr
     assert_eq!(old.name, "apps");
     plan.warns(&["trial pool", &trial.name]);
 
-    let live: Vec<_> = pools(p).into_iter().map(|it| (it.name, it.nodes)).collect();
+    let mut live: Vec<_> = pools(p).into_iter().map(|it| (it.name, it.nodes)).collect();
+    live.sort();
     assert_eq!(live, [("apps".into(), 3), ("workers".into(), 2)]);
     p.is_settled();
 }

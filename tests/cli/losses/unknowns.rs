@@ -69,9 +69,16 @@ fn a_spot_block_that_may_or_may_not_come_is_refused_at_plan(p: &Project) {
     set_up(p, &stack(p, &[p.pool("apps", "")]));
     let spot = "dynamic \"spot\" {\nfor_each = terraform_data.spot.output\ncontent {}\n}";
 
-    p.write(&stack(p, &[late("spot", "[]"), p.pool("apps", spot)]))
-        .plan()
-        .fails(&["spot"]);
+    let run = p
+        .write(&stack(p, &[late("spot", "[]"), p.pool("apps", spot)]))
+        .try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    run.fails(&["spot"]);
+    assert!(
+        p.instance("spot").is_null(),
+        "the plan passed: {}",
+        run.report()
+    );
 
     p.try_apply(&["-target=terraform_data.spot"]).succeeds();
     p.is_settled();
