@@ -15,6 +15,8 @@ mod day_two;
 mod drift;
 mod examples;
 mod failures;
+mod generated;
+mod losses;
 mod majors;
 mod new_resources;
 mod outside_changes;
@@ -24,6 +26,7 @@ mod requests;
 mod rosa;
 mod rosa_sign_in;
 mod sandbox;
+mod wrong_plans;
 
 #[macro_export]
 macro_rules! suite {
