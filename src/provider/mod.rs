@@ -1,6 +1,8 @@
 //! What Terraform sees: resources, data sources and functions. It asks back ends what they can do, never who they are.
 
 mod apply;
+#[cfg(test)]
+mod cases;
 mod cluster;
 mod conflicts;
 mod data;
