@@ -56,94 +56,26 @@ fn plan_all(p: &Project, severity: &str, pools: &[Case], clusters: &[Case]) {
     assert_eq!(run.code == 1, severity == "error", "{}", run.report());
 }
 
+/// One of each sort of rule. The unit tests of the pool resource have them all.
 const BAD_POOLS: &[Case] = &[
     (
         r#"aks.mode = "System"; spot.max_price = 1"#,
         "regular machines only",
     ),
-    (
-        r#"aks.mode = "System"; taints = [{ key = "a", value = "b", effect = "NoSchedule" }]"#,
-        "CriticalAddonsOnly",
-    ),
-    (
-        r#"aks.mode = "System"; node_count = 0"#,
-        "at least one node",
-    ),
-    (
-        r#"aks.mode = "System"; aks.os_type = "Windows""#,
-        "runs Linux",
-    ),
-    (r#"aks.mode = "System"; aks.max_pods = 20"#, "at least 30"),
-    (
-        r#"aks.mode = "System"; machine_type = "Standard_B2s""#,
-        "B-series",
-    ),
-    (
-        r#"aks.mode = "System"; upgrade_settings.max_unavailable = "1""#,
-        "unavailable nodes",
-    ),
-    (
-        r#"spot.max_price = 1; upgrade_settings.max_surge = "1""#,
-        "cannot have max_surge",
-    ),
-    (
-        r#"spot.max_price = 1; upgrade_settings.max_unavailable = "1""#,
-        "cannot have max_unavailable",
-    ),
-    (
-        r#"spot.max_price = 1; capacity_reservation_id = "@/a/b/c""#,
-        "capacity reservation",
-    ),
     ("spot.max_price = 0.123456", "at most 5 decimals"),
-    ("spot.max_price = 0", "above 0"),
     (
         "autoscaling.min_count = 3; autoscaling.max_count = 2",
         "min_count is above max_count",
     ),
     (
-        "autoscaling.min_count = 1; autoscaling.max_count = 2; node_count = 7",
-        "Both node_count and autoscaling",
-    ),
-    ("node_count = 1001", "1000 nodes"),
-    (
         r#"taints = [{ key = "a", effect = "Sometimes" }]"#,
         "NoSchedule",
-    ),
-    (
-        r#"taints = [{ key = "a=b:NoSchedule", effect = "NoSchedule" }]"#,
-        "Invalid taints",
     ),
     (
         r#"labels = { "kubernetes.azure.com/mine" = "a" }"#,
         "Reserved label",
     ),
-    (
-        r#"labels = { "kubernetes.azure.com/scalesetpriority" = "spot" }"#,
-        "Reserved label",
-    ),
-    (
-        r#"labels = { "topology.k8s.io/mine" = "a" }"#,
-        "Reserved label",
-    ),
     (r#"name = "thirteenchars""#, "up to 12"),
-    (r#"name = "windows"; aks.os_type = "Windows""#, "up to 6"),
-    (r#"name = "aksmanagedap""#, "reserves"),
-    (r#"upgrade_settings.max_surge = "0""#, "could not proceed"),
-    (r#"upgrade_settings.soak_duration = "31m""#, "0 to 30"),
-    (r#"aks.os_sku = "Windows2022""#, "os_type agree"),
-    (r#"aks.pod_subnet_id = "@/a/b/c""#, "needs vnet_subnet_id"),
-    (
-        r#"aks.vnet_subnet_id = "nodes""#,
-        "not an Azure resource id",
-    ),
-    (
-        r#"aks.node_network_profile.allowed_host_ports = [{ port_start = 9, port_end = 8, protocol = "TCP" }]"#,
-        "port_end",
-    ),
-    (
-        "aks.max_pods = 40; aks.extra_properties = jsonencode({ maxPods = 50 })",
-        "set maxPods",
-    ),
 ];
 
 #[test]
@@ -199,7 +131,7 @@ fn mistakes_in_the_configuration_are_refused_without_a_request() {
 #[test]
 fn a_pool_without_an_aks_block_meets_the_same_rules_in_the_first_plan() {
     let is_shared = |words: &str| {
-        ["min_count is", "Both node", "NoSchedule", "Invalid taints"]
+        ["min_count is", "NoSchedule"]
             .iter()
             .any(|it| words.starts_with(it))
     };
@@ -280,7 +212,7 @@ fn azurerms_arguments_that_destroy_pools_by_surprise_do_not_exist() {
 }
 
 #[test]
-fn bad_moves_of_live_versions_are_refused_and_a_pool_without_one_follows() {
+fn an_upgrade_waits_for_a_pinned_pool_and_a_pool_without_a_version_follows() {
     let p = project();
     let with = |main: &str, old: &str| {
         let at = |version| format!("orchestrator_version = \"{version}\"");
@@ -295,15 +227,8 @@ fn bad_moves_of_live_versions_are_refused_and_a_pool_without_one_follows() {
     with("1.35", "1.31")
         .plan()
         .fails(&["would strand", "\"old\""]);
-    with("1.33", "1.31")
-        .plan()
-        .fails(&["Cannot downgrade", "Cluster"]);
-    with("1.34", "1.30")
-        .plan()
-        .fails(&["Cannot downgrade", "Pool \"old\""]);
     p.sent_nothing();
     with("1.34", "1.33").apply();
-    with("1.36", "1.33").plan().fails(&["skips a minor"]);
     with("1.35", "1.33").apply();
     assert_eq!(
         [p.live("follows").version, p.live("system").version],

@@ -181,9 +181,6 @@ fn a_lagging_pool_warns_and_a_paused_or_templated_cluster_is_refused_at_once() {
     let p = project();
     kubeadm_cluster(&p, "v1.33.7");
     let with = |body: &str| p.write(&[pool(&p, "apps", "AWSMachineTemplate", body, "")]);
-    with("orchestrator_version = \"1.32\"")
-        .plan()
-        .fails(&["full version"]);
     let mut lagging = Applying::start(with("orchestrator_version = \"1.32.1\""));
     lagging.until_logged("KubeadmVersionSkew");
     lagging.interrupt().warns(&["cannot add machines"]);

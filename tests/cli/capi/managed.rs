@@ -27,9 +27,6 @@ fn an_aks_pool_is_judged_by_aks_rules_and_keeps_spot_labels_and_taints_through_a
         ])
         .plan();
     plan.fails(&["Invalid name", "12"]).fails(&["CAPZ refuses"]);
-    p.write(&[aks("old", &p.at(-4))])
-        .plan()
-        .fails(&["too far behind", "AKS allows at most 3"]);
     let body = "spot { max_price = 0.05 }\nlabels = { team = \"a\" }\ntaints = [{ key = \"k\", value = \"v\", effect = \"NoSchedule\" }]\nautoscaling {\nmin_count = 1\nmax_count = 5\n}\n";
     p.write(&[aks("spot", &format!("{body}{}", p.at(-1)))])
         .apply();

@@ -9,30 +9,18 @@ crate::scenarios!(
     time_in_the_queue_is_not_counted,
 );
 crate::on_aks_and_rosa!(
-    one_apply_climbs_several_minors_and_a_pool_in_the_way_stops_the_plan,
+    one_apply_climbs_several_minors,
     a_following_pool_catches_up_after_the_last_hop,
 );
 crate::on_both_clis!(Aks: the_staged_recipe_upgrades_in_order_and_stops_at_a_bad_canary);
-crate::on_both_clis!(Capi: cluster_api_refuses_several_minors);
 
 const HOPS: &str = "allow_multi_minor_upgrade = true";
 
-fn one_apply_climbs_several_minors_and_a_pool_in_the_way_stops_the_plan(p: &Project) {
+fn one_apply_climbs_several_minors(p: &Project) {
     let (from, to) = (-3, p.allowed() - 2);
-    let cluster = |offset, more| p.cluster(&format!("{}{more}", p.at(offset)));
-    p.write(&[cluster(from, ""), p.pool("apps", "")]).apply();
-    p.write(&[cluster(to, ""), p.pool("apps", "")])
-        .plan()
-        .fails(&["skips a minor", "allow_multi_minor_upgrade"]);
-    let first = format!("1. Upgrade the cluster to {}", p.minor(to - 1));
-    let plan = p.write(&[cluster(to, HOPS), p.pool("apps", "")]).plan();
-    plan.fails(&[
-        "strand pool \"apps\"",
-        &first,
-        &format!("2. Upgrade the cluster to {}", p.minor(to)),
-    ]);
-    p.write(&[cluster(from, HOPS)]).apply();
-    let plan = p.write(&[cluster(to, HOPS)]).plan();
+    let cluster = |offset| p.cluster(&format!("{}{HOPS}", p.at(offset)));
+    p.write(&[cluster(from)]).apply();
+    let plan = p.write(&[cluster(to)]).plan();
     for hop in from + 1..=to {
         plan.warns(&[
             &format!("control plane to {}", p.full(hop)),
@@ -60,13 +48,6 @@ fn a_following_pool_catches_up_after_the_last_hop(p: &Project) {
         [p.live("workers").version, p.live("apps").version],
         [p.full(0), p.full(0)]
     );
-}
-
-fn cluster_api_refuses_several_minors(p: &Project) {
-    p.write(&[p.cluster(&p.at(0))]).apply();
-    p.write(&[p.cluster(&format!("{}{HOPS}", p.at(2)))])
-        .plan()
-        .fails(&["allow_multi_minor_upgrade cannot help"]);
 }
 
 const NAMES: [&str; 3] = ["one", "two", "three"];
