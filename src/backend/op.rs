@@ -104,6 +104,11 @@ impl Op {
                 Err(Error::Gone(what)) if self.has_written() => {
                     waiter.wait(&format!("{what} to show")).await?
                 }
+                Err(Error::Refused(refusal)) if refusal.status == 404 && self.has_written() => {
+                    waiter
+                        .wait("the service to show what it has accepted")
+                        .await?
+                }
                 outcome => return outcome,
             }
         }

@@ -41,13 +41,14 @@ pub fn check_key(key: &str) -> Result<(), String> {
     ))
 }
 
-pub fn check_value(value: &str) -> Result<(), String> {
+/// The value may be sensitive, so the message names only its key.
+pub fn check_value(key: &str, value: &str) -> Result<(), String> {
     if value.is_empty() || is_name(value) {
         return Ok(());
     }
     Err(format!(
-        "{value:?} is not a valid value. Write up to 63 letters, digits, '-', '_' and '.', with a letter or digit at \
-         both ends."
+        "The value of {key:?} is not valid. Write up to 63 letters, digits, '-', '_' and '.', with \
+         a letter or digit at both ends."
     ))
 }
 

@@ -62,7 +62,7 @@ impl FromStr for Taint {
             ));
         }
         labels::check_key(&taint.key)?;
-        labels::check_value(&taint.value)?;
+        labels::check_value(&taint.key, &taint.value)?;
         Ok(taint)
     }
 }

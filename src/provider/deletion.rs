@@ -143,12 +143,8 @@ impl PoolDeletion<'_> {
                 config,
             } in candidates
             {
-                if let Some(pool) = self
-                    .connection
-                    .service
-                    .read_pool(&self.op, cluster, name)
-                    .await?
-                {
+                let service = self.connect(cluster)?.service;
+                if let Some(pool) = service.read_pool(&self.op, cluster, name).await? {
                     heirs.push(Heir {
                         cluster: cluster.clone(),
                         pool,
@@ -167,6 +163,12 @@ impl PoolDeletion<'_> {
         }
     }
 
+    /// An heir may be on another back end.
+    fn connect(&self, cluster: &ClusterId) -> Result<Connection<'_>> {
+        let address = backend::parse_id(cluster.as_str()).map_err(Error::Blocked)?;
+        self.connection.session.connect(address.backend)
+    }
+
     /// Not every service lets an autoscaled pool be given a size, but each honours a minimum.
     async fn grow(&self, heir: &Heir, config: &Tree, count: i64) -> Result<()> {
         tracing::info!("growing pool {} to {count} nodes", heir.pool.name);
@@ -176,7 +178,7 @@ impl PoolDeletion<'_> {
                 Edit::new(config.clone()),
             );
             edit.set(path, value);
-            self.connection
+            self.connect(&heir.cluster)?
                 .update_pool(&op, &heir.cluster, &heir.pool.name, &edit)
                 .await
         };

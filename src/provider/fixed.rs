@@ -1,6 +1,7 @@
 //! Which changes of fixed arguments force a replacement. Only a known one does.
 
 use super::ledger::Stage;
+use super::placeholders;
 use crate::model::field::Change;
 use crate::model::{Findings, Tree, listed};
 
@@ -14,12 +15,6 @@ pub struct FixedChanges {
     pub doubtful: Vec<String>,
 }
 
-/// What the CLIs send for a `dynamic` block whose `for_each` is unknown.
-fn is_placeholder(block: &Tree) -> bool {
-    let mut parts = block.entries().map(|(_, part)| part).peekable();
-    block.is_unknown() || (parts.peek().is_some() && parts.all(is_placeholder))
-}
-
 impl FixedChanges {
     /// `live` is unknown if it was not looked up.
     pub fn add(&mut self, changes: Vec<Change<'_>>, config: &Tree, live: &Tree) {
@@ -29,7 +24,7 @@ impl FixedChanges {
                 &mut self.forced
             } else if !is_new_block {
                 &mut self.unknown
-            } else if is_placeholder(&config[&change.path]) {
+            } else if !placeholders::has_known_value(&config[&change.path]) {
                 &mut self.doubtful
             } else {
                 &mut self.forced

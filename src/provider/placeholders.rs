@@ -37,7 +37,7 @@ pub fn as_unknown(config: &Tree) -> Tree {
     certain
 }
 
-fn has_known_value(value: &Tree) -> bool {
+pub fn has_known_value(value: &Tree) -> bool {
     match value {
         Tree::Map(entries) => entries.values().any(has_known_value),
         Tree::List(items) => items.iter().any(has_known_value),

@@ -136,7 +136,14 @@ fn an_automatic_patch_is_no_diff_and_a_cluster_edit_moves_no_pool(p: &Project) {
                 && write.body["properties"]["agentPoolProfiles"].is_null())
     );
     p.outside_upgrade(None, "1.33.7");
-    assert_eq!(p.plan().plans(&[]).warnings, [""; 0]);
+    let plan = p.plan();
+    plan.plans(&[])
+        .warns(&["a patch behind", "1.33.6", "1.33.7"]);
+    assert!(
+        plan.warnings.iter().all(|it| it.contains("a patch behind")),
+        "{}",
+        plan.report()
+    );
 }
 
 fn a_service_taint_and_a_new_service_default_are_no_diff(p: &Project) {

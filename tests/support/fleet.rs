@@ -72,6 +72,12 @@ impl Project {
             });
             let numbered = copies.enumerate().map(|(index, mut instance)| {
                 instance["index_key"] = index.into();
+                // Each copy has a uid of its own, which it learns at its first read.
+                let attributes = &mut instance["attributes"];
+                attributes["uid"] = Json::Null;
+                if let Some(uid) = attributes.pointer_mut("/default_node_pool/uid") {
+                    *uid = Json::Null;
+                }
                 instance
             });
             resource["instances"] = numbered.collect();

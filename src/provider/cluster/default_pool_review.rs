@@ -197,6 +197,10 @@ fn warn_of_rotation(
     let old = pool.prior["name"].text();
     let why = match causes {
         [] => "An earlier rotation did not finish.".to_owned(),
+        _ if causes.iter().all(|path| pool.config[path].is_unknown()) => format!(
+            "The plan does not know {}. If that turns out unchanged, nothing is rotated.",
+            listed(causes)
+        ),
         _ => format!("Changing {} takes a new pool.", listed(causes)),
     };
     let how = if pool.config["name"] == old {

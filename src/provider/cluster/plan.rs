@@ -213,9 +213,9 @@ fn own_values(
     let fields = change.backend.cluster_fields();
     wording::values_left_behind(&change.changes(live), change.backend.title(), findings);
 
-    let own = field::plan(&schema::OWN, prior, change.config, adopted);
+    let mut own = field::plan(&schema::OWN, prior, change.config, adopted);
+    keep_outside_differences(change, live, &mut own, findings);
     let mut state = field::plan(fields, prior, &own, adopted);
-    keep_outside_differences(change, live, &mut state, findings);
     if change.keeps_name() {
         state.set("name", &prior["name"]);
     }

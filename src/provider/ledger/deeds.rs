@@ -7,12 +7,14 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::backend::{Cache, Op, Result, lock};
 use crate::model::{ClusterId, LivePool, Tree};
+use crate::provider::memory::Stored;
 
 /// A `kubepool_node_pool` that this run has created, or whose creation it has finished.
 #[derive(Clone, Debug)]
 pub struct Newcomer {
     pub cluster: ClusterId,
     pub name: String,
+    /// In clean spelling.
     pub config: Tree,
     /// Whether it knew which pool it replaces.
     pub knew_predecessor: bool,
@@ -40,6 +42,8 @@ struct Notes {
     newcomers: Vec<Newcomer>,
     /// Pools that went before their successors, by the successor's cluster and name or prefix.
     bequests: HashMap<(String, String), Predecessor>,
+    /// Pools that the successor's create is to delete, by the same key.
+    postponed: HashMap<(String, String), Stored>,
     /// The ids of the pools that have left state and still run, by cluster.
     left: HashMap<String, Vec<String>>,
 }
@@ -97,6 +101,20 @@ impl Deeds {
     pub fn predecessor(&self, cluster: &ClusterId, config: &Tree) -> Option<Predecessor> {
         lock(&self.notes)
             .bequests
+            .get(&heir_key(cluster, config))
+            .cloned()
+    }
+
+    pub fn postpone(&self, cluster: &ClusterId, successor: &Tree, predecessor: Stored) {
+        lock(&self.notes)
+            .postponed
+            .insert(heir_key(cluster, successor), predecessor);
+    }
+
+    /// The pool that still has to go before the one with this configuration is made.
+    pub fn postponed(&self, cluster: &ClusterId, config: &Tree) -> Option<Stored> {
+        lock(&self.notes)
+            .postponed
             .get(&heir_key(cluster, config))
             .cloned()
     }

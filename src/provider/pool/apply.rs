@@ -42,7 +42,7 @@ impl<'a> PoolApplier<'a> {
     fn refusal(&self, refusal: &VersionRefusal) -> Error {
         let words = VersionWording {
             subject: &wording::pool(self.planned),
-            policy: self.change.backend.skew_policy(self.change.config),
+            policy: self.change.skew_policy(),
             own_pools: &[],
         };
         words.error(refusal)
@@ -78,7 +78,7 @@ impl<'a> PoolApplier<'a> {
         } else {
             self.catalogue(cluster).await?
         };
-        let policy = self.change.backend.skew_policy(self.change.config);
+        let policy = self.change.skew_policy();
         planner::resolve_pool(&policy, catalogue.as_ref(), &wanted, control_plane)
             .map_err(|refusal| self.refusal(&refusal))
     }
@@ -119,11 +119,7 @@ impl<'a> PoolApplier<'a> {
         };
 
         let target = self.resolve(cluster, wanted).await?;
-        let steps = self
-            .change
-            .backend
-            .skew_policy(self.change.config)
-            .pool_steps;
+        let steps = self.change.skew_policy().pool_steps;
         let catalogue = match steps {
             PoolSteps::Listed => self.catalogue(cluster).await?,
             PoolSteps::Direct | PoolSteps::DirectIfAccepted => None,

@@ -1,10 +1,12 @@
 //! How a pool's configuration differs from its prior state.
 
+use std::borrow::Cow;
+
 use super::marks::{self, Mark};
 use super::naming;
 use crate::backend::{Backend, NewPool, Role};
 use crate::model::field::{self, Adopted, Change, Field};
-use crate::model::{Edit, Size, Tree, Version};
+use crate::model::{Edit, Size, SkewPolicy, Tree, Version};
 use crate::provider::status::Status;
 use crate::provider::tags::{self, TagPolicy};
 use crate::provider::versions;
@@ -21,13 +23,20 @@ pub struct PoolChange<'a> {
 
 impl<'a> PoolChange<'a> {
     pub fn fields(&self) -> &'static [Field] {
-        // What decides the table is fixed, and so taken as unchanged while it is unknown.
+        self.backend.pool_fields(&self.assumed_config())
+    }
+
+    pub fn skew_policy(&self) -> SkewPolicy {
+        self.backend.skew_policy(&self.assumed_config())
+    }
+
+    /// What decides a pool's table and rules is fixed, and so taken as unchanged while unknown.
+    pub fn assumed_config(&self) -> Cow<'a, Tree> {
         if self.prior.is_set() && !self.config[self.backend.name()].is_wholly_known() {
-            return self
-                .backend
-                .pool_fields(&self.config.resolved_from(self.prior));
+            Cow::Owned(self.config.resolved_from(self.prior))
+        } else {
+            Cow::Borrowed(self.config)
         }
-        self.backend.pool_fields(self.config)
     }
 
     pub fn clean_config(&self) -> Tree {

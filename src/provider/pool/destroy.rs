@@ -1,15 +1,15 @@
 //! Deleting a `kubepool_node_pool`: finding out why it goes, for the gate to judge.
 
 use super::change::PoolChange;
-use super::{legacy, replacement, trial};
+use super::{legacy, postponed, replacement, trial};
 use crate::backend::{self, Error, Refusal, Result};
 use crate::gate::{Proof, Reason, Title};
-use crate::model::field::{self, Adopted};
+use crate::model::field::Adopted;
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, listed};
 use crate::provider::deletion::{self, Candidate, Passage, PoolDeletion};
 use crate::provider::identity::UID;
 use crate::provider::intent::{NextCluster, NextPool};
-use crate::provider::ledger::{Claim, Newcomer, Stake};
+use crate::provider::ledger::{Claim, Fate, Newcomer, Stake};
 use crate::provider::memory::Stored;
 use crate::provider::session::Connection;
 use crate::provider::status::Status;
@@ -66,6 +66,15 @@ pub async fn destroy(
         connection.session.op(state, Phase::Delete),
     );
     let _turn = deeds.turn(&op, id).await?;
+    let occasion = occasion(connection, prior, cluster);
+    if matches!(occasion, Occasion::Removed) && prior.memory.intent.may_be_left {
+        // A deposed pool's delete has no plan to tell it so.
+        connection
+            .session
+            .ledger
+            .census
+            .decide(cluster.as_str(), Fate::Goes);
+    }
 
     if Status::Proving.is_in(state)
         && let Some(live) = connection.cluster(&op, cluster).await?
@@ -87,7 +96,6 @@ pub async fn destroy(
         ignores_budgets: state["ignore_disruption_budgets"].is_true(),
     };
 
-    let occasion = occasion(connection, prior, cluster);
     let outcome = match occasion {
         Occasion::Removed => deletion.ask(Reason::Removed).await.map(drop),
         Occasion::Before(next) => before(&deletion, prior, next).await,
@@ -118,7 +126,7 @@ pub async fn destroy(
 }
 
 async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) -> Result<()> {
-        let connection = deletion.connection;
+    let connection = deletion.connection;
     if prior.memory.intent.predecessor.is_null()
         && let Some(cluster) = connection.cluster(&deletion.op, deletion.cluster).await?
         && let Some(pool) = cluster.pool(deletion.name)
@@ -126,26 +134,33 @@ async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) ->
         refuse_vital_losses(connection, &next.config, &cluster, pool)?;
     }
 
-    let mut passage = deletion
-        .ask(Reason::BeforeSuccessor(deletion::initial_proof(connection)))
-        .await?;
+    let successor = backend::parse_id(next.config["cluster_id"].text())
+        .ok()
+        .map(|it| it.cluster);
+    let deeds = &connection.session.ledger.deeds;
+    let is_postponed = successor.is_some() && postponed::is_needed(&prior.state, &next.config);
+    let proof = if is_postponed {
+        Proof::Missing
+    } else {
+        deletion::initial_proof(connection)
+    };
 
+    let mut passage = deletion.ask(Reason::BeforeSuccessor(proof)).await?;
     if let Passage::NeedsProof(cluster) = &passage
         && let Some(pool) = cluster.pool(deletion.name)
     {
-        
-        trial::prove(connection, next, cluster, pool).await?;
+        if connection.session.proves_replacements() {
+            trial::prove(connection, next, cluster, pool).await?;
+        }
+        if is_postponed && let Some(successor) = &successor {
+            deeds.postpone(successor, &next.config, prior.clone());
+            return Ok(());
+        }
         passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
     }
 
-    if let Passage::Deleted(Some(old)) = passage
-        && let Ok(address) = backend::parse_id(next.config["cluster_id"].text())
-    {
-        connection
-            .session
-            .ledger
-            .deeds
-            .bequeath(&address.cluster, &next.config, old);
+    if let (Passage::Deleted(Some(old)), Some(successor)) = (passage, successor) {
+        deeds.bequeath(&successor, &next.config, old);
     }
     Ok(())
 }
@@ -211,10 +226,7 @@ async fn deposed(deletion: &PoolDeletion<'_>, state: &Tree, findings: &mut Findi
     let candidate = |newcomer: &Newcomer| Candidate {
         cluster: newcomer.cluster.clone(),
         name: newcomer.name.clone(),
-        config: field::clean(
-            connection.backend.pool_fields(&newcomer.config),
-            &newcomer.config,
-        ),
+        config: newcomer.config.clone(),
     };
     let candidates: Vec<_> = likely_successors(&newcomers, deletion.cluster, state)
         .into_iter()
@@ -277,12 +289,17 @@ async fn may_be_left(
         Occasion::Before(_) => Ok(prior.memory.cluster_goes),
         Occasion::WithCluster(_) => Ok(true),
         Occasion::Deposed if prior.memory.cluster_goes => Ok(true),
-        // Only a destroy leaves a deposed pool with no other beside it and none made elsewhere.
         Occasion::Deposed => {
+            let ledger = &connection.session.ledger;
+            if ledger.census.eventual_fate(deletion.cluster.as_str()).await == Fate::Goes {
+                return Ok(true);
+            }
+
+            // Only a destroy leaves a deposed pool with no other beside it and none made elsewhere.
             let cluster = connection
                 .fresh_cluster(&deletion.op, deletion.cluster)
                 .await?;
-            Ok(cluster.pools.len() == 1 && connection.session.ledger.deeds.newcomers().is_empty())
+            Ok(cluster.pools.len() == 1 && ledger.deeds.newcomers().is_empty())
         }
     }
 }

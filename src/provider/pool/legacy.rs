@@ -18,7 +18,14 @@ pub struct LeftOut {
 /// The settings that a replacement would lose. Its service's own choices are not among them.
 pub fn losses(pool: PoolChange<'_>, cluster: &LiveCluster, live: &LivePool) -> Vec<LeftOut> {
     let config = pool.clean_config();
-    let neighbours: Vec<_> = cluster.pools.iter().collect();
+    let mut neighbours: Vec<_> = cluster
+        .pools
+        .iter()
+        .filter(|it| it.name != live.name)
+        .collect();
+    if neighbours.is_empty() {
+        neighbours.push(live);
+    }
     let implied = pool.backend.implied_settings(&config, &neighbours);
 
     let mut losses = Vec::new();

@@ -14,6 +14,7 @@ mod marks;
 pub mod naming;
 pub mod outlook;
 mod plan;
+mod postponed;
 mod record;
 mod replacement;
 mod resource;

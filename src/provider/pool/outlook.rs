@@ -151,7 +151,7 @@ pub fn needs_catalogue(pool: PoolChange<'_>, planned: &PlannedPool, host: &Host<
 
     let starts_level =
         wanted.matches(control_plane) && !control_plane.is_alias() && running(pool, host).is_none();
-    let policy = pool.backend.skew_policy(pool.config);
+    let policy = pool.skew_policy();
     !starts_level && planner::violation(&policy, control_plane, wanted).is_none()
 }
 
@@ -163,7 +163,7 @@ fn check_version(
     catalogue: Option<&Catalogue>,
     findings: &mut Findings,
 ) -> Vec<Version> {
-    let policy = pool.backend.skew_policy(pool.config);
+    let policy = pool.skew_policy();
     let subject = wording::pool(if host.current.is_some() {
         &planned.state
     } else {

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use super::resource_apply::PoolResourceApplier;
-use super::{destroy, gather, outlook, plan, record, review, schema, state, validate};
+use super::{destroy, gather, outlook, plan, postponed, record, review, schema, state, validate};
 use crate::backend::{self, Address, Backend, Departure, Error, Migration, Result, Role};
 use crate::model::field::Field;
 use crate::model::{Findings, Health, LiveCluster, Tree, labels, uid};
@@ -108,7 +108,7 @@ async fn goes_with_cluster(session: &Session, state: &Tree) -> bool {
         return false;
     };
 
-        match census.eventual_fate(cluster.as_str()).await {
+    match census.eventual_fate(cluster.as_str()).await {
         Fate::Goes => true,
         Fate::Stays => false,
         Fate::Unplanned => !census.has_read(),
@@ -264,6 +264,7 @@ impl Lifecycle for PoolResource {
         findings.nest("", plan.findings.clone());
         record::claim(session, &inputs, &plan, findings);
         record::check_order(session, &inputs, &plan, findings);
+        postponed::check(session, &inputs.cluster_id, config, findings);
 
         if let Some(outlook) = review::review(&inputs, &plan, findings)
             && let Some(connection) = session.try_connect(inputs.backend)?
@@ -314,6 +315,12 @@ impl Lifecycle for PoolResource {
         findings: &mut Findings,
     ) -> Result<Stored> {
         let address = cluster_of(request.config)?;
+        if let Some(old) =
+            postponed::finish(session, &address.cluster, request.config, findings).await
+        {
+            return Ok(old);
+        }
+
         let job = Job::new(session.connect(address.backend)?, request);
         let op = job.op(Phase::Create);
 

@@ -100,7 +100,7 @@ impl<'a> PoolResourceApplier<'a> {
         ledger.deeds.add_newcomer(Newcomer {
             cluster: self.cluster.clone(),
             name: self.name.clone(),
-            config: job.config.clone(),
+            config: self.pool.change.clean_config(),
             knew_predecessor: self.knows_predecessor,
         });
     }

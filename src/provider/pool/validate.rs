@@ -83,7 +83,7 @@ fn check_shared(pool: &Tree, findings: &mut Findings) {
         );
     }
     for (key, value) in pool["labels"].entries() {
-        if let Err(problem) = labels::check_key(key).and(labels::check_value(value.text())) {
+        if let Err(problem) = labels::check_key(key).and(labels::check_value(key, value.text())) {
             findings.error("labels", "Invalid label", problem);
         } else if labels::is_ours(key) {
             findings.error(
@@ -95,7 +95,7 @@ fn check_shared(pool: &Tree, findings: &mut Findings) {
     }
     let taints = Taint::all_in(&pool["taints"]);
     for (index, taint) in taints.iter().enumerate() {
-        if let Err(problem) = labels::check_value(&taint.value) {
+        if let Err(problem) = labels::check_value(&taint.key, &taint.value) {
             findings.error("taints", "Invalid taint", problem);
         }
         if let Some(twin) = taints[..index]

@@ -100,7 +100,7 @@ pub fn plan(
     };
     let skew = match state::skew(
         pool.backend,
-        config,
+        &pool.assumed_config(),
         control_plane.version.as_ref(),
         version.as_ref(),
     ) {

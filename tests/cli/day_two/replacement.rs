@@ -85,13 +85,13 @@ fn a_stand_in_is_as_large_as_the_largest_pool_with_its_label_whatever_its_health
     let [large, largest] =
         [6, 9].map(|count| (sized(count), p.forget("kubepool_node_pool.batch")).0);
     sized(2);
-        // The others have no failed state.
+    // The others have no failed state.
     if p.cloud == Cloud::Aks {
         p.control(&format!(
             r#"edit-pool main {largest} {{"provisioningState": "Failed"}}"#
         ));
     }
-p.write(&batch(p, 0.08, ""))
+    p.write(&batch(p, 0.08, ""))
         .apply()
         .plans(&[("batch", "replace")]);
     assert_eq!([p.live(&name(p)).count, p.live(&large).count], [9, 6]);

@@ -30,7 +30,10 @@ fn a_successor_starts_at_the_live_size_whatever_it_is_called(p: &Project) {
         ),
         ("db", "name = \"db\"", "name = \"db\"", false, 3),
     ];
-    let before = cases.map(|(pool, naming, ..)| p.pool(pool, &format!("{naming}\n{RANGE}")));
+    // The CLIs do not say which pool replaces which, so only their labels tell these apart.
+    let body =
+        |pool: &str, naming: &str| format!("{naming}\nlabels = {{ job = {pool:?} }}\n{RANGE}");
+    let before = cases.map(|(pool, naming, ..)| p.pool(pool, &body(pool, naming)));
     set_up(p, &stack(p, &before));
     let old_names = cases.map(|(pool, .., size)| {
         p.outside_scale(&name_of(p, pool), size);
@@ -39,7 +42,10 @@ fn a_successor_starts_at_the_live_size_whatever_it_is_called(p: &Project) {
 
     let after = cases.map(|(pool, _, naming, is_first, _)| {
         let order = if is_first { CREATE_FIRST } else { "" };
-        p.pool(pool, &format!("{naming}\n{RANGE}{}{order}", replacing(p)))
+        p.pool(
+            pool,
+            &format!("{}{}{order}", body(pool, naming), replacing(p)),
+        )
     });
     p.write(&stack(p, &after)).apply();
 

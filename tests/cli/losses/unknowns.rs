@@ -8,6 +8,8 @@ on!(all:
     an_unknown_argument_replaces_a_pool_only_once_it_is_known_to_differ,
     an_unknown_cluster_id_that_turns_out_the_same_keeps_the_pool,
     a_spot_block_that_may_or_may_not_come_is_refused_at_plan,
+        an_empty_spot_block_that_does_not_come_deletes_nothing,
+    a_pool_that_will_not_make_way_for_an_empty_spot_block_stays_in_state,
 );
 on!([rosa]: empty_zones_leave_the_zone_to_the_service);
 
@@ -67,7 +69,7 @@ fn an_unknown_cluster_id_that_turns_out_the_same_keeps_the_pool(p: &Project) {
 
 fn a_spot_block_that_may_or_may_not_come_is_refused_at_plan(p: &Project) {
     set_up(p, &stack(p, &[p.pool("apps", "")]));
-    let spot = "dynamic \"spot\" {\nfor_each = terraform_data.spot.output\ncontent {}\n}";
+    let spot = "dynamic \"spot\" {\nfor_each = terraform_data.spot.output\ncontent {\nmax_price = spot.value\n}\n}";
 
     let run = p
         .write(&stack(p, &[late("spot", "[]"), p.pool("apps", spot)]))
@@ -82,6 +84,40 @@ fn a_spot_block_that_may_or_may_not_come_is_refused_at_plan(p: &Project) {
 
     p.try_apply(&["-target=terraform_data.spot"]).succeeds();
     p.is_settled();
+}
+
+/// The CLIs send this exactly as they send `spot {}`.
+fn an_empty_spot_block_that_does_not_come_deletes_nothing(p: &Project) {
+    set_up(p, &stack(p, &[p.pool("apps", "")]));
+    let spot = "dynamic \"spot\" {\nfor_each = terraform_data.spot.output\ncontent {}\n}";
+    let parts = stack(p, &[late("spot", "[]"), p.pool("apps", spot)]);
+
+    let run = p.write(&parts).try_apply(&[]);
+    assert_eq!(super::deleted(p), [""; 0], "{}", run.report());
+    run.fails(&["was not deleted", "import {", &p.pool_id("apps")]);
+
+    p.run(&["import", "kubepool_node_pool.apps", &p.pool_id("apps")])
+        .succeeds();
+    p.apply();
+    assert_eq!(super::deleted(p), [""; 0]);
+}
+
+fn a_pool_that_will_not_make_way_for_an_empty_spot_block_stays_in_state(p: &Project) {
+    set_up(
+        p,
+        &stack(p, &[p.pool("apps", "timeouts { delete = \"3s\" }")]),
+    );
+    p.block_drain("apps");
+
+    let run = p
+        .write(&stack(p, &[p.pool("apps", "spot {}")]))
+        .try_apply(&[]);
+    run.fails(&["Could not delete the pool", "untaint"]);
+    assert!(
+        super::is_in_state(p, "apps") && !p.live("apps").is_spot,
+        "{}",
+        run.report()
+    );
 }
 
 fn empty_zones_leave_the_zone_to_the_service(p: &Project) {

@@ -57,7 +57,7 @@ fn losing_the_untainted_nodes_warns_at_plan_and_destroy_takes_one_run() {
     assert_eq!(p.state("apps")["node_count"], 2);
     with(String::new())
         .plan()
-        .warns(&[UNTAINTED, "leaves state and keeps running"])
+        .warns(&[UNTAINTED, "the apply fails, and it stays"])
         .succeeds();
     assert!(
         !with(p.pool("apps", "node_count = 3"))
@@ -71,7 +71,7 @@ fn losing_the_untainted_nodes_warns_at_plan_and_destroy_takes_one_run() {
 }
 
 #[test]
-fn a_refused_pool_leaves_state_with_the_way_back_and_any_other_refusal_is_an_error() {
+fn a_refused_pool_stays_in_state_whatever_the_refusal() {
     let p = project();
     let id = ocm::create_cluster(&p, "4.22.7");
     let batch = pool_on(&p, &id, "batch", TAINTED);
@@ -82,12 +82,10 @@ fn a_refused_pool_leaves_state_with_the_way_back_and_any_other_refusal_is_an_err
     p.write(&[batch]).try_apply(&[]).fails(&["Forbidden"]);
     assert_eq!(p.state("apps")["name"], "apps");
     p.control("conditions");
-    p.apply()
-        .warns(&["stays until its cluster goes", "without taints", "import {"]);
-    assert_eq!(
-        (p.instance("apps").is_null(), p.live("apps").count),
-        (true, 2)
-    );
+    p.try_apply(&[])
+        .fails(&["without taints", "stays in state"]);
+    assert_eq!(p.state("apps")["name"], "apps");
+    assert_eq!(p.live("apps").count, 2);
 }
 
 #[test]

@@ -207,6 +207,12 @@ fn a_difference_made_outside_never_replaces_the_cluster() {
             .outside("aks.dns_prefix = theirs")
             .changes_nothing()
             .warns("aks.dns_prefix", "dns_prefix was changed outside"),
+        Case::new("and leaves the outputs that depend on it known")
+            .on(&[Aks])
+            .applied("aks.oidc_issuer_enabled = false")
+            .outside("aks.oidc_issuer_enabled = true")
+            .changes_nothing()
+            .warns("aks.oidc_issuer_enabled", "was changed outside"),
         Case::new("so is one on ROSA")
             .on(&[Rosa])
             .outside("rosa.subnet_ids = [subnet-a, subnet-b]")

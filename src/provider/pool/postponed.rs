@@ -1,0 +1,76 @@
+//! The one delete that waits for its successor's create.
+//!
+//! The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
+//! `spot {}`. Whether the block is really there shows only when the new pool is planned again,
+//! after the old one's delete. So that delete only proves, and the create does the deleting.
+
+use crate::backend::{self, Error, Result};
+use crate::gate::{Proof, Reason, Title};
+use crate::model::{ClusterId, Findings, Tree};
+use crate::provider::deletion::{Passage, PoolDeletion};
+use crate::provider::identity::UID;
+use crate::provider::memory::Stored;
+use crate::provider::session::Session;
+use crate::provider::timeouts::Phase;
+use crate::provider::{placeholders, wording};
+
+pub fn is_needed(old: &Tree, new: &Tree) -> bool {
+    old["spot"].is_null() && new["spot"].is_set() && !placeholders::has_known_value(&new["spot"])
+}
+
+/// Stops the apply if the block has turned out not to be there.
+pub fn check(session: &Session, cluster: &ClusterId, config: &Tree, findings: &mut Findings) {
+    if let Some(old) = session.ledger.deeds.postponed(cluster, config)
+        && config["spot"].is_null()
+    {
+        let detail = format!(
+            "The plan saw a spot block, which the for_each of a dynamic block has since taken \
+             away. {} was not deleted, but the CLI has taken it out of state. Import it \
+             again:\n\n{}",
+            wording::pool(&old.state),
+            wording::import_block("pool", old.state["id"].text())
+        );
+        findings.error("", "The replacement is not needed after all", detail);
+    }
+}
+
+/// Deletes the pool that the one with `config` replaces, if that is still to do. If it fails, gives
+/// that pool, for state to keep.
+pub async fn finish(
+    session: &Session,
+    cluster: &ClusterId,
+    config: &Tree,
+    findings: &mut Findings,
+) -> Option<Stored> {
+    let old = session.ledger.deeds.postponed(cluster, config)?;
+    let error = delete(session, &old.state, cluster, config).await.err()?;
+
+    let detail = format!(
+        "{error}\n\nIt is in state, marked as tainted, so the next apply replaces it. To keep it \
+         instead, take the change back and run `terraform untaint` (or `tofu untaint`) on it."
+    );
+    findings.error("", "Could not delete the pool", detail);
+    Some(Stored {
+        memory: old.memory.unapplied(),
+        ..old
+    })
+}
+
+async fn delete(session: &Session, old: &Tree, cluster: &ClusterId, config: &Tree) -> Result<()> {
+    let address = backend::parse_id(old["id"].text()).map_err(Error::Blocked)?;
+    let deletion = PoolDeletion {
+        connection: &session.connect(address.backend)?,
+        op: session.op(old, Phase::Delete),
+        cluster: &address.cluster,
+        name: old["name"].text(),
+        title: Title::Stored(old[UID].str()),
+        ignores_budgets: old["ignore_disruption_budgets"].is_true(),
+    };
+
+    if let Passage::Deleted(Some(pool)) =
+        deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?
+    {
+        session.ledger.deeds.bequeath(cluster, config, pool);
+    }
+    Ok(())
+}
