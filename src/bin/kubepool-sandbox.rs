@@ -38,7 +38,7 @@ enum Action {
     Control(Command),
 }
 
-type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
@@ -68,14 +68,14 @@ fn foreign_variables() -> impl Iterator<Item = String> {
     names.filter(|name| CLOUD_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
 }
 
-fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(work: impl Future<Output = Exit>) -> Exit {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?
         .block_on(work)
 }
 
-fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
+fn run(sandbox: &Sandbox, command: &[OsString]) -> Exit {
     let (program, arguments) = command.split_first().ok_or("There is no command to run.")?;
     let mut child = tokio::process::Command::new(program);
     foreign_variables()
@@ -106,7 +106,7 @@ fn run(sandbox: &Sandbox, command: &[OsString]) -> Outcome {
     }
 }
 
-fn serve(sandbox: &Sandbox) -> Outcome {
+fn serve(sandbox: &Sandbox) -> Exit {
     let environment = sandbox.environment();
     for name in foreign_variables().filter(|name| !environment.contains_key(name.as_str())) {
         println!("unset {name}");
@@ -119,7 +119,7 @@ fn serve(sandbox: &Sandbox) -> Outcome {
     block_on(async { Ok(tokio::signal::ctrl_c().await.map(|()| ExitCode::SUCCESS)?) })
 }
 
-fn control(dir: Option<PathBuf>, command: &Command) -> Outcome {
+fn control(dir: Option<PathBuf>, command: &Command) -> Exit {
     let dir = dir.or(std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from));
     match sandbox::control(
         &dir.ok_or("Give --dir, or run this inside `run` or with the environment of `serve`.")?,

@@ -111,7 +111,11 @@ impl Upgrade<'_> {
                 .iter()
                 .zip(&self.pools)
                 .any(|(now, given)| given.may_reach.is_none() && self.strands(hops, now, hop));
-            let horizon = hops.last().filter(|_| ends_apply).unwrap_or(hop);
+            let horizon = match hops.last() {
+                Some(last) if ends_apply => last,
+                _ => hop,
+            };
+
             for pool in pools
                 .iter_mut()
                 .filter(|pool| self.strands(hops, pool, horizon))

@@ -13,14 +13,14 @@ use crate::plugin::{Offer, diagnostic};
 use crate::tree;
 
 /// A result, or the index of the bad argument and what is wrong with it.
-type Outcome = Result<Tree, (i64, String)>;
+type Evaluation = Result<Tree, (i64, String)>;
 
 /// A function from texts to an object.
 struct Pure {
     summary: &'static str,
     parameters: &'static [(&'static str, &'static str)],
     result: fn() -> Vec<Field>,
-    call: fn(&Tree) -> Outcome,
+    call: fn(&Tree) -> Evaluation,
 }
 
 /// The fields of the results that no resource has.
@@ -78,7 +78,7 @@ pub fn offer(offer: &mut Offer) {
     );
 }
 
-fn skew(arguments: &Tree) -> Outcome {
+fn skew(arguments: &Tree) -> Evaluation {
     let backend = backend::named(arguments.entry("backend").text()).ok_or_else(|| {
         (
             0,
@@ -116,7 +116,7 @@ fn version_fields() -> Vec<Field> {
     ]
 }
 
-fn parse_version(arguments: &Tree) -> Outcome {
+fn parse_version(arguments: &Tree) -> Evaluation {
     let version: Version = arguments
         .entry("version")
         .text()
@@ -132,7 +132,7 @@ fn parse_version(arguments: &Tree) -> Outcome {
     })
 }
 
-fn parse_taint(arguments: &Tree) -> Outcome {
+fn parse_taint(arguments: &Tree) -> Evaluation {
     arguments
         .entry("taint")
         .text()
@@ -157,7 +157,7 @@ fn id_fields() -> Vec<Field> {
         .collect()
 }
 
-fn parse_id(arguments: &Tree) -> Outcome {
+fn parse_id(arguments: &Tree) -> Evaluation {
     let backend::Address {
         backend,
         cluster,

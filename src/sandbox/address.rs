@@ -5,13 +5,13 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
 use super::identity::{AKS_AUDIENCE, Tokens};
 
-pub struct Address {
+pub struct SandboxAddress {
     pub origin: String,
     /// In PEM.
     pub certificate: String,
 }
 
-impl Address {
+impl SandboxAddress {
     /// With Entra, the kubeconfig names the kubelogin plugin and holds no credential.
     pub fn kubeconfig(&self, tokens: &mut Tokens, key: &str, uses_entra: bool) -> String {
         let server = format!("{}/kubernetes/{}", self.origin, URL_SAFE_NO_PAD.encode(key));

@@ -83,7 +83,7 @@ pub enum FaultKind {
 
 /// What a request does, which decides the faults that it can meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum RequestKind {
     Reads,
     Changes,
     /// It makes a pool or a cluster.
@@ -91,10 +91,10 @@ pub enum Effect {
 }
 
 impl FaultKind {
-    fn can_meet(self, effect: Effect) -> bool {
+    fn can_meet(self, effect: RequestKind) -> bool {
         match self {
-            Self::Busy | Self::FailedOperation => effect != Effect::Reads,
-            Self::Forestalled => effect == Effect::Creates,
+            Self::Busy | Self::FailedOperation => effect != RequestKind::Reads,
+            Self::Forestalled => effect == RequestKind::Creates,
             _ => true,
         }
     }
@@ -141,7 +141,7 @@ impl Weather {
         &mut self,
         method: &str,
         path: &str,
-        effect: Effect,
+        effect: RequestKind,
     ) -> Option<(FaultKind, Option<String>)> {
         let line = format!("{method} {path}").to_lowercase();
         let matches = |fault: &&mut Fault| {
@@ -202,13 +202,13 @@ impl Weather {
 
 /// How an operation that starts now will go.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Course {
+pub struct OperationCourse {
     pub ends_at: u64,
     /// The error code that it ends with.
     pub failure: Option<String>,
 }
 
-impl Course {
+impl OperationCourse {
     pub fn is_over(&self) -> bool {
         now() >= self.ends_at
     }

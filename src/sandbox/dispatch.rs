@@ -2,20 +2,20 @@
 
 use serde_json::Value as Json;
 
-use super::conditions::{Course, Effect, FaultKind};
+use super::conditions::{FaultKind, OperationCourse, RequestKind};
 use super::context::Context;
 use super::exchange::{Answer, Call, now};
 use super::state::State;
 use super::{arm, identity, kubernetes, ocm, rival};
 
 /// The fault that a request meets, and how an operation that it starts will go.
-pub fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, Course) {
+pub fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, OperationCourse) {
     let effect = if call.method == "GET" || call.is_rehearsal() {
-        Effect::Reads
+        RequestKind::Reads
     } else if state.world.arm.is_creation(call) || ocm::is_creation(call) {
-        Effect::Creates
+        RequestKind::Creates
     } else {
-        Effect::Changes
+        RequestKind::Changes
     };
     let (mut fault, code) = state
         .weather
@@ -34,7 +34,7 @@ pub fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, Course) {
         fault = None;
     }
 
-    let course = Course {
+    let course = OperationCourse {
         ends_at: now().saturating_add(state.weather.conditions.operation_ms),
         failure: (fault == Some(FailedOperation))
             .then(|| code.flatten().unwrap_or_else(|| "NodesNotReady".to_owned())),
@@ -42,7 +42,12 @@ pub fn forecast(state: &mut State, call: &Call) -> (Option<FaultKind>, Course) {
     (fault, course)
 }
 
-pub fn answer(state: &mut State, call: &Call, fault: Option<FaultKind>, course: Course) -> Answer {
+pub fn answer(
+    state: &mut State,
+    call: &Call,
+    fault: Option<FaultKind>,
+    course: OperationCourse,
+) -> Answer {
     let refusal = |kind| {
         if call.path.starts_with("/api/") {
             ocm::fault(kind)
@@ -69,7 +74,7 @@ pub fn answer(state: &mut State, call: &Call, fault: Option<FaultKind>, course: 
     }
 }
 
-fn route(state: &mut State, call: &Call, course: Course) -> Answer {
+fn route(state: &mut State, call: &Call, course: OperationCourse) -> Answer {
     let context = Context {
         address: &state.address,
         weather: &mut state.weather,

@@ -33,7 +33,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 pub use command::Command;
-pub use conditions::{Conditions, Effect, Fault, FaultKind, Weather};
+pub use conditions::{Conditions, Fault, FaultKind, RequestKind, Weather};
 pub use journal::{ClusterRecord, Deletion, PoolRecord};
 pub use state::Logged;
 pub use veto::Veto;

@@ -11,7 +11,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value as Json, json};
 use tokio_rustls::TlsAcceptor;
 
-use super::address::Address;
+use super::address::SandboxAddress;
 use super::command::Command;
 use super::conditions::{Conditions, FaultKind, Weather};
 use super::exchange::{Answer, Call};
@@ -50,7 +50,7 @@ pub fn start(
     folder.announce(&origin, &certificate)?;
 
     let state = State {
-        address: Address {
+        address: SandboxAddress {
             origin: origin.clone(),
             certificate,
         },

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 /// The keys that hold objects, lists and 32-bit numbers, each as words parted by spaces.
-pub struct Shape {
+pub struct BodySchema {
     pub objects: &'static str,
     pub lists: &'static str,
     pub numbers: &'static str,
@@ -11,7 +11,7 @@ pub struct Shape {
     pub maps: &'static str,
 }
 
-impl Shape {
+impl BodySchema {
     /// The first key, at any depth, whose value is of the wrong type.
     pub fn misfit<'a>(&self, body: &'a Json) -> Option<&'a str> {
         match body {

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::address::Address;
+use super::address::SandboxAddress;
 use super::conditions::{FaultKind, Weather};
 use super::identity::Tokens;
 use super::journal::Deletion;
@@ -21,7 +21,7 @@ pub struct Logged {
 }
 
 pub struct State {
-    pub address: Address,
+    pub address: SandboxAddress,
     pub world: World,
     pub weather: Weather,
     pub tokens: Tokens,

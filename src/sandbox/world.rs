@@ -13,8 +13,8 @@ const FORMAT: u32 = 1;
 #[serde(default)]
 pub struct World {
     format: u32,
-    pub arm: arm::Arm,
-    pub ocm: ocm::Ocm,
+    pub arm: arm::ArmWorld,
+    pub ocm: ocm::OcmWorld,
     pub nodes: nodes::Tampering,
     pub vetoes: Vec<Veto>,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::decode::{self, Progress};
+use super::decode::{self, OperationState};
 use crate::backend::http::{Api, Budgets, Method, Reply, Request, Share, Url};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
@@ -249,11 +249,13 @@ impl Arm {
             };
             match decode::progress(&reply.json().unwrap_or_default()) {
                 None => return Ok(false),
-                Some(Progress::Ended(outcome)) => {
+                Some(OperationState::Ended(outcome)) => {
                     poller.finish();
                     return outcome.map(|()| true);
                 }
-                Some(Progress::Running(reported)) => (pause, status) = (reply.pause(), reported),
+                Some(OperationState::Running(reported)) => {
+                    (pause, status) = (reply.pause(), reported)
+                }
             }
         }
     }

@@ -264,7 +264,7 @@ pub fn cluster_as_a_whole(cluster: &Tree, findings: &mut Findings) {
     refuse(&conflicts, findings);
 }
 
-pub fn refuse(conflicts: &[rules::Conflict<'_>], findings: &mut Findings) {
+pub fn refuse(conflicts: &[rules::Restriction<'_>], findings: &mut Findings) {
     rules::refuse("AKS", "aks.", conflicts, findings);
 }
 

@@ -67,27 +67,27 @@ pub fn is_busy(refusal: &Refusal) -> bool {
         || (says_so && (refusal.status == 409 || refusal.code == "OperationNotAllowed"))
 }
 
-pub enum Progress {
+pub enum OperationState {
     Running(String),
     Ended(Result<()>),
 }
 
 /// The status is free text while an operation runs, and even a success can carry the error of an
 /// internal retry.
-pub fn progress(operation: &Json) -> Option<Progress> {
+pub fn progress(operation: &Json) -> Option<OperationState> {
     let status = text_at(operation, "status")?;
     Some(match status.to_lowercase().as_str() {
-        "succeeded" => Progress::Ended(Ok(())),
+        "succeeded" => OperationState::Ended(Ok(())),
         "failed" | "canceled" | "cancelled" => {
             let code = text_at(operation, "error.code")
                 .unwrap_or(status)
                 .to_owned();
-            Progress::Ended(Err(Error::Failed {
+            OperationState::Ended(Err(Error::Failed {
                 code,
                 message: message(&operation["error"]),
             }))
         }
-        _ => Progress::Running(status.to_owned()),
+        _ => OperationState::Running(status.to_owned()),
     })
 }
 

@@ -27,7 +27,7 @@ const CARETAKER: &str = "kubepool-autoscaler-handover";
 
 /// What has become of the pool whose leftovers are swept.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum Survival {
     Stays,
     Gone,
 }
@@ -288,14 +288,14 @@ impl Pools<'_> {
 
     /// Deletes the templates that we made for this pool and that neither it nor any of its machines
     /// uses.
-    pub async fn sweep(&self, graph: &Json, fate: Fate) -> Result<()> {
+    pub async fn sweep(&self, graph: &Json, fate: Survival) -> Result<()> {
         let owner = &graph["owner"];
         let kind = text_at(owner, "spec.template.spec.infrastructureRef.kind").unwrap_or_default();
         if Shape::of_kind(kind).is_managed() {
             // Cluster API deletes an infrastructure pool with its owner, but only once it has
             // adopted it.
             let infra = &graph["infra"];
-            if fate == Fate::Stays || !infra.is_object() {
+            if fate == Survival::Stays || !infra.is_object() {
                 return Ok(());
             }
 
@@ -305,7 +305,7 @@ impl Pools<'_> {
         }
 
         let mut users = self.active_sets(owner).await?;
-        if fate == Fate::Stays {
+        if fate == Survival::Stays {
             users.push(owner.clone());
         }
 

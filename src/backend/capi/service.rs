@@ -10,7 +10,7 @@ use super::clusters::{Clusters, check_writable};
 use super::id::cluster_id;
 use super::kube::{Kube, WriteMode};
 use super::objects::{self, INFRASTRUCTURE, name_of, uid_of};
-use super::pools::{Fate, Pools};
+use super::pools::{Pools, Survival};
 use super::shape::Shape;
 use super::{decode, fields, graph, manifest, review};
 use crate::backend::op::persist;
@@ -219,7 +219,7 @@ async fn settle_pool(pools: &Pools<'_>, name: &str, waits: bool) -> Result<()> {
     }
 
     match pools.find(name).await? {
-        Some(graph) => pools.sweep(&graph, Fate::Stays).await,
+        Some(graph) => pools.sweep(&graph, Survival::Stays).await,
         None => Ok(()),
     }
 }
@@ -380,7 +380,7 @@ impl Service for CapiService {
 
         collection.delete(op, owner).await?;
         collection.await_removal(op, owner).await?;
-        pools.sweep(&graph, Fate::Gone).await
+        pools.sweep(&graph, Survival::Gone).await
     }
 
     async fn try_cluster(&self, op: &Op, id: &ClusterId, cluster: &NewCluster) -> Result<()> {

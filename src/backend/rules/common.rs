@@ -69,10 +69,10 @@ pub fn check_upgrade_can_proceed(pool: &Tree, findings: &mut Findings) {
 }
 
 /// Whether a rule is broken, the path of the argument to blame, and what to do about it.
-pub type Conflict<'a> = (bool, &'a str, &'a str);
+pub type Restriction<'a> = (bool, &'a str, &'a str);
 
 /// Reports the rules that are broken. `block` goes before each path.
-pub fn refuse(service: &str, block: &str, conflicts: &[Conflict<'_>], findings: &mut Findings) {
+pub fn refuse(service: &str, block: &str, conflicts: &[Restriction<'_>], findings: &mut Findings) {
     for (_, path, detail) in conflicts.iter().filter(|(is_broken, ..)| *is_broken) {
         findings.error(
             &format!("{block}{path}"),

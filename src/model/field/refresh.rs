@@ -59,7 +59,9 @@ fn adopt_block(parent: &str, fields: &[Field], live: &Tree, adopted: &mut Adopte
                     continue;
                 }
                 was_chosen = true;
-                adopted.extend(inner.into_iter().filter(|_| *grouping != Grouping::Unit));
+                if *grouping != Grouping::Unit {
+                    adopted.extend(inner);
+                }
                 block
             }
             _ if field.is_computed() => value.clone(),

@@ -104,12 +104,9 @@ pub fn explain(path: &str, replacing: &str) -> Option<String> {
     let effects = schema::effects(&tables, path, replacing)?;
     let is_left_to_back_ends =
         field::find(&SHARED, path).is_some_and(|shared| shared.default.is_null());
-    let defaults = schema::defaults(&tables, path).filter(|_| is_left_to_back_ends);
-    Some(
-        defaults
-            .into_iter()
-            .chain([effects])
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+
+    match schema::defaults(&tables, path) {
+        Some(defaults) if is_left_to_back_ends => Some(format!("{defaults} {effects}")),
+        _ => Some(effects),
+    }
 }

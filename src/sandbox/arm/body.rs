@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 
 use super::errors::{flat, wrapped};
 use crate::sandbox::exchange::{Call, Outcome};
-use crate::sandbox::shape::Shape;
+use crate::sandbox::shape::BodySchema;
 
-const SHAPE: Shape = Shape {
+const SHAPE: BodySchema = BodySchema {
     objects: "properties identity sku networkProfile autoUpgradeProfile oidcIssuerProfile \
               securityProfile servicePrincipalProfile addonProfiles upgradeSettings powerState",
     lists: "agentPoolProfiles nodeTaints availabilityZones",

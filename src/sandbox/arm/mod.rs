@@ -23,7 +23,7 @@ pub use versions::Versions;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Arm {
+pub struct ArmWorld {
     /// By id in lower case.
     pub clusters: BTreeMap<String, Cluster>,
     operations: BTreeMap<String, operations::Operation>,

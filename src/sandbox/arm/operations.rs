@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::errors::{busy, doomed, flat, wrapped};
-use super::{Arm, Pool};
-use crate::sandbox::conditions::Course;
+use super::{ArmWorld, Pool};
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome, now, timestamp};
 
 /// Ended operations are kept this long for late polls.
@@ -19,12 +19,12 @@ pub struct Operation {
     /// The provisioning state while it runs.
     state: String,
     started_at: u64,
-    course: Course,
+    course: OperationCourse,
     /// The final status.
     result: Option<String>,
 }
 
-impl Arm {
+impl ArmWorld {
     fn running(&mut self, cluster: &str) -> impl Iterator<Item = &mut Operation> {
         self.operations
             .values_mut()
@@ -72,7 +72,7 @@ impl Arm {
         key: &str,
         pool: Option<&str>,
         state: &str,
-        course: Course,
+        course: OperationCourse,
     ) -> String {
         let id = uuid::Uuid::new_v4().to_string();
         let pool = pool.map(str::to_owned);

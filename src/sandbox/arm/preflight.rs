@@ -3,11 +3,11 @@
 use serde_json::{Value as Json, json};
 
 use super::errors::{vetoed, wrapped};
-use super::{Arm, Cluster, body};
+use super::{ArmWorld, Cluster, body};
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
 use crate::sandbox::veto::Veto;
 
-pub fn validate(arm: &Arm, vetoes: &[Veto], call: &Call) -> Outcome {
+pub fn validate(arm: &ArmWorld, vetoes: &[Veto], call: &Call) -> Outcome {
     let request = call.object().unwrap_or_default();
     let is_whole = ["provider", "type", "scope"]
         .iter()
@@ -49,7 +49,7 @@ fn id_of(scope: &str, kind: &str, resource: &Json) -> Outcome<String> {
     Ok(format!("{scope}/providers/{kind}/{name}"))
 }
 
-fn check(arm: &Arm, vetoes: &[Veto], id: &str, put: &Json) -> Outcome<()> {
+fn check(arm: &ArmWorld, vetoes: &[Veto], id: &str, put: &Json) -> Outcome<()> {
     body::check(put)?;
     if let Some(old) = arm.clusters.get(&id.to_lowercase()) {
         return old.changed(&arm.versions, put).map(drop);

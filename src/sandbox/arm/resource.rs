@@ -5,9 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{flat, last_system_pool, no_cluster, no_pool, unknown_path, vetoed};
 use super::operations::check_preconditions;
-use super::{Arm, Cluster, body};
-use crate::sandbox::address::Address;
-use crate::sandbox::conditions::Course;
+use super::{ArmWorld, Cluster, body};
+use crate::sandbox::address::SandboxAddress;
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
 use crate::sandbox::hosted::Hosted;
 use crate::sandbox::identity::Tokens;
@@ -30,14 +30,14 @@ fn page(call: &Call, items: Vec<Json>) -> Answer {
 }
 
 pub struct Route<'a> {
-    pub arm: &'a mut Arm,
+    pub arm: &'a mut ArmWorld,
     pub vetoes: &'a [Veto],
     pub deletions: &'a mut Vec<Deletion>,
     pub call: &'a Call,
     /// The cluster's id as the caller spelt it.
     pub id: String,
     pub key: String,
-    pub course: Course,
+    pub course: OperationCourse,
 }
 
 impl Route<'_> {
@@ -163,7 +163,7 @@ impl Route<'_> {
 
     pub fn credentials(
         &mut self,
-        address: &Address,
+        address: &SandboxAddress,
         tokens: &mut Tokens,
         is_admin: bool,
     ) -> Outcome {

@@ -4,14 +4,19 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{forbidden, throttled, unknown_path, wrapped};
 use super::resource::Route;
-use super::{Arm, preflight};
-use crate::sandbox::conditions::{Course, Weather};
+use super::{ArmWorld, preflight};
+use crate::sandbox::conditions::{OperationCourse, Weather};
 use crate::sandbox::context::Context;
 use crate::sandbox::exchange::{Answer, Call, Outcome};
 
 const PROVIDER: &str = "microsoft.containerservice";
 
-pub fn handle(arm: &mut Arm, context: Context, call: &Call, course: Course) -> Outcome {
+pub fn handle(
+    arm: &mut ArmWorld,
+    context: Context,
+    call: &Call,
+    course: OperationCourse,
+) -> Outcome {
     if context.tokens.audience(call) != Some(&call.origin) {
         return Err(wrapped(
             401,
@@ -129,7 +134,7 @@ fn needs_write_permission(call: &Call) -> bool {
     call.method != "GET" && !(call.is_rehearsal() && call.object().is_some_and(is_waived))
 }
 
-impl Arm {
+impl ArmWorld {
     pub fn is_creation(&self, call: &Call) -> bool {
         if call.method != "PUT" {
             return false;

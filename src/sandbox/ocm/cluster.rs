@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{error, require};
 use super::{Cluster, ROOT, is_name, versions};
-use crate::sandbox::conditions::Course;
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::exchange::{Loose, Outcome};
 
 const REQUIRED: &[&str] = &[
@@ -40,7 +40,7 @@ pub fn new_id() -> String {
 }
 
 impl Cluster {
-    pub(super) fn new(mut body: Json, course: Course) -> Outcome<Self> {
+    pub(super) fn new(mut body: Json, course: OperationCourse) -> Outcome<Self> {
         check_request(&body)?;
 
         let of_channel = body["channel"]
@@ -72,7 +72,7 @@ impl Cluster {
         cluster.set_state("installing");
         cluster.add_workers(
             &nodes,
-            &Course {
+            &OperationCourse {
                 failure: None,
                 ..course
             },
@@ -81,7 +81,7 @@ impl Cluster {
     }
 
     /// `workers` for one zone, and `workers-0`, `workers-1` and so on for several.
-    fn add_workers(&mut self, nodes: &Json, course: &Course) -> Outcome<()> {
+    fn add_workers(&mut self, nodes: &Json, course: &OperationCourse) -> Outcome<()> {
         let zones = i64::try_from(nodes["availability_zones"].list().len()).unwrap_or(1);
         let range = &nodes["autoscale_compute"];
         let (least, most) = if range.is_object() {
@@ -195,7 +195,7 @@ impl Cluster {
         self.advance_policies(all);
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.body["state"] == "uninstalling" => return false,
-            Some(Course {
+            Some(OperationCourse {
                 failure: Some(code),
                 ..
             }) => {

@@ -17,14 +17,14 @@ pub use errors::fault;
 pub use routes::{handle, is_creation};
 pub use versions::resolve;
 
-use super::conditions::Course;
+use super::conditions::OperationCourse;
 use super::exchange::Loose;
 
 const ROOT: &str = "/api/clusters_mgmt/v1";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ocm {
+pub struct OcmWorld {
     /// By OCM id.
     pub clusters: BTreeMap<String, Cluster>,
     /// Minors with a version gate, besides the built-in one.
@@ -37,7 +37,7 @@ pub struct Cluster {
     body: Json,
     pools: BTreeMap<String, Pool>,
     /// The installation or removal that is under way.
-    course: Option<Course>,
+    course: Option<OperationCourse>,
     policies: Vec<upgrades::Policy>,
     /// The ids of the gates that were agreed to.
     agreements: Vec<String>,
@@ -50,12 +50,12 @@ pub struct Pool {
     /// The nodes that it is heading for.
     wanted: i64,
     /// The scaling or deletion that is under way.
-    course: Option<Course>,
+    course: Option<OperationCourse>,
     is_deleting: bool,
     blocks_drain: bool,
 }
 
-impl Ocm {
+impl OcmWorld {
     pub fn advance(&mut self, all: bool) {
         self.clusters.retain(|_, cluster| cluster.advance(all));
     }

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{error, require};
 use super::{Cluster, Pool, is_name, versions};
-use crate::sandbox::conditions::Course;
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::exchange::{Loose, Outcome, minor};
 
 const PATCHABLE: &[&str] = &[
@@ -39,7 +39,7 @@ impl Cluster {
         )
     }
 
-    pub(super) fn add_pool(&mut self, mut body: Json, course: Course) -> Outcome<Json> {
+    pub(super) fn add_pool(&mut self, mut body: Json, course: OperationCourse) -> Outcome<Json> {
         let name = body["id"].text().to_owned();
         require(
             is_name(&name, 15),
@@ -147,7 +147,12 @@ impl Cluster {
             .ok_or_else(|| error(404, format!("Node pool with id '{name}' not found.")))
     }
 
-    pub(super) fn patch_pool(&mut self, name: &str, patch: &Json, course: Course) -> Outcome<Json> {
+    pub(super) fn patch_pool(
+        &mut self,
+        name: &str,
+        patch: &Json,
+        course: OperationCourse,
+    ) -> Outcome<Json> {
         let mut pool = self.pool(name)?.clone();
         require(
             patch["replicas"].is_null() || patch["autoscaling"].is_null(),
@@ -193,7 +198,7 @@ impl Cluster {
         self.store_pool(name, pool, course)
     }
 
-    fn store_pool(&mut self, name: &str, mut pool: Pool, course: Course) -> Outcome<Json> {
+    fn store_pool(&mut self, name: &str, mut pool: Pool, course: OperationCourse) -> Outcome<Json> {
         check(&pool.body)?;
         let others = self
             .pools
@@ -223,7 +228,11 @@ impl Cluster {
         Ok(body)
     }
 
-    pub(super) fn delete_pool_by_request(&mut self, name: &str, course: Course) -> Outcome<()> {
+    pub(super) fn delete_pool_by_request(
+        &mut self,
+        name: &str,
+        course: OperationCourse,
+    ) -> Outcome<()> {
         let is_counted = untainted([self.pool(name)?]) > 0;
         let others = || {
             self.pools
@@ -357,13 +366,13 @@ impl Pool {
 
         match self.course.take_if(|course| all || course.is_over()) {
             Some(_) if self.is_deleting => return false,
-            Some(Course {
+            Some(OperationCourse {
                 failure: Some(code),
                 ..
             }) if !all => {
                 self.body["status"]["message"] =
                     format!("WaitingForAvailableMachines: {code}").into();
-                self.course = Some(Course {
+                self.course = Some(OperationCourse {
                     ends_at: u64::MAX,
                     failure: None,
                 });

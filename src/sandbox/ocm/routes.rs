@@ -3,15 +3,15 @@
 use serde_json::{Value as Json, json};
 
 use super::errors::{error, require};
-use super::{Cluster, Ocm, versions};
-use crate::sandbox::conditions::Course;
+use super::{Cluster, OcmWorld, versions};
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::context::Context;
 use crate::sandbox::exchange::{Answer, Call, Loose, Outcome};
 use crate::sandbox::hosted::Hosted;
-use crate::sandbox::shape::Shape;
+use crate::sandbox::shape::BodySchema;
 use crate::sandbox::veto::Veto;
 
-const SHAPE: Shape = Shape {
+const SHAPE: BodySchema = BodySchema {
     objects: "aws sts api network nodes status aws_node_pool autoscaling autoscale_compute \
               management_upgrade node_drain_grace_period root_volume spot_market_options",
     lists: "subnet_ids availability_zones taints",
@@ -23,7 +23,12 @@ pub fn is_creation(call: &Call) -> bool {
     call.method == "POST" && matches!(call.segments()[..], ["api", .., "clusters" | "node_pools"])
 }
 
-pub fn handle(ocm: &mut Ocm, context: Context, call: &Call, course: Course) -> Outcome {
+pub fn handle(
+    ocm: &mut OcmWorld,
+    context: Context,
+    call: &Call,
+    course: OperationCourse,
+) -> Outcome {
     if context.tokens.audience(call) != Some("openid") {
         return Err(error(
             401,
@@ -142,7 +147,7 @@ fn follow(
     call: &Call,
     route: (&str, &[&str]),
     gates: &[Json],
-    course: Course,
+    course: OperationCourse,
 ) -> Outcome {
     let no_content = |()| Answer::new(204, Json::Null);
     match route {

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{error, require};
 use super::{Cluster, versions};
-use crate::sandbox::conditions::Course;
+use crate::sandbox::conditions::OperationCourse;
 use crate::sandbox::exchange::{Loose, Outcome, now, timestamp};
 
 /// A policy for later than this is somebody's plan for another day, and is left to wait.
@@ -17,7 +17,7 @@ pub struct Policy {
     body: Json,
     /// `None` for the control plane.
     pool: Option<String>,
-    course: Option<Course>,
+    course: Option<OperationCourse>,
 }
 
 impl Cluster {
@@ -35,7 +35,7 @@ impl Cluster {
         pool: Option<&str>,
         mut body: Json,
         gates: &[Json],
-        course: Option<Course>,
+        course: Option<OperationCourse>,
     ) -> Outcome<Json> {
         self.check_ready()?;
         let is_manual = body["schedule_type"] == "manual";
@@ -153,7 +153,7 @@ impl Cluster {
     pub(super) fn advance_policies(&mut self, all: bool) {
         for mut policy in std::mem::take(&mut self.policies) {
             match policy.course.take_if(|course| all || course.is_over()) {
-                Some(Course {
+                Some(OperationCourse {
                     failure: Some(why), ..
                 }) => policy.body["state"] = json!({ "value": "failed", "description": why }),
                 Some(_) => {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use kubepool::sandbox::{Conditions, Effect, FaultKind, Logged, Weather};
+use kubepool::sandbox::{Conditions, FaultKind, Logged, RequestKind, Weather};
 use serde_json::{Value as Json, json};
 
 use super::{Namespace, PROVIDER_TOKEN, READER_TOKEN, SERVER};
@@ -69,9 +69,9 @@ impl Shared {
             .iter()
             .any(|it| path.contains(it));
         let effect = match method {
-            "GET" | "DRY-RUN" => Effect::Reads,
-            _ if is_owner && is_creation(asked) => Effect::Creates,
-            _ => Effect::Changes,
+            "GET" | "DRY-RUN" => RequestKind::Reads,
+            _ if is_owner && is_creation(asked) => RequestKind::Creates,
+            _ => RequestKind::Changes,
         };
         let fault = self
             .weather

@@ -15,7 +15,7 @@ use azure_core::http::{
 };
 use azure_identity as identity;
 
-use super::flow::{Flow, Proof, no_credentials};
+use super::flow::{ClientEvidence, Flow, no_credentials};
 use crate::backend::http::{Http, Method, Request, SignIn, Token, Url, ask, field};
 use crate::backend::settings::read_text;
 use crate::backend::{Error, Op, Result};
@@ -97,7 +97,7 @@ impl Entra {
         op: &Op,
         tenant: &str,
         client: &str,
-        proof: &Proof,
+        proof: &ClientEvidence,
     ) -> Result<Token> {
         let transport = Arc::new(OurTransport {
             http: self.http.clone(),
@@ -115,7 +115,7 @@ impl Entra {
             ..Default::default()
         };
         let credential = match proof {
-            Proof::Secret(secret) => {
+            ClientEvidence::Secret(secret) => {
                 let options = identity::ClientSecretCredentialOptions { client_options };
                 identity::ClientSecretCredential::new(
                     tenant,
@@ -173,7 +173,7 @@ impl Entra {
         op: &Op,
         tenant: &str,
         client: &str,
-        proof: &Proof,
+        proof: &ClientEvidence,
     ) -> Result<String> {
         let with_query = |url: &Url, pairs: &[(&str, &str)]| {
             let mut extended = url.clone();
@@ -185,16 +185,16 @@ impl Entra {
             extended
         };
         match proof {
-            Proof::Secret(token) | Proof::Token(token) => Ok(token.clone()),
-            Proof::TokenFile(path) => read_text(path, "the federated token"),
-            Proof::Certificate(certificate) => certificate.assertion(
+            ClientEvidence::Secret(token) | ClientEvidence::Token(token) => Ok(token.clone()),
+            ClientEvidence::TokenFile(path) => read_text(path, "the federated token"),
+            ClientEvidence::Certificate(certificate) => certificate.assertion(
                 client,
                 &format!(
                     "{}/{tenant}/oauth2/v2.0/token",
                     self.login.origin().ascii_serialization()
                 ),
             ),
-            Proof::GitHub { url, bearer } => {
+            ClientEvidence::GitHub { url, bearer } => {
                 let request = Request::get(with_query(
                     url,
                     &[("audience", "api://AzureADTokenExchange")],
@@ -205,7 +205,7 @@ impl Entra {
                     "value",
                 )
             }
-            Proof::AzurePipelines {
+            ClientEvidence::AzurePipelines {
                 url,
                 bearer,
                 connection,

@@ -13,7 +13,7 @@ pub enum Flow {
     Application {
         tenant: String,
         client: String,
-        proof: Proof,
+        proof: ClientEvidence,
     },
     ManagedIdentity {
         endpoint: Url,
@@ -27,7 +27,7 @@ pub enum Flow {
     },
 }
 
-pub enum Proof {
+pub enum ClientEvidence {
     Certificate(Box<Certificate>),
     Secret(String),
     Token(String),
@@ -93,7 +93,7 @@ fn pod_variable(settings: &Tree, name: &str) -> Option<String> {
     }
 }
 
-fn proof(settings: &Tree) -> Result<Option<Proof>> {
+fn proof(settings: &Tree) -> Result<Option<ClientEvidence>> {
     let text = |name: &str| settings[name].str().map(|text| text.trim().to_owned());
     let decoded = text("client_certificate").map(|encoded| {
         let bundle = base64::engine::general_purpose::STANDARD
@@ -106,10 +106,10 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
     if let Some(bundle) = decoded.or_else(from_file).transpose()? {
         let certificate =
             Certificate::open(&bundle, settings["client_certificate_password"].text())?;
-        return Ok(Some(Proof::Certificate(Box::new(certificate))));
+        return Ok(Some(ClientEvidence::Certificate(Box::new(certificate))));
     }
     if let Some(secret) = inline_or_file(settings, "client_secret")? {
-        return Ok(Some(Proof::Secret(secret)));
+        return Ok(Some(ClientEvidence::Secret(secret)));
     }
 
     let in_pod = settings["use_aks_workload_identity"].is_true();
@@ -120,8 +120,8 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
     let file = text("oidc_token_file_path")
         .or_else(|| pod_variable(settings, "AZURE_FEDERATED_TOKEN_FILE"));
     if let Some(proof) = text("oidc_token")
-        .map(Proof::Token)
-        .or(file.map(Proof::TokenFile))
+        .map(ClientEvidence::Token)
+        .or(file.map(ClientEvidence::TokenFile))
     {
         return Ok(Some(proof));
     }
@@ -132,12 +132,12 @@ fn proof(settings: &Tree) -> Result<Option<Proof>> {
 
     let url = secure_url(&url, "oidc_request_url")?;
     Ok(Some(match text("ado_pipeline_service_connection_id") {
-        Some(connection) => Proof::AzurePipelines {
+        Some(connection) => ClientEvidence::AzurePipelines {
             url,
             bearer,
             connection,
         },
-        None => Proof::GitHub { url, bearer },
+        None => ClientEvidence::GitHub { url, bearer },
     }))
 }
 
@@ -155,7 +155,7 @@ fn inline_or_file(settings: &Tree, name: &str) -> Result<Option<String>> {
     }
 }
 
-fn tried(proof: Option<&Proof>) -> String {
+fn tried(proof: Option<&ClientEvidence>) -> String {
     let lines = [
         "a client certificate: needs ARM_CLIENT_CERTIFICATE or ARM_CLIENT_CERTIFICATE_PATH",
         "a client secret: needs ARM_CLIENT_SECRET or ARM_CLIENT_SECRET_FILE_PATH",
