@@ -1,5 +1,5 @@
-//! The services that run clusters. Each is a [`Backend`], which knows its rules without any I/O, and a [`Service`],
-//! which talks to it. Back ends never import each other.
+//! The services that run clusters. Each is a [`Backend`], which knows its rules without any I/O,
+//! and a [`Service`], which talks to it. Back ends never import each other.
 
 mod access;
 pub mod aks;
@@ -187,7 +187,8 @@ pub trait Backend: Sync {
         self.title()
     }
 
-    /// The block of `kubepool_versions`: the cluster settings that decide the catalogue, if there is one.
+    /// The block of `kubepool_versions`: the cluster settings that decide the catalogue, if there
+    /// is one.
     fn catalogue_block(&self) -> Option<Field> {
         None
     }
@@ -233,7 +234,8 @@ pub trait Backend: Sync {
         self.marks(pool)
     }
 
-    /// Whether the default pool is made by the request that makes the cluster, and so at its version.
+    /// Whether the default pool is made by the request that makes the cluster, and so at its
+    /// version.
     fn creates_default_pool(&self) -> bool {
         true
     }
@@ -314,8 +316,9 @@ pub trait Backend: Sync {
     fn connect(&self, settings: &Tree) -> Result<Arc<dyn Service>>;
 }
 
-/// Each write starts from a fresh read, waits out whatever else is running, and returns when the work is really done.
-/// A create fails with [`Error::Taken`] rather than touch what was there before its first request.
+/// Each write starts from a fresh read, waits out whatever else is running, and returns when the
+/// work is really done. A create fails with [`Error::Taken`] rather than touch what was there
+/// before its first request.
 #[async_trait]
 pub trait Service: Access {
     /// The id that a cluster with these settings will have, or `None` while that is unknown.
@@ -324,7 +327,8 @@ pub trait Service: Access {
     /// `None` only if the service says that there is no such cluster.
     async fn read_cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<LiveCluster>>;
 
-    /// Fills in the settings that cost a request of their own: those that `state` has, or all for a null state.
+    /// Fills in the settings that cost a request of their own: those that `state` has, or all for a
+    /// null state.
     async fn read_extras(
         &self,
         _op: &Op,
@@ -338,7 +342,8 @@ pub trait Service: Access {
     async fn read_pool(&self, op: &Op, cluster: &ClusterId, name: &str)
     -> Result<Option<LivePool>>;
 
-    /// The versions open to a cluster with these settings, or `None` if the service has no catalogue.
+    /// The versions open to a cluster with these settings, or `None` if the service has no
+    /// catalogue.
     async fn catalogue(
         &self,
         op: &Op,
@@ -346,7 +351,8 @@ pub trait Service: Access {
         live: Option<&LiveCluster>,
     ) -> Result<Option<Catalogue>>;
 
-    /// The checks that need to know the live cluster or to ask the service. They must change nothing.
+    /// The checks that need to know the live cluster or to ask the service. They must change
+    /// nothing.
     async fn review_cluster(
         &self,
         op: &Op,

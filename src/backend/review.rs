@@ -14,7 +14,8 @@ pub struct ClusterReview<'a> {
     pub changed: &'a [String],
     /// The versions that the control plane will pass through.
     pub hops: &'a [Version],
-    /// Whether the apply will write to an existing cluster, if only to finish what an earlier one began.
+    /// Whether the apply will write to an existing cluster, if only to finish what an earlier one
+    /// began.
     pub is_written: bool,
 }
 

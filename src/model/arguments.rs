@@ -1,7 +1,7 @@
 //! The arguments that mean the same on every service.
 //!
-//! A back end lists the ones it has and says where each lives and what changing it does. One that it leaves out is
-//! refused there.
+//! A back end lists the ones it has and says where each lives and what changing it does. One that
+//! it leaves out is refused there.
 
 use super::field::{Field, Format, Kind, Removal};
 use super::{Size, Taint, Tree, labels};
@@ -15,13 +15,14 @@ pub fn machine_type() -> Field {
     Field::formatted(
         "machine_type",
         Format::Caseless,
-        "The machine size, such as `Standard_D4s_v5` or `m5.xlarge`. A `kubepool_node_pool` on ROSA needs it.",
+        "The machine size, such as `Standard_D4s_v5` or `m5.xlarge`. A `kubepool_node_pool` on \
+         ROSA needs it.",
     )
 }
 
 pub fn node_count() -> Field {
-    let doc = "A fixed number of nodes. With neither this nor `autoscaling`, the pool starts at the smallest useful \
-               size and its size is then left alone.";
+    let doc = "A fixed number of nodes. With neither this nor `autoscaling`, the pool starts at \
+               the smallest useful size and its size is then left alone.";
     Field::int("node_count", 0..=MOST_NODES, doc).on_removal(Removal::Releases)
 }
 
@@ -37,12 +38,14 @@ pub fn autoscaling() -> Field {
 }
 
 pub fn labels() -> Field {
-    let doc = "Node labels. Once set, even empty, they are the whole truth, apart from those that the service owns.";
+    let doc = "Node labels. Once set, even empty, they are the whole truth, apart from those that \
+               the service owns.";
     Field::map("labels", doc)
 }
 
 pub fn taints() -> Field {
-    let doc = "Node taints. Once set, even empty, they are the whole truth, apart from those that the service owns.";
+    let doc = "Node taints. Once set, even empty, they are the whole truth, apart from those that \
+               the service owns.";
     Field::objects("taints", doc, taint_parts())
 }
 
@@ -61,8 +64,8 @@ pub fn taint_parts() -> Vec<Field> {
 }
 
 pub fn tags() -> Field {
-    let doc = "Cloud tags. Once set, even empty, they are the whole truth, apart from the provider's `default_tags` \
-               and `ignore_tags`.";
+    let doc = "Cloud tags. Once set, even empty, they are the whole truth, apart from the \
+               provider's `default_tags` and `ignore_tags`.";
     Field::map("tags", doc)
 }
 
@@ -91,8 +94,8 @@ pub fn capacity_reservation_id() -> Field {
 }
 
 pub fn spot() -> Field {
-    let price = "The most to pay for a node, in US dollars an hour. Left out, the cap is the on-demand price, which \
-                 Azure spells `-1`.";
+    let price = "The most to pay for a node, in US dollars an hour. Left out, the cap is the \
+                 on-demand price, which Azure spells `-1`.";
     Field::unit(
         "spot",
         "Runs the pool on spot machines.",
@@ -114,7 +117,8 @@ pub fn upgrade_settings() -> Field {
         Some(Amount { number: 0, .. }) => Ok("0".to_owned()),
         Some(amount) => Ok(amount.to_string()),
         None => Err(format!(
-            "{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \"33%\"."
+            "{text:?} is not accepted. Write a number of nodes or a share, such as \"1\" or \
+             \"33%\"."
         )),
     });
     Field::block(
@@ -146,7 +150,8 @@ pub fn upgrade_settings() -> Field {
 }
 
 pub fn ignore_disruption_budgets() -> Field {
-    let doc = "Deletes the pool even where that breaks a pod disruption budget. Apply it before the deletion.";
+    let doc = "Deletes the pool even where that breaks a pod disruption budget. Apply it before \
+               the deletion.";
     Field::flag("ignore_disruption_budgets", doc)
         .assumed(false)
         .local()
@@ -154,8 +159,8 @@ pub fn ignore_disruption_budgets() -> Field {
 
 pub fn extra_properties(target: &str) -> Field {
     let doc = format!(
-        "A JSON merge patch on {target}, for what has no argument yet. Drift is sought only in the keys given, and \
-         dropping a key stops managing it."
+        "A JSON merge patch on {target}, for what has no argument yet. Drift is sought only in \
+         the keys given, and dropping a key stops managing it."
     );
     Field::formatted("extra_properties", Format::Document, doc)
 }

@@ -9,7 +9,8 @@ pub struct Release {
     pub upgrades: Vec<Version>,
     pub is_preview: bool,
     pub is_default: bool,
-    /// Why this cluster cannot choose the version, with the way out. It can still upgrade away from it.
+    /// Why this cluster cannot choose the version, with the way out. It can still upgrade away
+    /// from it.
     pub withheld: Option<String>,
 }
 
@@ -25,7 +26,8 @@ impl Release {
     }
 }
 
-/// Releases, oldest first. An empty catalogue is no proof that a version is bad: services do return empty lists.
+/// Releases, oldest first. An empty catalogue is no proof that a version is bad: services do return
+/// empty lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Catalogue(Vec<Release>);
 

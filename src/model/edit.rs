@@ -7,15 +7,19 @@ use super::{Tree, Version};
 
 type Write = Box<dyn Fn(&Tree) -> Tree + Send + Sync>;
 
-/// An empty edit still means something to a back end: wait until the object is at rest, and retry it if it failed.
+/// An empty edit still means something to a back end: wait until the object is at rest, and retry
+/// it if it failed.
 #[derive(Default)]
 pub struct Edit {
     writes: BTreeMap<String, Write>,
-    /// The version to upgrade to. The one that the service reports already means: wait until it really runs.
+    /// The version to upgrade to. The one that the service reports already means: wait until it
+    /// really runs.
     pub version: Option<Version>,
-    /// The whole configuration in clean spelling, for settings that steer the work or cannot be read back.
+    /// The whole configuration in clean spelling, for settings that steer the work or cannot be
+    /// read back.
     pub config: Tree,
-    /// Whether an earlier create or update is unfinished, so that the nodes must be waited for even if nothing is sent.
+    /// Whether an earlier create or update is unfinished, so that the nodes must be waited for
+    /// even if nothing is sent.
     pub finishes: bool,
 }
 

@@ -3,7 +3,8 @@
 /// Holds the `name_prefix`, so that selectors outlive a generated name.
 pub const STABLE_NAME: &str = "kubepool/pool";
 
-/// Marks a pool made by a rotation with the name of the one it replaces. It is how a rotation knows its own work.
+/// Marks a pool made by a rotation with the name of the one it replaces. It is how a rotation knows
+/// its own work.
 pub const REPLACES: &str = "kubepool/replaces";
 
 /// Marks a pool with no nodes that proves a replacement, with the name of the pool to be replaced.
@@ -21,7 +22,8 @@ pub fn is_under(key: &str, domain: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
-/// Whether Kubernetes keeps this key for itself, so that a kubelet given it as a flag does not start.
+/// Whether Kubernetes keeps this key for itself, so that a kubelet given it as a flag does not
+/// start.
 pub fn kubelet_refuses(key: &str) -> bool {
     (is_under(key, "kubernetes.io") || is_under(key, "k8s.io"))
         && !is_under(key, "kubelet.kubernetes.io")
@@ -36,8 +38,8 @@ pub fn check_key(key: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "{key:?} is not a valid key. Write up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both \
-         ends, after an optional prefix such as \"example.com/\"."
+        "{key:?} is not a valid key. Write up to 63 letters, digits, '-', '_' and '.', with a \
+         letter or digit at both ends, after an optional prefix such as \"example.com/\"."
     ))
 }
 
@@ -47,8 +49,8 @@ pub fn check_value(key: &str, value: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "The value of {key:?} is not valid. Write up to 63 letters, digits, '-', '_' and '.', with \
-         a letter or digit at both ends."
+        "The value of {key:?} is not valid. Write up to 63 letters, digits, '-', '_' and '.', \
+         with a letter or digit at both ends."
     ))
 }
 

@@ -17,7 +17,8 @@ pub struct SkewPolicy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PoolSteps {
     Direct,
-    /// It is not known whether the service lets a pool skip a minor: ask, and go step by step if it refuses.
+    /// It is not known whether the service lets a pool skip a minor: ask, and go step by step if it
+    /// refuses.
     DirectIfAccepted,
     /// Only along the upgrades that the catalogue lists.
     Listed,

@@ -13,8 +13,8 @@ use super::paths;
 
 /// A value in which any part may be null or not known yet.
 ///
-/// Indexing takes a dotted path and never fails: what is missing is null, and every part of an unknown is unknown.
-/// The accessors give `None` for both, so a check on such a value simply waits.
+/// Indexing takes a dotted path and never fails: what is missing is null, and every part of an
+/// unknown is unknown. The accessors give `None` for both, so a check on such a value simply waits.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tree {
     #[default]
@@ -22,7 +22,8 @@ pub enum Tree {
     Unknown,
     Bool(bool),
     Int(i64),
-    /// Text, and also fractional numbers: they travel as decimal text so that no price passes through a float.
+    /// Text, and also fractional numbers: they travel as decimal text so that no price passes
+    /// through a float.
     Text(String),
     List(Vec<Tree>),
     Map(BTreeMap<String, Tree>),

@@ -32,7 +32,8 @@ impl Minor {
     }
 }
 
-/// The derived order is total and serves for sorting. To ask whether one version is newer, use [`Version::compare`].
+/// The derived order is total and serves for sorting. To ask whether one version is newer, use
+/// [`Version::compare`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
@@ -60,7 +61,8 @@ impl Version {
         self.patch.is_none()
     }
 
-    /// Orders two versions as far as both are spelled out, so an alias equals every patch of its minor.
+    /// Orders two versions as far as both are spelled out, so an alias equals every patch of its
+    /// minor.
     pub fn compare(&self, other: &Self) -> Ordering {
         self.minor
             .cmp(&other.minor)
@@ -83,7 +85,8 @@ impl Version {
         self.minor >= gate
     }
 
-    /// What the user probably meant if this came from an unquoted number such as `1.30`, which HCL reads as `1.3`.
+    /// What the user probably meant if this came from an unquoted number such as `1.30`, which HCL
+    /// reads as `1.3`.
     pub fn unquoted_reading(&self) -> Option<Minor> {
         (self.is_alias() && (1..=9).contains(&self.minor.minor))
             .then(|| Minor::new(self.minor.major, self.minor.minor * 10))
@@ -121,7 +124,10 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, String> {
         parse(text).ok_or_else(|| {
-            format!("{text:?} is not a version. Write a minor such as \"1.33\", or a full version such as \"1.33.5\".")
+            format!(
+                "{text:?} is not a version. Write a minor such as \"1.33\", or a full version \
+                 such as \"1.33.5\"."
+            )
         })
     }
 }

@@ -25,8 +25,8 @@ pub fn pinned(pin: &Version, applied_pin: Option<&Version>, running: &Version) -
     }
 }
 
-/// A following pool always catches up by minors. It takes a patch only along with the control plane, so that an
-/// automatic patch there never turns into a diff that rolls nodes.
+/// A following pool always catches up by minors. It takes a patch only along with the control
+/// plane, so that an automatic patch there never turns into a diff that rolls nodes.
 pub fn following(control_plane: &Version, control_plane_moves: bool, running: &Version) -> Move {
     if control_plane.minor() > running.minor()
         || (control_plane_moves && control_plane.is_newer_than(running))

@@ -1,4 +1,5 @@
-//! Pure functions from versions and a policy to steps or typed refusals. No network, no clock, no wording.
+//! Pure functions from versions and a policy to steps or typed refusals. No network, no clock, no
+//! wording.
 
 mod intent;
 mod path;

@@ -1,6 +1,7 @@
 //! Resolving a wanted version, and finding the hops that lead to it.
 //!
-//! Throughout, `None` for a catalogue means that the service has none, so nothing can resolve an alias.
+//! Throughout, `None` for a catalogue means that the service has none, so nothing can resolve an
+//! alias.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -89,6 +90,7 @@ fn candidates(
         Some(catalogue) if !catalogue.releases().is_empty() => catalogue,
         _ => return Ok(vec![wanted.clone()]),
     };
+
     let fits = |version: &Version| {
         version.matches(wanted) && !ceiling.is_some_and(|top| version.is_newer_than(top))
     };
@@ -142,7 +144,8 @@ fn newest_of_each_minor(ascending: impl Iterator<Item = Version>) -> Vec<Version
         .collect()
 }
 
-/// The fewest hops from `from` to a version that satisfies `wanted`. No hop climbs more than `stride` minors.
+/// The fewest hops from `from` to a version that satisfies `wanted`. No hop climbs more than
+/// `stride` minors.
 pub(super) fn hops(
     catalogue: Option<&Catalogue>,
     from: &Version,
@@ -161,6 +164,7 @@ pub(super) fn hops(
             })
         };
     };
+
     let mut routes = BTreeMap::from([(from.clone(), Vec::new())]);
     let mut queue = VecDeque::from([from.clone()]);
     while let Some(at) = queue.pop_front() {
@@ -175,6 +179,7 @@ pub(super) fn hops(
             }
         }
     }
+
     // Each hop rolls the control plane, so a nearer patch beats a newer one.
     let best = targets
         .iter()
@@ -193,8 +198,8 @@ fn is_within_a_minor(from: &Version, to: &Version) -> bool {
         .is_some_and(|minors| minors <= 1)
 }
 
-/// The offered versions that one upgrade reaches, oldest first. A version that has left the catalogue is taken to
-/// reach its own minor and the next, which every service allows.
+/// The offered versions that one upgrade reaches, oldest first. A version that has left the
+/// catalogue is taken to reach its own minor and the next, which every service allows.
 fn upgrades(catalogue: &Catalogue, from: &Version) -> Vec<Version> {
     let listed = catalogue.release(from).map(|release| &release.upgrades);
 

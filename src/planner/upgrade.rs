@@ -15,7 +15,8 @@ pub struct PoolState {
     pub name: String,
     pub running: Version,
     pub policy: SkewPolicy,
-    /// How far this upgrade may take the pool on the way. `None` for one that only its own resource moves.
+    /// How far this upgrade may take the pool on the way. `None` for one that only its own
+    /// resource moves.
     pub may_reach: Option<Version>,
 }
 
@@ -45,7 +46,8 @@ impl Upgrade<'_> {
         }
         self.walk(&hops, self.pools.clone())
             .map_err(|(control_plane, stranded)| {
-                // Pools that survive this hop but not a later one are named too, so that one message is enough.
+                // Pools that survive this hop but not a later one are named too, so that one
+                // message is enough.
                 let last = hops.last().unwrap_or(&control_plane);
                 let is_left = |pool: &&PoolState| {
                     stranded.contains(&pool.name)
@@ -65,7 +67,8 @@ impl Upgrade<'_> {
             })
     }
 
-    /// The steps that reach the target if any pool may be moved. Each run of control-plane steps is one apply.
+    /// The steps that reach the target if any pool may be moved. Each run of control-plane steps is
+    /// one apply.
     pub fn with_every_pool(&self) -> Result<Vec<Step>, VersionRefusal> {
         let movable = self.pools.iter().map(|pool| PoolState {
             may_reach: Some(self.to.clone()),
@@ -96,7 +99,8 @@ impl Upgrade<'_> {
         path::hops(self.catalogue, self.from, self.to, stride)
     }
 
-    /// Takes the hops, moving each pool as late and as far as possible, which gives the fewest rolls and applies.
+    /// Takes the hops, moving each pool as late and as far as possible, which gives the fewest
+    /// rolls and applies.
     fn walk(
         &self,
         hops: &[Version],
@@ -106,7 +110,8 @@ impl Upgrade<'_> {
         let mut at = self.from;
         for hop in hops {
             let mut stranded = Vec::new();
-            // Once one pool ends an apply, every pool that must move at all moves in that same apply.
+            // Once one pool ends an apply, every pool that must move at all moves in that same
+            // apply.
             let ends_apply = pools
                 .iter()
                 .zip(&self.pools)

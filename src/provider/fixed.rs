@@ -38,9 +38,9 @@ impl FixedChanges {
         // Whichever way it turned out, the apply could not keep to this plan.
         for path in &self.doubtful {
             let detail = format!(
-                "Adding {path} replaces the {noun}, and nothing in the block is known yet, as when \
-                 the for_each of a dynamic block is not. Apply what it depends on first, with \
-                 -target."
+                "Adding {path} replaces the {noun}, and nothing in the block is known yet, as \
+                 when the for_each of a dynamic block is not. Apply what it depends on first, \
+                 with -target."
             );
             findings.error(
                 path,

@@ -43,6 +43,7 @@ pub fn offer(offer: &mut Offer) {
             call: skew,
         },
     );
+
     let parameters = &[("version", "A version such as `1.33` or `v1.33.5`.")];
     offer.function(
         "parse_version",
@@ -53,6 +54,7 @@ pub fn offer(offer: &mut Offer) {
             call: parse_version,
         },
     );
+
     let parameters = &[(
         "taint",
         "A taint written as `key=value:Effect` or `key:Effect`.",
@@ -66,6 +68,7 @@ pub fn offer(offer: &mut Offer) {
             call: parse_taint,
         },
     );
+
     let parameters = &[("id", "A cluster's or a pool's id, on any back end.")];
     offer.function(
         "parse_id",
@@ -96,6 +99,7 @@ fn skew(arguments: &Tree) -> Evaluation {
             .parse::<Version>()
             .map_err(|problem| (index, problem))
     };
+
     Ok(Skew::between(
         &backend.skew_policy(&Tree::Null),
         &version(1, "control_plane")?,
@@ -182,6 +186,7 @@ impl Function for Pure {
             description: Description::markdown(doc),
             ..Parameter::default()
         };
+
         let part_type = |field: &Field| {
             (
                 field.name.to_owned(),
@@ -192,6 +197,7 @@ impl Function for Pure {
                 },
             )
         };
+
         let fields = (self.result)();
         let parts = fields
             .iter()
@@ -219,6 +225,7 @@ impl Function for Pure {
                 .zip(arguments)
                 .collect(),
         );
+
         let report = |(index, problem): (i64, String)| {
             diags.add_error(diagnostic(
                 problem,

@@ -1,4 +1,5 @@
-//! Fits a resource's lifecycle to `tf-provider`'s trait: findings become diagnostics, and state takes its schema's shape.
+//! Fits a resource's lifecycle to `tf-provider`'s trait: findings become diagnostics, and state
+//! takes its schema's shape.
 
 use std::sync::Arc;
 
@@ -18,8 +19,8 @@ use crate::model::field::{self, Presence};
 use crate::model::{Findings, Tree};
 use crate::plugin::{Evolving, diagnostic, fail};
 
-/// Raise it when an attribute changes its type or meaning, and convert older state in `upgrade_state`.
-/// Adding an attribute needs neither.
+/// Raise it when an attribute changes its type or meaning, and convert older state in
+/// `upgrade_state`. Adding an attribute needs neither.
 const SCHEMA_VERSION: i64 = 1;
 
 pub struct Managed<L> {
@@ -199,8 +200,8 @@ impl<L: Lifecycle> Resource for Managed<L> {
         (): (),
     ) -> Option<(Tree, Memory, Vec<AttributePath>)> {
         if memory.origin == Origin::Stub {
-            let detail = "It has been imported or moved but not read. Plan without -refresh=false, and with provider \
-                          settings that are known.";
+            let detail = "It has been imported or moved but not read. Plan without \
+                          -refresh=false, and with provider settings that are known.";
             fail(
                 diags,
                 format!("The {} has to be read first", L::NOUN),
@@ -333,7 +334,8 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
     fn upgrade_state(&self, diags: &mut Diagnostics, version: i64, stored: &Json) -> Option<Tree> {
         if version > SCHEMA_VERSION {
             let detail = format!(
-                "It has schema version {version}, and this release knows {SCHEMA_VERSION}. Upgrade kubepool."
+                "It has schema version {version}, and this release knows {SCHEMA_VERSION}. \
+                 Upgrade kubepool."
             );
             fail(diags, "The state is from a newer release", detail);
             return None;
@@ -362,10 +364,12 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
             fail(diags, "Unsupported move", detail);
             return None;
         };
+
         if !migration.unmanaged.is_empty() {
             let detail = format!(
-                "These settings of {} have no argument in kubepool. They stay as they are, and nothing will notice if \
-                 they change. To go on managing one, put it in extra_properties.\n\n  - {}",
+                "These settings of {} have no argument in kubepool. They stay as they are, and \
+                 nothing will notice if they change. To go on managing one, put it in \
+                 extra_properties.\n\n  - {}",
                 migration.id,
                 migration.unmanaged.join("\n  - ")
             );
@@ -406,7 +410,8 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
             .iter()
             .filter(|(path, it)| it.presence == Presence::Secret && config[path].is_set())
         {
-            let detail = "kubepool keeps secrets out of state, which takes Terraform or OpenTofu 1.11 or later.";
+            let detail = "kubepool keeps secrets out of state, which takes Terraform or OpenTofu \
+                          1.11 or later.";
             diags.add_error(diagnostic(
                 "This CLI has no write-only attributes",
                 detail,

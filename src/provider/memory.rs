@@ -1,4 +1,5 @@
-//! Private state. Only what stays put belongs here: a change makes `plan -refresh-only` report drift.
+//! Private state. Only what stays put belongs here: a change makes `plan -refresh-only` report
+//! drift.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -155,7 +156,8 @@ impl Memory {
         }
     }
 
-    /// What to store once `config` has been applied. Whatever it sets or state has dropped is no longer merely adopted.
+    /// What to store once `config` has been applied. Whatever it sets or state has dropped is no
+    /// longer merely adopted.
     pub fn applied(mut self, config: &Tree, state: &Tree) -> Self {
         self.adopted
             .retain(|path| config[path].is_null() && state[path].is_set());

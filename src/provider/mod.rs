@@ -1,4 +1,5 @@
-//! What Terraform sees: resources, data sources and functions. It asks back ends what they can do, never who they are.
+//! What Terraform sees: resources, data sources and functions. It asks back ends what they can do,
+//! never who they are.
 
 mod apply;
 #[cfg(test)]
@@ -59,8 +60,8 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         Field::set(
             "accept_namesakes",
             data::CLUSTER_ID,
-            "The ids of clusters that, with their pools, are accepted although their `uid` is not the \
-             one in state, as after `clusterctl move`. Set it for one apply.",
+            "The ids of clusters that, with their pools, are accepted although their `uid` is not \
+             the one in state, as after `clusterctl move`. Set it for one apply.",
         ),
         Field::map(
             "default_tags",

@@ -1,7 +1,8 @@
 //! `dynamic` blocks at validate.
 //!
-//! While a `for_each` is unknown, as every variable is at validate, the CLIs send one block in which nothing is known.
-//! A module that chooses between blocks that exclude each other thus seems to have written them all.
+//! While a `for_each` is unknown, as every variable is at validate, the CLIs send one block in
+//! which nothing is known. A module that chooses between blocks that exclude each other thus seems
+//! to have written them all.
 
 use crate::backend;
 use crate::model::Tree;
@@ -21,6 +22,7 @@ pub fn as_unknown(config: &Tree) -> Tree {
             }
         }
     }
+
     for back_end in back_ends {
         for (name, inner) in config[back_end].entries() {
             if certain[back_end].is_set()
@@ -31,6 +33,7 @@ pub fn as_unknown(config: &Tree) -> Tree {
             }
         }
     }
+
     if config[DEFAULT_POOL].is_set() {
         certain.set(DEFAULT_POOL, as_unknown(&config[DEFAULT_POOL]));
     }

@@ -1,4 +1,5 @@
-//! From fields to Terraform schemas. A description says what changing the argument does, and on which back ends.
+//! From fields to Terraform schemas. A description says what changing the argument does, and on
+//! which back ends.
 
 use std::collections::HashMap;
 
@@ -46,6 +47,7 @@ impl Builder<'_> {
             description: Description::markdown(doc),
             ..Block::default()
         };
+
         for field in fields {
             let path = format!("{parent}{}", field.name);
             let doc = describe(field, (self.explain)(&path));
@@ -55,7 +57,8 @@ impl Builder<'_> {
                     .blocks
                     .insert(field.name.to_owned(), NestedBlock::Optional(inner));
             } else {
-                // A resource may plan a value for an argument that is left out: a default, or what an import found.
+                // A resource may plan a value for an argument that is left out: a default, or what
+                // an import found.
                 let may_fill = self.is_resource && !field.is_local();
                 block
                     .attributes
@@ -74,6 +77,7 @@ fn attribute(field: &Field, doc: String, may_fill: bool) -> Attribute {
         Presence::Optional if may_fill => AttributeConstraint::OptionalComputed,
         Presence::Optional | Presence::Secret => AttributeConstraint::Optional,
     };
+
     let nested = |fields: &[Field]| -> HashMap<_, _> {
         let inner = |child: &Field| {
             let child = if field.is_computed() {
@@ -88,6 +92,7 @@ fn attribute(field: &Field, doc: String, may_fill: bool) -> Attribute {
         };
         fields.iter().map(inner).collect()
     };
+
     let attr_type = match &field.kind {
         Kind::Object(fields) => AttributeType::AttributeSingle(nested(fields)),
         Kind::Set(item) if let Kind::Object(fields) = &**item => {
@@ -98,6 +103,7 @@ fn attribute(field: &Field, doc: String, may_fill: bool) -> Attribute {
         }
         kind => value_type(kind),
     };
+
     let sensitive = matches!(field.presence, Presence::Secret | Presence::Confidential);
     Attribute {
         attr_type,
@@ -146,7 +152,8 @@ fn describe(field: &Field, effect: Option<String>) -> String {
 /// Field tables, each with its name in the docs.
 type Tables<'a> = [(&'a str, &'a [Field])];
 
-/// One sentence for each different thing that `say` has to say of the argument at `path`, with the tables it holds for.
+/// One sentence for each different thing that `say` has to say of the argument at `path`, with the
+/// tables it holds for.
 fn by_table(
     tables: &Tables<'_>,
     path: &str,

@@ -105,7 +105,8 @@ impl Session {
         Op::new(phase.limit(resource), self.stop.clone())
     }
 
-    /// For finding out what a failed write left behind. It runs even after Ctrl-C, but then only for a moment.
+    /// For finding out what a failed write left behind. It runs even after Ctrl-C, but then only
+    /// for a moment.
     pub fn last_look(&self) -> Op {
         let limit = if self.stop.is_cancelled() {
             Duration::from_secs(1)
@@ -142,14 +143,15 @@ impl Session {
     pub fn connect(&self, backend: &'static dyn Backend) -> Result<Connection<'_>> {
         self.try_connect(backend)?.ok_or_else(|| {
             Error::Blocked(format!(
-                "The provider's {} block depends on values that are not known yet. Apply what it depends on first, \
-                 with -target or depends_on.",
+                "The provider's {} block depends on values that are not known yet. Apply what it \
+                 depends on first, with -target or depends_on.",
                 backend.name()
             ))
         })
     }
 
-    /// Runs one pool's upgrade when its turn in its cluster comes, unless an earlier one has failed.
+    /// Runs one pool's upgrade when its turn in its cluster comes, unless an earlier one has
+    /// failed.
     pub async fn in_upgrade_queue(
         &self,
         cluster: &ClusterId,
@@ -165,6 +167,7 @@ impl Session {
                 has_failed: false.into(),
             })
         };
+
         let queue = lock(&self.upgrades)
             .entry(cluster.key())
             .or_insert_with(new_queue)
@@ -172,12 +175,14 @@ impl Session {
         if queue.places.available_permits() == 0 {
             tracing::info!("waiting for a turn to upgrade a pool of {}", cluster.name());
         }
+
         let turn = self.stop.run_until_cancelled(queue.places.acquire()).await;
         let _place = turn.ok_or_else(|| Error::Interrupted {
             waiting_for: "this pool's turn to upgrade".to_owned(),
         })?;
         if queue.has_failed.load(Ordering::SeqCst) {
-            let reason = "The upgrade of another pool of this cluster failed, so this one was not begun. Apply again.";
+            let reason = "The upgrade of another pool of this cluster failed, so this one was not \
+                          begun. Apply again.";
             return Err(Error::Blocked(reason.to_owned()));
         }
         upgrade
@@ -197,7 +202,8 @@ pub struct Connection<'a> {
 impl Connection<'_> {
     /// The cluster with all its pools, from a read that the whole run shares.
     pub async fn cluster(&self, op: &Op, id: &ClusterId) -> Result<Option<Arc<LiveCluster>>> {
-        // A failure is shared too, or each pool would repeat it in turn. One resource's short timeout is not the others'.
+        // A failure is shared too, or each pool would repeat it in turn. One resource's short
+        // timeout is not the others'.
         let read = async {
             match self.service.read_cluster(op, id).await {
                 Err(error @ Error::TimedOut { .. }) => Err(error),
@@ -215,7 +221,8 @@ impl Connection<'_> {
             .ok_or_else(|| Error::Gone(format!("Cluster {id}")))
     }
 
-    /// A pool that the cluster does not list is asked for by name, so that only the service can call it gone.
+    /// A pool that the cluster does not list is asked for by name, so that only the service can
+    /// call it gone.
     pub async fn pool(
         &self,
         op: &Op,

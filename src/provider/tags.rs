@@ -1,6 +1,7 @@
 //! `tags`, with the provider's `default_tags` under them and `ignore_tags` beside them.
 //!
-//! `tags_all` holds the tags that kubepool manages. It is what makes a change of the defaults a diff.
+//! `tags_all` holds the tags that kubepool manages. It is what makes a change of the defaults a
+//! diff.
 
 use std::collections::BTreeMap;
 
@@ -60,8 +61,8 @@ impl TagPolicy {
         })
     }
 
-    /// The live tags split as state shows them: `tags`, then `tags_all`. A tag that the user names is managed
-    /// even if it would otherwise be ignored.
+    /// The live tags split as state shows them: `tags`, then `tags_all`. A tag that the user names
+    /// is managed even if it would otherwise be ignored.
     pub fn split(&self, state: &Tree, live: &Observed) -> (Tree, Tree) {
         let is_own = |key: &str| state["tags"].entry(key).is_set();
         let is_default = |key: &str| self.defaults.entry(key).is_set();

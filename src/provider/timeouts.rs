@@ -12,7 +12,8 @@ pub enum Phase {
 }
 
 impl Phase {
-    /// The argument, its default in minutes, and what it covers. A pool upgrade of 105 minutes is on record.
+    /// The argument, its default in minutes, and what it covers. A pool upgrade of 105 minutes is
+    /// on record.
     fn terms(self) -> (&'static str, u64, &'static str) {
         match self {
             Self::Create => ("create", 120, "a create"),
@@ -38,6 +39,7 @@ pub fn field() -> Field {
         }
         _ => Ok(text.to_owned()),
     });
+
     let limits = [Phase::Create, Phase::Read, Phase::Update, Phase::Delete].map(|phase| {
         let (name, minutes, what) = phase.terms();
         Field::formatted(

@@ -25,15 +25,18 @@ pub fn pin_below(
     } else {
         String::new()
     };
+
     let advice = format!(
         "Write {VERSION_ARGUMENT} = {write}\"{}\".{}",
         running.minor(),
         quoting_hint(pin)
     );
+
     match movement {
         Move::Lowered => {
             let detail = format!(
-                "{subject} runs {running} and cannot go down to {pin}: nothing is ever downgraded. {advice}"
+                "{subject} runs {running} and cannot go down to {pin}: nothing is ever \
+                 downgraded. {advice}"
             );
             findings.error(VERSION_ARGUMENT, "Cannot downgrade", detail);
         }
@@ -79,7 +82,8 @@ impl VersionWording<'_> {
             VersionRefusal::NotOffered { wanted, offered } => (
                 "The version is not offered",
                 format!(
-                    "{subject} asks for {wanted}, which {service} does not offer here. It offers {}.{}",
+                    "{subject} asks for {wanted}, which {service} does not offer here. It offers \
+                     {}.{}",
                     listed(offered),
                     quoting_hint(wanted)
                 ),
@@ -91,8 +95,8 @@ impl VersionWording<'_> {
             VersionRefusal::NeedsPatch { wanted } => (
                 "A full version is needed",
                 format!(
-                    "{subject} asks for {wanted}, and {service} has no list of versions to pick a patch from. Write \
-                     all three parts, such as \"{wanted}.1\".{}",
+                    "{subject} asks for {wanted}, and {service} has no list of versions to pick a \
+                     patch from. Write all three parts, such as \"{wanted}.1\".{}",
                     quoting_hint(wanted)
                 ),
             ),
@@ -109,15 +113,17 @@ impl VersionWording<'_> {
                 (
                     "There is no upgrade path",
                     format!(
-                        "{subject} runs {from}, and {service} has no way from there to {to}. {onward}"
+                        "{subject} runs {from}, and {service} has no way from there to {to}. \
+                         {onward}"
                     ),
                 )
             }
             VersionRefusal::SeveralMinors { from, hops } => (
                 "The upgrade skips a minor",
                 format!(
-                    "{subject} runs {from}, and {service} does not let it skip a minor. The way is {}. Upgrade to {} \
-                     first, or set allow_multi_minor_upgrade = true to take every hop in one apply.",
+                    "{subject} runs {from}, and {service} does not let it skip a minor. The way \
+                     is {}. Upgrade to {} first, or set allow_multi_minor_upgrade = true to take \
+                     every hop in one apply.",
                     route(from, hops),
                     hops.first().unwrap_or(from).minor()
                 ),
@@ -133,8 +139,9 @@ impl VersionWording<'_> {
             VersionRefusal::NoHops { from, to } => (
                 "The upgrade skips a minor",
                 format!(
-                    "{subject} runs {from} and cannot skip to {to}. {service} lists no versions to stop at on the way, \
-                     so allow_multi_minor_upgrade cannot help. Upgrade one minor in each apply."
+                    "{subject} runs {from} and cannot skip to {to}. {service} lists no versions \
+                     to stop at on the way, so allow_multi_minor_upgrade cannot help. Upgrade one \
+                     minor in each apply."
                 ),
             ),
             VersionRefusal::Skew {
@@ -157,8 +164,9 @@ impl VersionWording<'_> {
                     format!("  - pool {name:?} runs {version}, {distance}")
                 });
                 let detail = format!(
-                    "{service} allows a pool at most {allowed} minors behind its control plane, which is upgraded \
-                     before any pool. With the control plane at {control_plane}:\n{}\n\n{}",
+                    "{service} allows a pool at most {allowed} minors behind its control plane, \
+                     which is upgraded before any pool. With the control plane at \
+                     {control_plane}:\n{}\n\n{}",
                     lines.collect::<Vec<_>>().join("\n"),
                     self.applies(way_out)
                 );
@@ -188,8 +196,9 @@ impl VersionWording<'_> {
             Violation::Newer => (
                 format!("{subject} is newer than its control plane"),
                 format!(
-                    "{found}, and on {service} a pool may never be newer than its control plane. Raise the cluster's \
-                     version too, or write {VERSION_ARGUMENT} = \"{minor}\" for the pool."
+                    "{found}, and on {service} a pool may never be newer than its control plane. \
+                     Raise the cluster's version too, or write {VERSION_ARGUMENT} = \"{minor}\" \
+                     for the pool."
                 ),
             ),
             Violation::OlderMajor => (
@@ -203,8 +212,9 @@ impl VersionWording<'_> {
             Violation::TooOld { allowed } => (
                 format!("{subject} is too far behind its control plane"),
                 format!(
-                    "{found}, and {service} allows at most {allowed} minors between them. Write {VERSION_ARGUMENT} = \
-                     \"{}.{}\" or newer for the pool, or leave it out to follow the control plane.{}",
+                    "{found}, and {service} allows at most {allowed} minors between them. Write \
+                     {VERSION_ARGUMENT} = \"{}.{}\" or newer for the pool, or leave it out to \
+                     follow the control plane.{}",
                     minor.major,
                     minor.minor.saturating_sub(allowed),
                     quoting_hint(pool)
@@ -213,7 +223,8 @@ impl VersionWording<'_> {
         }
     }
 
-    /// Groups steps into applies. One apply can move the control plane and then any pool, but not the other way round.
+    /// Groups steps into applies. One apply can move the control plane and then any pool, but not
+    /// the other way round.
     fn applies(&self, steps: &[Step]) -> String {
         let mut applies: Vec<(Option<&Version>, Vec<String>)> = vec![(None, Vec::new())];
         let mut is_closed = false;
@@ -233,6 +244,7 @@ impl VersionWording<'_> {
                 }
             }
         }
+
         if steps.is_empty() {
             return "Upgrade or remove those pools first, in an apply of its own.".to_owned();
         }
@@ -282,7 +294,8 @@ pub fn refuse_to_follow(
     );
 }
 
-/// A following pool takes a patch only in an apply that upgrades its cluster, and may have missed it.
+/// A following pool takes a patch only in an apply that upgrades its cluster, and may have missed
+/// it.
 pub fn patch_behind(
     subject: &str,
     running: &Version,

@@ -77,7 +77,8 @@ pub fn unfinished_update(noun: &str, name: &str, error: &Error, findings: &mut F
     }
 }
 
-/// Reports a create that the service accepted and that did not finish. Only an error taints the resource.
+/// Reports a create that the service accepted and that did not finish. Only an error taints the
+/// resource.
 pub fn unfinished_create(noun: &str, id: &str, error: &Error, findings: &mut Findings) {
     if let Error::Interrupted { .. } = error {
         let detail = format!(
@@ -90,8 +91,9 @@ pub fn unfinished_create(noun: &str, id: &str, error: &Error, findings: &mut Fin
         );
     } else {
         let detail = format!(
-            "{error}\n\n{id} exists and is in state, marked as tainted, so the next apply replaces it. To keep it \
-             instead, run `terraform untaint` (or `tofu untaint`) on it: the next apply then waits for it or retries it."
+            "{error}\n\n{id} exists and is in state, marked as tainted, so the next apply \
+             replaces it. To keep it instead, run `terraform untaint` (or `tofu untaint`) on it: \
+             the next apply then waits for it or retries it."
         );
         findings.error(
             "",
@@ -127,8 +129,8 @@ pub fn values_left_behind(changes: &[Change<'_>], service: &str, findings: &mut 
             format!("at {}", change.from)
         };
         let detail = format!(
-            "{} cannot be reset on {service}, so it stays {value} and is no longer managed. Set another value, or use \
-             -replace to start afresh.",
+            "{} cannot be reset on {service}, so it stays {value} and is no longer managed. Set \
+             another value, or use -replace to start afresh.",
             change.path
         );
         findings.warning(

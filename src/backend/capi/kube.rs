@@ -117,13 +117,16 @@ impl Kube {
         kind: &str,
         namespace: &str,
     ) -> Result<Collection<'_>> {
-        self.find_kind(op, group, kind, namespace).await?.ok_or_else(|| {
-            Error::Blocked(format!(
-                "The management cluster at {} serves no {kind} in {group}. Check the spelling, and \
-                 that its provider is installed. kubepool needs Cluster API 1.11 or later.",
-                self.api.base
-            ))
-        })
+        self.find_kind(op, group, kind, namespace)
+            .await?
+            .ok_or_else(|| {
+                Error::Blocked(format!(
+                    "The management cluster at {} serves no {kind} in {group}. Check the \
+                     spelling, and that its provider is installed. kubepool needs Cluster API \
+                     1.11 or later.",
+                    self.api.base
+                ))
+            })
     }
 
     pub async fn of(&self, op: &Op, object: &Json) -> Result<Collection<'_>> {

@@ -133,8 +133,8 @@ impl Service for RosaService {
         let path = cluster.path("node_pools");
         let mut pools = self.0.api.unless_gone(self.0.list(op, &path, None).await)?;
 
-        // Only a cluster that is coming or going may lack the list. Taking another's for empty would
-        // drop its pools from state.
+        // Only a cluster that is coming or going may lack the list. Taking another's for empty
+        // would drop its pools from state.
         if pools.is_none() && decode::cluster_health(&cluster.0).is_serving() {
             if self.0.cluster(op, id).await?.is_none() {
                 return Ok(None);

@@ -4,7 +4,8 @@ use super::{Field, Kind, Presence, find};
 use crate::model::findings::join;
 use crate::model::{Findings, Tree};
 
-/// Reports every value that its field does not accept, and gives the configuration in clean spelling.
+/// Reports every value that its field does not accept, and gives the configuration in clean
+/// spelling.
 ///
 /// A bad value comes back unknown, so that later checks do not pile onto it.
 pub fn check(fields: &[Field], config: &Tree, findings: &mut Findings) -> Tree {

@@ -27,7 +27,8 @@ impl Change<'_> {
             (_, Effect::Local) => None,
             _ if self.field.asks_nothing(&self.to) => None,
             _ if !self.to.is_null() => Some(&self.to),
-            // Dropping a line must not cost a pool its nodes, unless the line was the feature itself.
+            // Dropping a line must not cost a pool its nodes, unless the line was the feature
+            // itself.
             (Removal::Resets(value), _) if self.field.asks_nothing(value) => None,
             (Removal::Resets(value), _)
                 if is_whole_block || !self.field.replaces(&self.from, value) =>
@@ -47,7 +48,8 @@ impl Change<'_> {
             && !self.field.kind.same(&self.from, &self.field.default)
     }
 
-    /// Whether this may take a new object. An argument that was never set is judged by its value in `live`.
+    /// Whether this may take a new object. An argument that was never set is judged by its value in
+    /// `live`.
     pub fn replaces(&self, live: &Tree) -> bool {
         let is_tracked =
             self.from.is_set() || matches!(self.field.kind, Kind::Block(Grouping::Unit, _));
@@ -63,7 +65,8 @@ impl Change<'_> {
 
 /// The values to plan. `prior` is null for a new object.
 ///
-/// A configured value that means the same as the prior one is planned as the prior one, so respelling is no diff.
+/// A configured value that means the same as the prior one is planned as the prior one, so
+/// respelling is no diff.
 pub fn plan(fields: &[Field], prior: &Tree, config: &Tree, adopted: &Adopted) -> Tree {
     let changed: Vec<String> = changes(fields, prior, config, adopted)
         .into_iter()
@@ -98,6 +101,7 @@ impl ValuePlanner<'_> {
         } else {
             prior.clone()
         };
+
         match (&field.kind, field.presence) {
             (Kind::Block(_, children), _) => self.block(path, children, prior, config),
             (_, Presence::Secret) => Tree::Null,
@@ -120,7 +124,8 @@ impl ValuePlanner<'_> {
     }
 }
 
-/// The arguments whose meaning differs between `prior` and `config`. An unknown value counts as a change.
+/// The arguments whose meaning differs between `prior` and `config`. An unknown value counts as a
+/// change.
 pub fn changes<'a>(
     fields: &'a [Field],
     prior: &Tree,

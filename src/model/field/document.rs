@@ -1,4 +1,5 @@
-//! Free-form JSON and YAML arguments. They are compared by meaning, and drift is sought only in the keys given.
+//! Free-form JSON and YAML arguments. They are compared by meaning, and drift is sought only in the
+//! keys given.
 
 use serde_json::Value as Json;
 
@@ -39,8 +40,8 @@ pub(super) fn projected(given: &Tree, live: &Tree) -> Tree {
     project(&of(live), &of(given)).to_string().into()
 }
 
-/// Whether `live` has everything that `given` says. Services drop empty values, add defaults inside list items, and
-/// reorder lists of named objects.
+/// Whether `live` has everything that `given` says. Services drop empty values, add defaults inside
+/// list items, and reorder lists of named objects.
 pub fn covers(live: &Json, given: &Json) -> bool {
     match (given, live) {
         (Json::Object(keys), Json::Object(_) | Json::Null) => {

@@ -1,4 +1,5 @@
-//! The types of arguments: what each accepts, its clean spelling, and when two values mean the same.
+//! The types of arguments: what each accepts, its clean spelling, and when two values mean the
+//! same.
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -159,7 +160,8 @@ impl Kind {
         }
     }
 
-    /// The clean spelling where there is one. A service may report values that no configuration could hold.
+    /// The clean spelling where there is one. A service may report values that no configuration
+    /// could hold.
     pub(super) fn tidy(&self, value: &Tree) -> Tree {
         self.clean(value).unwrap_or_else(|_| value.clone())
     }

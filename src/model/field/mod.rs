@@ -1,7 +1,7 @@
 //! An argument, described once.
 //!
-//! The schema, validation, comparison, replacement, the wire mapping and the reference docs are all derived from
-//! a [`Field`], so they cannot disagree.
+//! The schema, validation, comparison, replacement, the wire mapping and the reference docs are all
+//! derived from a [`Field`], so they cannot disagree.
 
 mod check;
 mod diff;
@@ -30,7 +30,8 @@ pub struct Field {
     pub removal: Removal,
     /// What the service means when it reports nothing.
     pub default: Tree,
-    /// Values that the service picks by itself. They give an import no reason to write the enclosing block.
+    /// Values that the service picks by itself. They give an import no reason to write the
+    /// enclosing block.
     pub usual: &'static [&'static str],
     /// Whether a replacement may never drop it unasked: subnets, encryption, FIPS and the OS.
     pub is_vital: bool,
@@ -78,7 +79,8 @@ pub enum Removal {
     Stays,
 }
 
-/// Where a value lives in the service's JSON. Paths are dotted, and relative to the enclosing block's.
+/// Where a value lives in the service's JSON. Paths are dotted, and relative to the enclosing
+/// block's.
 #[derive(Clone, Copy, Debug)]
 pub enum Wire {
     /// For a block, the same object as its parent. For anything else, not mapped.
@@ -108,6 +110,7 @@ impl Field {
             _ if empty.is_set() => Removal::Resets(empty.clone()),
             _ => Removal::Stays,
         };
+
         Self {
             name,
             doc: doc.into(),
@@ -354,7 +357,8 @@ impl Field {
         self.may_replace() && matches!(value, Tree::List(items) if items.is_empty())
     }
 
-    /// Whether the service already has `wanted`. A document is held when the keys that it gives are.
+    /// Whether the service already has `wanted`. A document is held when the keys that it gives
+    /// are.
     pub fn holds(&self, wanted: &Tree, live: &Tree) -> bool {
         match self.kind {
             Kind::Text(Format::Document) => document::is_within(wanted, live),

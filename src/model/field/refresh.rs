@@ -4,7 +4,8 @@ use super::{Adopted, Field, Format, Grouping, Kind, Presence, document};
 use crate::model::Tree;
 use crate::model::findings::join;
 
-/// Brings `state` up to date. What the user never set stays null, and a value that still holds keeps its spelling.
+/// Brings `state` up to date. What the user never set stays null, and a value that still holds
+/// keeps its spelling.
 pub fn refresh(fields: &[Field], state: &Tree, live: &Tree) -> Tree {
     let mut refreshed = state.clone();
     for field in fields
@@ -35,8 +36,9 @@ fn refresh_value(field: &Field, state: &Tree, live: &Tree) -> Tree {
 
 /// The state of an imported object, and the paths in it that the user has yet to claim.
 ///
-/// It holds every value, so that any configuration which agrees with the service plans empty. Blocks cannot be
-/// left to the service in that way, so one is written only if it holds something that somebody chose.
+/// It holds every value, so that any configuration which agrees with the service plans empty.
+/// Blocks cannot be left to the service in that way, so one is written only if it holds something
+/// that somebody chose.
 pub fn adopt(fields: &[Field], live: &Tree) -> (Tree, Adopted) {
     let mut adopted = Adopted::new();
     let (state, _) = adopt_block("", fields, live, &mut adopted);

@@ -242,7 +242,8 @@ impl Applier for ClusterApplier<'_> {
 
         // An upgrade that was refused outright is not marked, so that taking it back is no diff.
         if moment == Moment::AfterFailure {
-            // A following pool takes a patch only along with the control plane, so it has to remember.
+            // A following pool takes a patch only along with the control plane, so it has to
+            // remember.
             let is_owed = self.change.default_pool().follows()
                 && (progress.has_moved_control_plane || !intent.upgrades_cluster);
             if intent.upgrades_pool && (progress.has_moved_pool || is_owed) {

@@ -1,4 +1,5 @@
-//! `default_node_pool` as a group of live pools: usually one, and on some services one for each zone.
+//! `default_node_pool` as a group of live pools: usually one, and on some services one for each
+//! zone.
 
 use crate::backend::{Backend, NameRule};
 use crate::model::{LiveCluster, LivePool, Tree, arguments, labels};
@@ -6,7 +7,8 @@ use crate::provider::memory::Memory;
 
 /// The names of the pools that the block stands for, a rotation's missing ones included.
 ///
-/// They are remembered once bound, so that a pool which merely has a similar name is never taken for one.
+/// They are remembered once bound, so that a pool which merely has a similar name is never taken
+/// for one.
 pub fn members(
     backend: &dyn Backend,
     cluster: &LiveCluster,
@@ -23,6 +25,7 @@ pub fn members(
             .cloned()
             .collect();
     }
+
     match (block["name"].str(), block["name_prefix"].str()) {
         (Some(name), _) => backend.default_members(cluster, name),
         (None, Some(prefix)) => cluster
@@ -61,7 +64,8 @@ pub fn is_rotating(cluster: &LiveCluster, name: &str) -> bool {
             .is_some_and(|it| it.label(labels::REPLACES).is_some())
 }
 
-/// Each live member as if it were the whole group: under the group's name, and with the group's total size.
+/// Each live member as if it were the whole group: under the group's name, and with the group's
+/// total size.
 pub fn as_wholes(cluster: &LiveCluster, name: &str, members: &[String]) -> Vec<LivePool> {
     let pools: Vec<&LivePool> = members
         .iter()
@@ -74,6 +78,7 @@ pub fn as_wholes(cluster: &LiveCluster, name: &str, members: &[String]) -> Vec<L
             .collect::<Option<Vec<_>>>()
             .map(arguments::total)
     };
+
     let whole = |member: &&LivePool| {
         let mut pool = LivePool {
             name: name.to_owned(),

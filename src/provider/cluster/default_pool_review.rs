@@ -53,8 +53,8 @@ pub fn in_new_cluster<'a>(
     {
         let detail = format!(
             "{} creates the default pool with the cluster, at the control plane's version. That \
-             will be {version}, and the pool asks for {pin}. Leave the pool's version out, or make \
-             the two agree.",
+             will be {version}, and the pool asks for {pin}. Leave the pool's version out, or \
+             make the two agree.",
             pool.backend.title()
         );
         findings.error(
@@ -165,8 +165,8 @@ fn check_binding(
         version_wording::refuse_to_follow(&subject, running, &control_plane, findings);
     }
 
-    let detail = "It exists already, and from now on this block changes it, rotations included. If \
-                  something else manages it, choose another name.";
+    let detail = "It exists already, and from now on this block changes it, rotations included. \
+                  If something else manages it, choose another name.";
     findings.warning(
         "name",
         format!("The default pool binds to pool {:?}", current.name),

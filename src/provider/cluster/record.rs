@@ -44,7 +44,8 @@ pub fn claim(
     }
 }
 
-/// What the block will stand for. A name that a rotation gives up is free by the time pools are made.
+/// What the block will stand for. A name that a rotation gives up is free by the time pools are
+/// made.
 fn default_pool_claims(
     inputs: &ClusterInputs<'_>,
     plan: &ClusterPlan<'_>,

@@ -119,7 +119,8 @@ pub fn review(inputs: &ClusterInputs<'_>, plan: &ClusterPlan<'_>, findings: &mut
     }
 }
 
-/// Says how the new cluster will be proven. If it cannot be, and has to come second, that is an error.
+/// Says how the new cluster will be proven. If it cannot be, and has to come second, that is an
+/// error.
 fn proof(
     inputs: &ClusterInputs<'_>,
     plan: &ClusterPlan<'_>,
@@ -135,13 +136,24 @@ fn proof(
     };
 
     let proof = match obstacle(inputs, plan) {
-        _ if !inputs.proves_replacements => "prove_replacements is off, so nothing checks that the service will accept the new cluster.".to_owned(),
-        None => "Before anything is deleted, a dry run has to accept the new cluster. Quota, capacity and the other pools stay unproven.".to_owned(),
+        _ if !inputs.proves_replacements => "prove_replacements is off, so nothing checks that \
+                                             the service will accept the new cluster."
+            .to_owned(),
+        None => "Before anything is deleted, a dry run has to accept the new cluster. Quota, \
+                 capacity and the other pools stay unproven."
+            .to_owned(),
         Some(why) => {
             if keeps_id {
-                findings.error("", "There can be no proof of the new cluster", format!("{why}\n\n{WAYS_OUT}"));
+                findings.error(
+                    "",
+                    "There can be no proof of the new cluster",
+                    format!("{why}\n\n{WAYS_OUT}"),
+                );
             }
-            format!("There can be no proof of the new cluster, so an apply that would delete first stops instead. {why}")
+            format!(
+                "There can be no proof of the new cluster, so an apply that would delete first \
+                 stops instead. {why}"
+            )
         }
     };
     proof + collision
@@ -149,8 +161,8 @@ fn proof(
 
 pub fn refuse_deletion(name: &str, why: &str, findings: &mut Findings) {
     let detail = format!(
-        "Cluster {name:?} has deletion_protection, in state or in its configuration. {why} If that \
-         is meant, first run an apply that only sets deletion_protection = false. A tainted \
+        "Cluster {name:?} has deletion_protection, in state or in its configuration. {why} If \
+         that is meant, first run an apply that only sets deletion_protection = false. A tainted \
          cluster has to be untainted for that."
     );
     findings.error(

@@ -41,6 +41,7 @@ async fn consult(
         &connection.service,
         connection.session.op(config, Phase::Read),
     );
+
     if let Some(pool) = &outlook.default_pool {
         let mut inner = pool.findings.clone();
         if let Some(outlook) = &pool.outlook {

@@ -209,7 +209,8 @@ fn check_upgrade(
 
     if catalogue.is_some_and(|catalogue| catalogue.releases().is_empty()) {
         let detail = format!(
-            "The service lists no versions here, so only the apply can tell whether it offers {to}."
+            "The service lists no versions here, so only the apply can tell whether it offers \
+             {to}."
         );
         findings.warning(VERSION_ARGUMENT, "The version could not be checked", detail);
     }

@@ -33,8 +33,9 @@ pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
 
 /// The attributes that no back end maps.
 pub static OWN: LazyLock<Vec<Field>> = LazyLock::new(|| {
-    let version = "The control plane's version, such as `1.33` or `1.33.5`. Left out, it is the service's choice and \
-                   is never changed; Cluster API needs it, with all three parts. Raising it upgrades in place. It is never lowered.";
+    let version = "The control plane's version, such as `1.33` or `1.33.5`. Left out, it is the \
+                   service's choice and is never changed; Cluster API needs it, with all three \
+                   parts. Raising it upgrades in place. It is never lowered.";
     let own = [
         Field::text("id", "The cluster's id, for `cluster_id` and for import.").computed(),
         Field::text(
@@ -99,11 +100,13 @@ pub fn validate(config: &Tree, findings: &mut Findings) {
             None
         }
     };
+
     if config[DEFAULT_POOL].is_set() {
         let mut inner = Findings::default();
         pool::validate::pool(backend, Role::Default, &config[DEFAULT_POOL], &mut inner);
         findings.nest(DEFAULT_POOL, inner);
     }
+
     let Some(backend) = backend else { return };
     for path in field::unsupported(&[arguments::tags()], backend.cluster_fields(), config) {
         let title = backend.title();

@@ -189,6 +189,7 @@ fn adopt(connection: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings:
         connection.backend.cluster_fields(),
         &settings.clone().with("tags", tags),
     );
+
     let mut memory = Memory::default();
     memory.origin = Origin::Imported;
     state.set("name", live.id.name());
@@ -198,6 +199,7 @@ fn adopt(connection: &Connection<'_>, stub: &Tree, live: &LiveCluster, settings:
     {
         state.set(flag.name, &flag.default);
     }
+
     let running = live.observed.version.as_ref();
     let as_requested = versions::pin(settings)
         .known()

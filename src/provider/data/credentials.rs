@@ -11,8 +11,8 @@ pub struct CredentialsLookup;
 #[async_trait]
 impl Lookup for CredentialsLookup {
     const NOUN: &str = "the cluster's credentials";
-    const DOC: &str = "Credentials for a cluster, under the kubernetes and helm providers' argument names. They reach \
-                       neither state nor plan.";
+    const DOC: &str = "Credentials for a cluster, under the kubernetes and helm providers' \
+                       argument names. They reach neither state nor plan.";
 
     fn fields(&self) -> Vec<Field> {
         vec![

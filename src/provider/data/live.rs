@@ -1,4 +1,5 @@
-//! The data sources `kubepool_cluster` and `kubepool_node_pool`, with the values that move by themselves.
+//! The data sources `kubepool_cluster` and `kubepool_node_pool`, with the values that move by
+//! themselves.
 
 use async_trait::async_trait;
 
@@ -50,7 +51,8 @@ pub struct ClusterLookup;
 #[async_trait]
 impl Lookup for ClusterLookup {
     const NOUN: &str = "the cluster";
-    const DOC: &str = "A cluster as it is now, whoever manages it. It holds no credentials, and a reader's role is enough.";
+    const DOC: &str = "A cluster as it is now, whoever manages it. It holds no credentials, and a \
+                       reader's role is enough.";
 
     fn fields(&self) -> Vec<Field> {
         let own = [
@@ -90,7 +92,8 @@ pub struct PoolLookup;
 #[async_trait]
 impl Lookup for PoolLookup {
     const NOUN: &str = "the pool";
-    const DOC: &str = "A node pool as it is now, with the live node count and node image that the resource leaves out.";
+    const DOC: &str = "A node pool as it is now, with the live node count and node image that the \
+                       resource leaves out.";
 
     fn fields(&self) -> Vec<Field> {
         let id = Format::Checked(|text| match backend::parse_id(text)?.pool {
@@ -99,6 +102,7 @@ impl Lookup for PoolLookup {
                 Err("This is a cluster's id. A pool's has the pool's name after it.".to_owned())
             }
         });
+
         let own = [
             Field::text("name", "The pool's name."),
             Field::text("cluster_id", "The cluster's id."),
@@ -124,6 +128,7 @@ impl Lookup for PoolLookup {
                 "How far the pool is behind its control plane.",
             ),
         ];
+
         let mut shared: Vec<_> = arguments::pool().iter().filter_map(as_output).collect();
         shared.retain(|field| own.iter().all(|it| it.name != field.name));
         let all = own
@@ -150,6 +155,7 @@ impl Lookup for PoolLookup {
             live.observed.version.as_ref(),
             pool.observed.version.as_ref(),
         );
+
         let found = observed(&pool.observed)
             .with("name", pool.name)
             .with("cluster_id", live.id.as_str())

@@ -146,10 +146,11 @@ async fn cluster<'a>(
     } = address(id)?;
     if session.ledger.clusters.is_yet_to_be_created(&id) {
         return Err(Error::Blocked(format!(
-            "{id} is yet to be created by this plan. Its id is known early, so add depends_on = [kubepool_cluster.NAME] \
-             to this data source, which makes it wait for the apply."
+            "{id} is yet to be created by this plan. Its id is known early, so add depends_on = \
+             [kubepool_cluster.NAME] to this data source, which makes it wait for the apply."
         )));
     }
+
     let connection = session.connect(backend)?;
     let cluster = connection
         .cluster(op, &id)

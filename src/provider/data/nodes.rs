@@ -13,8 +13,9 @@ pub struct NodesLookup;
 #[async_trait]
 impl Lookup for NodesLookup {
     const NOUN: &str = "the nodes";
-    const DOC: &str = "A cluster's Nodes, compared with their pools. It shows what no pool API does: a node that lost a \
-                       label or a taint, a kubelet left behind, and a Node whose machine has gone.";
+    const DOC: &str = "A cluster's Nodes, compared with their pools. It shows what no pool API \
+                       does: a node that lost a label or a taint, a kubelet left behind, and a \
+                       Node whose machine has gone.";
 
     fn fields(&self) -> Vec<Field> {
         let node = vec![
@@ -41,9 +42,11 @@ impl Lookup for NodesLookup {
             ),
             Field::flag(
                 "drifted",
-                "Whether it lacks a label, a taint or its machine, or has an older kubelet than its pool.",
+                "Whether it lacks a label, a taint or its machine, or has an older kubelet than \
+                 its pool.",
             ),
         ];
+
         let inputs = [
             cluster_id_field("cluster_id"),
             Field::text("node_pool", "Keeps only this pool's nodes."),
@@ -56,6 +59,7 @@ impl Lookup for NodesLookup {
                 "The context in it. Default: the current one.",
             ),
         ];
+
         let found = [
             objects("nodes", "The Nodes, by name.", node),
             Field::flag("drifted", "Whether any of them has drifted."),
@@ -79,12 +83,14 @@ impl Lookup for NodesLookup {
             }
             (path, context) => tree! { "config_path" => path, "config_context" => context },
         };
+
         let nodes = kubernetes::nodes(op, &settings).await?;
         let placements = connection.service.place(op, &live, &nodes).await?;
         let wanted = config["node_pool"].str();
         let kept = nodes.iter().zip(placements).filter(|(_, placement)| {
             wanted.is_none_or(|pool| placement.pool.as_deref() == Some(pool))
         });
+
         let mut rows: Vec<Tree> = kept
             .map(|(node, it)| {
                 row(

@@ -17,18 +17,21 @@ pub struct SkewLookup;
 #[async_trait]
 impl Lookup for SkewLookup {
     const NOUN: &str = "the skew";
-    const DOC: &str = "The version skew of every pool of a cluster, unmanaged ones included, and the way to a target version.";
+    const DOC: &str = "The version skew of every pool of a cluster, unmanaged ones included, and \
+                       the way to a target version.";
 
     fn fields(&self) -> Vec<Field> {
         let pool = [
             Field::text("name", "The pool's name."),
             Field::text("version", "The pool's full version."),
         ];
+
         let step = vec![
             Field::text("kind", "`control_plane` or `node_pool`."),
             Field::text("name", "The cluster's or the pool's name."),
             Field::text("version", "The version to upgrade it to."),
         ];
+
         let found = [
             objects(
                 "pools",
@@ -45,6 +48,7 @@ impl Lookup for SkewLookup {
                 step,
             ),
         ];
+
         let target = Field::formatted(
             "target_version",
             Format::Version,
@@ -72,6 +76,7 @@ impl Lookup for SkewLookup {
             skew.with("name", pool.name.as_str())
                 .with("version", pool.observed.version.as_ref())
         };
+
         let mut pools: Vec<Tree> = live.pools.iter().map(row).collect();
         pools.sort_by(|a, b| a["name"].cmp(&b["name"]));
         let is_ok = pools
@@ -108,6 +113,7 @@ impl Lookup for SkewLookup {
                 .error(&refusal)
             })?;
         }
+
         let steps = steps.iter().map(|step| match step {
             Step::ControlPlane(version) => {
                 tree! { "kind" => "control_plane", "name" => live.id.name(), "version" => version }

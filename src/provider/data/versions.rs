@@ -12,7 +12,8 @@ pub struct VersionsLookup;
 #[async_trait]
 impl Lookup for VersionsLookup {
     const NOUN: &str = "the versions";
-    const DOC: &str = "The versions that a service offers, and the upgrades that it allows. Cluster API has no such list.";
+    const DOC: &str = "The versions that a service offers, and the upgrades that it allows. \
+                       Cluster API has no such list.";
 
     fn fields(&self) -> Vec<Field> {
         let versions = Kind::List(Box::new(Kind::Text(Format::Any)));
@@ -27,6 +28,7 @@ impl Lookup for VersionsLookup {
                 "Keeps previews and release candidates too. Default: false.",
             ),
         ];
+
         let found = [
             Field::new(
                 "versions",
@@ -67,6 +69,7 @@ impl Lookup for VersionsLookup {
                 listed(names)
             )));
         };
+
         let catalogue = session
             .connect(*backend)?
             .service
@@ -78,6 +81,7 @@ impl Lookup for VersionsLookup {
                 .offered()
                 .filter(|release| !release.is_preview || config["include_preview"].is_true())
         };
+
         // Whole parts only, so that 1.3 does not match 1.33.
         let prefix = config["version_prefix"]
             .text()
@@ -92,6 +96,7 @@ impl Lookup for VersionsLookup {
                     .strip_prefix(prefix)
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
         };
+
         let kept: Vec<&Release> = offered().filter(has_prefix).collect();
         let upgrades = |from: &Release| {
             Tree::list(
@@ -100,6 +105,7 @@ impl Lookup for VersionsLookup {
                     .filter(|to| from.upgrades.contains(to)),
             )
         };
+
         Ok(tree! {
             "versions" => Tree::list(kept.iter().map(|release| &release.version)),
             "latest" => kept.last().map(|release| &release.version),

@@ -109,9 +109,9 @@ pub async fn destroy(
             Ok(())
         }
         Err(Error::PoolNeeded(refusal)) => Err(Error::Blocked(format!(
-            "{refusal}\n\nThe pool is kept, and stays in state. Add another pool first, or replace \
-             it with name_prefix and create_before_destroy. If its cluster is to go too, take the \
-             pool out of state with a `removed` block."
+            "{refusal}\n\nThe pool is kept, and stays in state. Add another pool first, or \
+             replace it with name_prefix and create_before_destroy. If its cluster is to go too, \
+             take the pool out of state with a `removed` block."
         ))),
         Err(error @ (Error::Failed { .. } | Error::TimedOut { .. }))
             if !deletion.ignores_budgets =>
@@ -185,7 +185,8 @@ fn refuse_vital_losses(
     }
 }
 
-/// Deleting nothing here means that whatever stops the cluster's replacement leaves the pool running.
+/// Deleting nothing here means that whatever stops the cluster's replacement leaves the pool
+/// running.
 async fn with_cluster(
     deletion: &PoolDeletion<'_>,
     prior: &Stored,
@@ -306,8 +307,8 @@ async fn may_be_left(
 
 fn warn_of_leaving(state: &Tree, refusal: &Refusal, findings: &mut Findings) {
     let detail = format!(
-        "{refusal}\n\nIt is no longer in state, and keeps running until its cluster is deleted. If \
-         the cluster is to stay, import it again:\n\n{}",
+        "{refusal}\n\nIt is no longer in state, and keeps running until its cluster is deleted. \
+         If the cluster is to stay, import it again:\n\n{}",
         wording::import_block("pool", state["id"].text())
     );
     findings.warning(

@@ -40,7 +40,8 @@ pub struct PoolInputs<'a> {
     pub catalogue: Option<Catalogue>,
     /// The settings of the other pools that this plan has added to the cluster so far, by name.
     pub new_pools: BTreeMap<String, Tree>,
-    /// The names of the live pools that have this one's name or label, and are in no state of this run.
+    /// The names of the live pools that have this one's name or label, and are in no state of this
+    /// run.
     pub strays: Vec<String>,
 }
 

@@ -68,7 +68,8 @@ impl Mark {
         self.tree(self.entries(&live[self.argument()]))
     }
 
-    /// The live entries as the user's argument shows them. Others' entries appear only if the user wrote them out.
+    /// The live entries as the user's argument shows them. Others' entries appear only if the user
+    /// wrote them out.
     pub fn visible(self, backend: &dyn Backend, state: &Tree, live: &Tree) -> Tree {
         let written = self.entries(&state[self.argument()]);
         let mut entries = self.entries(&live[self.argument()]);
@@ -97,7 +98,8 @@ impl Mark {
             && completed(before) == completed(after)
     }
 
-    /// The planned `effective_*` while the argument stays: what is there, with what should be and is not.
+    /// The planned `effective_*` while the argument stays: what is there, with what should be and
+    /// is not.
     pub fn restored(
         self,
         backend: &dyn Backend,
@@ -126,6 +128,7 @@ impl Mark {
                 );
             }
         }
+
         if entries == present {
             prior[self.effective()].clone()
         } else {
@@ -133,7 +136,8 @@ impl Mark {
         }
     }
 
-    /// Has the edit send back the entries that are not the user's. If `replace` is set, the user's become `config`'s.
+    /// Has the edit send back the entries that are not the user's. If `replace` is set, the user's
+    /// become `config`'s.
     pub fn write(
         self,
         backend: &'static dyn Backend,

@@ -27,7 +27,8 @@ pub fn check(backend: &dyn Backend, rule: NameRule, pool: &Tree, findings: &mut 
                 "lower-case letters and digits"
             };
             let detail = format!(
-                "{name:?} is not accepted. For this pool on {}, {path} is up to {longest} {letters}, beginning with a letter.",
+                "{name:?} is not accepted. For this pool on {}, {path} is up to {longest} \
+                 {letters}, beginning with a letter.",
                 backend.title()
             );
             findings.error(path, format!("Invalid {path}"), detail);
@@ -65,7 +66,8 @@ pub fn choose(rule: NameRule, config: &Tree, cluster: Option<&LiveCluster>) -> S
 }
 
 pub fn generate(rule: NameRule, prefix: &str, cluster: Option<&LiveCluster>) -> String {
-    // No vowels, so no words; and a letter first, so that no name looks like a numbered member of a group.
+    // No vowels, so no words; and a letter first, so that no name looks like a numbered member of a
+    // group.
     const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz0123456789";
     let prefix: String = prefix
         .chars()

@@ -87,7 +87,9 @@ pub fn review(
 fn proof(inputs: &PoolInputs<'_>, departure: Departure, findings: &mut Findings) -> String {
     const UNPROVEN: &str = "Quota and capacity stay unproven.";
     if !inputs.proves_replacements {
-        return "prove_replacements is off, so nothing checks that the service will accept the new pool.".to_owned();
+        return "prove_replacements is off, so nothing checks that the service will accept the \
+                new pool."
+            .to_owned();
     }
 
     let config = inputs.change().clean_config();
@@ -119,7 +121,8 @@ fn proof(inputs: &PoolInputs<'_>, departure: Departure, findings: &mut Findings)
         );
     }
     format!(
-        "There can be no proof of the new pool, so an apply that would delete first stops instead. {why}"
+        "There can be no proof of the new pool, so an apply that would delete first stops \
+         instead. {why}"
     )
 }
 

@@ -44,7 +44,8 @@ fn note_trials(cluster: &LiveCluster, state: &mut Tree, findings: &mut Findings)
     else {
         return;
     };
-    let detail = "It has no nodes, and was made to prove a replacement that did not finish. The next apply removes it.";
+    let detail = "It has no nodes, and was made to prove a replacement that did not finish. The \
+                  next apply removes it.";
     findings.warning(
         "",
         format!("Trial pool {:?} is still there", trial.name),
@@ -118,7 +119,8 @@ async fn goes_with_cluster(session: &Session, state: &Tree) -> bool {
 #[async_trait]
 impl Lifecycle for PoolResource {
     const NOUN: &str = "pool";
-    const DOC: &str = "A node pool of a cluster on AKS, ROSA or Cluster API. Something else may manage the cluster.";
+    const DOC: &str = "A node pool of a cluster on AKS, ROSA or Cluster API. Something else may \
+                       manage the cluster.";
 
     fn fields(&self) -> &'static [Field] {
         &schema::RESOURCE

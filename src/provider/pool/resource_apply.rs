@@ -118,7 +118,8 @@ impl<'a> PoolResourceApplier<'a> {
         match foreseen.zip(cluster.observed.version.as_ref()) {
             Some((foreseen, running)) if foreseen.is_newer_than(running) => {
                 Err(Error::Blocked(format!(
-                    "The pool {UNORDERED}, which is yet to reach {foreseen}. Apply again once it has. {HOW_TO_ORDER}"
+                    "The pool {UNORDERED}, which is yet to reach {foreseen}. Apply again once it \
+                     has. {HOW_TO_ORDER}"
                 )))
             }
             _ => Ok(()),

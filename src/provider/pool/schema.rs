@@ -6,8 +6,9 @@ use crate::model::field::{self, Field, Format, Kind};
 use crate::provider::{identity, schema, status, tags, timeouts};
 
 pub static RESOURCE: LazyLock<Vec<Field>> = LazyLock::new(|| {
-    let cluster_version = "The control plane's planned version, for a cluster under another provider or alias. The \
-                           pool is judged against it, and raising it rolls the nodes of a following pool.";
+    let cluster_version = "The control plane's planned version, for a cluster under another \
+                           provider or alias. The pool is judged against it, and raising it rolls \
+                           the nodes of a following pool.";
     let own = [
         Field::text("id", "The pool's id, which is also what an import takes.").computed(),
         Field::text(
@@ -25,13 +26,14 @@ pub(super) static SHARED: LazyLock<Vec<Field>> = LazyLock::new(arguments::pool);
 
 /// What the resource and `default_node_pool` both have.
 pub fn common() -> Vec<Field> {
-    let prefix = "Has a name generated that begins with this, so that `create_before_destroy` can work. Nodes get the \
-                  label `kubepool/pool` with this value. Only a prefix that the name does not match makes a new pool.";
-    let version = "The version, such as `1.33` or `1.33.5`. Left out, the pool follows the control plane. Raising it \
-                   rolls the nodes. It is never lowered.";
-    let patches = "Has a pool with no `orchestrator_version` take every patch that its control plane \
-                   runs, which rolls the nodes. Default: `false`, so that it takes a patch only \
-                   in an apply that upgrades the cluster.";
+    let prefix = "Has a name generated that begins with this, so that `create_before_destroy` can \
+                  work. Nodes get the label `kubepool/pool` with this value. Only a prefix that \
+                  the name does not match makes a new pool.";
+    let version = "The version, such as `1.33` or `1.33.5`. Left out, the pool follows the \
+                   control plane. Raising it rolls the nodes. It is never lowered.";
+    let patches = "Has a pool with no `orchestrator_version` take every patch that its control \
+                   plane runs, which rolls the nodes. Default: `false`, so that it takes a patch \
+                   only in an apply that upgrades the cluster.";
 
     let own = [
         Field::text(

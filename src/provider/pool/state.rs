@@ -93,8 +93,8 @@ pub fn skew(
     ))
 }
 
-/// The state of an imported pool, ready for a refresh. One that lags is recorded as pinned, because other providers
-/// read a missing version as "stay" and we read it as "follow".
+/// The state of an imported pool, ready for a refresh. One that lags is recorded as pinned, because
+/// other providers read a missing version as "stay" and we read it as "follow".
 pub fn adopt(
     connection: &Connection<'_>,
     live: &LivePool,

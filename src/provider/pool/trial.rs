@@ -210,7 +210,8 @@ async fn run(job: &Job<'_>, op: &Op, cluster: &ClusterId, trial: NewPool) -> Res
 fn verdict(pool: PoolChange<'_>, error: Error) -> Error {
     match &error {
         Error::Refused(refusal) if pool.backend.concerns_only_trial(refusal) => unproven(&format!(
-            "The service refused the trial pool for a reason that says nothing of the new pool: {refusal}"
+            "The service refused the trial pool for a reason that says nothing of the new pool: \
+             {refusal}"
         )),
         Error::Refused(_) | Error::Failed { .. } | Error::Blocked(_) => disproven(&error),
         Error::Taken => unproven("Another pool has the trial pool's name."),

@@ -1,4 +1,5 @@
-//! The checks on a pool that need no credentials. The CLIs run them again at plan, when more is known.
+//! The checks on a pool that need no credentials. The CLIs run them again at plan, when more is
+//! known.
 
 use super::{naming, schema};
 use crate::backend::{self, Backend, Role};
@@ -23,6 +24,7 @@ pub fn pool(
     let Some(backend) = backend.or_else(|| backend_of_block(config)) else {
         return;
     };
+
     let fields = backend.pool_fields(&shared);
     let pool = field::check(fields, &shared, findings);
     let others = backend::ALL
@@ -61,14 +63,17 @@ fn check_shared(pool: &Tree, findings: &mut Findings) {
             "Set name, or name_prefix to have a name generated.",
         );
     }
+
     if pool["node_count"].is_set() && pool["autoscaling"].is_set() {
-        let detail = "With autoscaling the autoscaler chooses the count, and a fixed one would fight it. Keep one.";
+        let detail = "With autoscaling the autoscaler chooses the count, and a fixed one would \
+                      fight it. Keep one.";
         findings.error(
             "node_count",
             "Both node_count and autoscaling are set",
             detail,
         );
     }
+
     let range = pool["autoscaling.min_count"]
         .int()
         .zip(pool["autoscaling.max_count"].int());
@@ -82,6 +87,7 @@ fn check_shared(pool: &Tree, findings: &mut Findings) {
             detail,
         );
     }
+
     for (key, value) in pool["labels"].entries() {
         if let Err(problem) = labels::check_key(key).and(labels::check_value(key, value.text())) {
             findings.error("labels", "Invalid label", problem);
@@ -93,6 +99,7 @@ fn check_shared(pool: &Tree, findings: &mut Findings) {
             );
         }
     }
+
     let taints = Taint::all_in(&pool["taints"]);
     for (index, taint) in taints.iter().enumerate() {
         if let Err(problem) = labels::check_value(&taint.key, &taint.value) {
