@@ -280,6 +280,11 @@ pub trait Backend: Sync {
         Tree::Null
     }
 
+    /// The arguments, besides the name, of which no two clusters may have the same value.
+    fn exclusive_settings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     fn residues(&self, _pool: &Tree, _live: &Tree) -> Vec<Residue> {
         Vec::new()
     }

@@ -36,7 +36,7 @@ pub trait Evolving<State, Private> {
     ) -> Option<(State, Private)>;
 
     /// The private state to keep when a delete fails. The delete was given `planned`.
-    fn after_failed_delete(&self, planned: Private) -> Private;
+    fn after_failed_delete(&self, state: &State, planned: Private) -> Private;
 
     /// Validates for a CLI that has no write-only attributes.
     fn refuse_secrets(&self, diags: &mut Diagnostics, config: State);
@@ -225,9 +225,10 @@ where
                 return None;
             }
 
-            let kept = self
-                .0
-                .after_failed_delete(decode_private(diags, &request.private)?);
+            let kept = self.0.after_failed_delete(
+                &decode(diags, &request.prior)?,
+                decode_private(diags, &request.private)?,
+            );
             return Some((request.prior.clone(), encode_private(diags, &kept)?));
         }
 

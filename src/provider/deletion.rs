@@ -1,7 +1,7 @@
 //! Takes a delete through the gate: reads what is there now, asks, and does as it is told.
 
 use super::identity;
-use super::intent::NextCluster;
+use super::intent::{Candidate, NextCluster};
 use super::ledger::Predecessor;
 use super::session::Connection;
 use super::timeouts::Phase;
@@ -10,12 +10,15 @@ use crate::gate::{self, ClusterCase, Heir, Objection, PoolCase, Proof, Reason, T
 use crate::model::{ClusterId, Edit, LiveCluster, Size, Tree};
 use crate::tree;
 
-/// A replaced cluster is proven under this name, while its own is still taken.
+/// In a cluster's proof, this stands for each name that its predecessor still holds.
 const SCRATCH_NAME: &str = "kubepool-trial";
 
 pub const WAYS_OUT: &str = "To do without a proof, make the new one first: give it another name, \
                             or a pool a name_prefix, and create_before_destroy. To delete \
                             regardless, set prove_replacements = false in the provider.";
+
+/// For a plan's error, since `destroy` makes an ordinary plan first.
+pub const TO_DESTROY: &str = "To destroy everything instead, run destroy with -refresh=false.";
 
 pub fn unproven(why: &str) -> Error {
     Error::Blocked(format!(
@@ -50,15 +53,6 @@ pub fn initial_proof(connection: &Connection<'_>) -> Proof {
     } else {
         Proof::Waived
     }
-}
-
-/// A pool that may take over from one that goes.
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    pub cluster: ClusterId,
-    pub name: String,
-    /// In clean spelling.
-    pub config: Tree,
 }
 
 pub enum Passage {
@@ -164,7 +158,7 @@ impl PoolDeletion<'_> {
     }
 
     /// An heir may be on another back end.
-    fn connect(&self, cluster: &ClusterId) -> Result<Connection<'_>> {
+    pub fn connect(&self, cluster: &ClusterId) -> Result<Connection<'_>> {
         let address = backend::parse_id(cluster.as_str()).map_err(Error::Blocked)?;
         self.connection.session.connect(address.backend)
     }
@@ -252,6 +246,22 @@ pub async fn prove_cluster(connection: &Connection<'_>, op: &Op, next: &NextClus
             }
             new.settings.set("name", SCRATCH_NAME);
             id = service.cluster_id(op, &new.settings).await?.unwrap_or(id);
+        }
+
+        let former = next
+            .replaces
+            .first()
+            .and_then(|id| backend::parse_id(id).ok());
+        if let Some(former) = former.filter(|it| it.backend.name() == address.backend.name())
+            && let Some(old) = service.read_cluster(op, &former.cluster).await?
+        {
+            for path in address.backend.exclusive_settings() {
+                if new.settings[*path].is_set()
+                    && new.settings[*path] == old.observed.settings[*path]
+                {
+                    new.settings.set(path, SCRATCH_NAME);
+                }
+            }
         }
 
         match service.try_cluster(op, &id, &new).await {

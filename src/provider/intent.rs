@@ -28,7 +28,9 @@ pub struct Intent {
 pub struct NextPool {
     /// With null for what is unknown.
     pub config: Tree,
-    /// Whether the control plane is upgraded between the delete and the create.
+    /// Whether the cluster is updated between the delete and the create.
+    pub waits_for_cluster: bool,
+    /// Whether that update is an upgrade.
     pub control_plane_moves: bool,
     /// Why it cannot be proven, as a sentence.
     pub obstacle: Option<String>,
@@ -46,4 +48,13 @@ impl NextCluster {
     pub fn succeeds(&self, cluster: &ClusterId) -> bool {
         self.replaces.contains(&cluster.key())
     }
+}
+
+/// A pool that may take over from one that goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub cluster: ClusterId,
+    pub name: String,
+    /// In clean spelling.
+    pub config: Tree,
 }

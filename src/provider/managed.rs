@@ -400,7 +400,16 @@ impl<L: Lifecycle> Evolving<Tree, Memory> for Managed<L> {
         Some((state, memory))
     }
 
-    fn after_failed_delete(&self, planned: Memory) -> Memory {
+    fn after_failed_delete(&self, state: &Tree, mut planned: Memory) -> Memory {
+        if let Some(heirs) = self
+            .session
+            .get()
+            .ledger
+            .deeds
+            .take_heirs(state["id"].text())
+        {
+            planned.heirs = heirs;
+        }
         planned.unapplied()
     }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::intent::Intent;
+use super::intent::{Candidate, Intent};
 use super::versions;
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::Adopted;
@@ -53,6 +53,9 @@ pub struct Memory {
     /// What was applied to a cluster's fixed arguments that have been changed outside, by path.
     #[serde(skip_serializing_if = "is_default")]
     pub overtaken: BTreeMap<String, Tree>,
+    /// The pools that were made to take over from a deposed one whose delete then failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub heirs: Vec<Candidate>,
 
     // Each read sets these three anew, for the plan and the apply that follow it.
     #[serde(skip_serializing_if = "is_default")]

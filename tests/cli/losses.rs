@@ -3,6 +3,7 @@
 mod claims;
 mod clusters;
 mod namesakes;
+mod neighbours;
 mod proof;
 mod refused_deletes;
 mod signals;

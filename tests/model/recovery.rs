@@ -30,12 +30,13 @@ impl Walk<'_> {
             8000
         };
         self.story.push("under faults".into());
-        self.apply(&Manner {
+        let run = self.apply(&Manner {
             signal: Some((Signal::Interrupt, Duration::from_millis(patience))),
             ..Manner::default()
         });
         p.control("conditions");
         p.control("finish");
+        self.take_back_what_was_left(&run);
     }
 
     /// Applies slowly enough for the signal to fall among the changes.
@@ -48,7 +49,7 @@ impl Walk<'_> {
         self.story.push(format!("{signal:?} after {patience} ms"));
 
         p.control("conditions --operation-ms 200 --latency-ms 10");
-        self.apply(&Manner {
+        let run = self.apply(&Manner {
             signal: Some((signal, Duration::from_millis(patience))),
             stops_at_trial,
             ..Manner::default()
@@ -57,13 +58,22 @@ impl Walk<'_> {
         p.control("finish");
 
         if signal != Signal::Kill {
-            return assert_eq!(self.strays(), [""; 0], "an accepted create is not in state");
+            return self.take_back_what_was_left(&run);
         }
 
         // The CLI rewrites its state in place, so a kill can leave half of it.
         let state = std::fs::read(p.path("terraform.tfstate")).unwrap();
         if serde_json::from_slice::<serde_json::Value>(&state).is_err() {
             p.file("terraform.tfstate", &backup.to_string());
+        }
+    }
+
+    /// Only a pool whose delete waited for its successor may run outside state, and the apply
+    /// must have said so.
+    fn take_back_what_was_left(&mut self, run: &Run) {
+        for name in self.strays() {
+            run.warns(&["left to its successor's create", &self.p.pool_id(&name)]);
+            self.import(role(&name), &name);
         }
     }
 

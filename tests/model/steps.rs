@@ -264,7 +264,7 @@ impl Walk<'_> {
         twin.renames += 1;
 
         self.stack.extras.push(twin.resource(self.p, false));
-        self.is_stopped(Vec::new(), "moved");
+        self.is_stopped(Vec::new(), "Two pools have the same name");
     }
 
     fn import_again(&mut self) {

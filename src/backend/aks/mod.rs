@@ -135,6 +135,10 @@ impl Backend for Aks {
         refusal.code == "MaxAgentPoolCountReached" || refusal.message.contains(".count")
     }
 
+    fn exclusive_settings(&self) -> &'static [&'static str] {
+        &["aks.node_resource_group", "aks.dns_prefix_private_cluster"]
+    }
+
     /// A pool with no subnet of its own joins the first pool's.
     fn implied_settings(&self, _: &Tree, neighbours: &[&LivePool]) -> Tree {
         const SUBNET: &str = "aks.vnet_subnet_id";

@@ -28,6 +28,11 @@ pub async fn cluster(arm: &Arm, op: &Op, id: &ClusterId, mut body: Json) -> Resu
         Err(Error::Refused(refusal)) if refusal.code != "ResourceValidationFailed" => {
             return Err(Error::NoVerdict(refusal.to_string()));
         }
+        Err(Error::Refused(refusal)) if refusal.to_string().contains("QuotaExceeded") => {
+            return Err(Error::NoVerdict(format!(
+                "The quota still counts the old cluster: {refusal}"
+            )));
+        }
         other => other?.json()?,
     };
 

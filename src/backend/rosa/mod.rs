@@ -124,6 +124,10 @@ impl Backend for Rosa {
         Tree::Null.with("rosa.subnet_id", subnet.map_or(Tree::Unknown, Tree::from))
     }
 
+    fn exclusive_settings(&self) -> &'static [&'static str] {
+        &["rosa.domain_prefix"]
+    }
+
     fn keeps_last_pools(&self) -> bool {
         true
     }

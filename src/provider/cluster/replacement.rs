@@ -6,7 +6,7 @@ use crate::backend::NewCluster;
 use crate::model::arguments::DEFAULT_POOL;
 use crate::model::field::{self, Presence};
 use crate::model::{Findings, LiveCluster, Tree, Version, counted, listed};
-use crate::provider::deletion::WAYS_OUT;
+use crate::provider::deletion::{TO_DESTROY, WAYS_OUT};
 use crate::provider::versions::VERSION_ARGUMENT;
 use crate::provider::{tags, wording};
 
@@ -147,7 +147,7 @@ fn proof(
                 findings.error(
                     "",
                     "There can be no proof of the new cluster",
-                    format!("{why}\n\n{WAYS_OUT}"),
+                    format!("{why}\n\n{WAYS_OUT} {TO_DESTROY}"),
                 );
             }
             format!(

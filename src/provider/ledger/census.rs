@@ -45,7 +45,9 @@ impl Roll {
     }
 
     fn unplanned_clusters(&self) -> Vec<String> {
-        let is_unplanned = |member: &Member| member.is_cluster && member.fate == Fate::Unplanned;
+        let is_unplanned = |member: &Member| {
+            member.is_cluster && member.was_read && member.fate == Fate::Unplanned
+        };
         let unplanned = self
             .members
             .iter()
@@ -141,7 +143,8 @@ impl Census {
         ids
     }
 
-    /// The ids of the clusters in state that are never planned.
+    /// The ids of the clusters that are read and never planned. An apply reads none, and plans
+    /// only those that change.
     pub async fn tainted_clusters(&self) -> Vec<String> {
         self.until(|| lock(&self.0).unplanned_clusters().is_empty())
             .await;

@@ -7,6 +7,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::backend::{Cache, Op, Result, lock};
 use crate::model::{ClusterId, LivePool, Tree};
+use crate::provider::intent::Candidate;
 use crate::provider::memory::Stored;
 
 /// A `kubepool_node_pool` that this run has created, or whose creation it has finished.
@@ -44,6 +45,8 @@ struct Notes {
     bequests: HashMap<(String, String), Predecessor>,
     /// Pools that the successor's create is to delete, by the same key.
     postponed: HashMap<(String, String), Stored>,
+    /// The successors of deposed pools, by the old pool's id.
+    heirs: HashMap<String, Vec<Candidate>>,
     /// The ids of the pools that have left state and still run, by cluster.
     left: HashMap<String, Vec<String>>,
 }
@@ -117,6 +120,14 @@ impl Deeds {
             .postponed
             .get(&heir_key(cluster, config))
             .cloned()
+    }
+
+    pub fn note_heirs(&self, pool_id: &str, heirs: Vec<Candidate>) {
+        lock(&self.notes).heirs.insert(pool_id.to_owned(), heirs);
+    }
+
+    pub fn take_heirs(&self, pool_id: &str) -> Option<Vec<Candidate>> {
+        lock(&self.notes).heirs.remove(pool_id)
     }
 
     pub fn leave(&self, cluster: &ClusterId, pool_id: &str) {

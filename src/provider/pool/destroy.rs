@@ -6,9 +6,9 @@ use crate::backend::{self, Error, Refusal, Result};
 use crate::gate::{Proof, Reason, Title};
 use crate::model::field::Adopted;
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, listed};
-use crate::provider::deletion::{self, Candidate, Passage, PoolDeletion};
+use crate::provider::deletion::{self, Passage, PoolDeletion};
 use crate::provider::identity::UID;
-use crate::provider::intent::{NextCluster, NextPool};
+use crate::provider::intent::{Candidate, NextCluster, NextPool};
 use crate::provider::ledger::{Claim, Fate, Newcomer, Stake};
 use crate::provider::memory::Stored;
 use crate::provider::session::Connection;
@@ -67,13 +67,13 @@ pub async fn destroy(
     );
     let _turn = deeds.turn(&op, id).await?;
     let occasion = occasion(connection, prior, cluster);
-    if matches!(occasion, Occasion::Removed) && prior.memory.intent.may_be_left {
-        // A deposed pool's delete has no plan to tell it so.
-        connection
-            .session
-            .ledger
-            .census
-            .decide(cluster.as_str(), Fate::Goes);
+    if matches!(occasion, Occasion::Removed) {
+        // A deposed pool's delete has no plan to tell it what else goes.
+        let census = &connection.session.ledger.census;
+        census.decide(id, Fate::Goes);
+        if prior.memory.intent.may_be_left {
+            census.decide(cluster.as_str(), Fate::Goes);
+        }
     }
 
     if Status::Proving.is_in(state)
@@ -98,9 +98,9 @@ pub async fn destroy(
 
     let outcome = match occasion {
         Occasion::Removed => deletion.ask(Reason::Removed).await.map(drop),
-        Occasion::Before(next) => before(&deletion, prior, next).await,
+        Occasion::Before(next) => before(&deletion, prior, next, findings).await,
         Occasion::WithCluster(next) => with_cluster(&deletion, prior, next, findings).await,
-        Occasion::Deposed => deposed(&deletion, state, findings).await,
+        Occasion::Deposed => deposed(&deletion, prior, findings).await,
     };
 
     match outcome {
@@ -125,7 +125,12 @@ pub async fn destroy(
     }
 }
 
-async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) -> Result<()> {
+async fn before(
+    deletion: &PoolDeletion<'_>,
+    prior: &Stored,
+    next: &NextPool,
+    findings: &mut Findings,
+) -> Result<()> {
     let connection = deletion.connection;
     if prior.memory.intent.predecessor.is_null()
         && let Some(cluster) = connection.cluster(&deletion.op, deletion.cluster).await?
@@ -138,7 +143,7 @@ async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) ->
         .ok()
         .map(|it| it.cluster);
     let deeds = &connection.session.ledger.deeds;
-    let is_postponed = successor.is_some() && postponed::is_needed(&prior.state, &next.config);
+    let is_postponed = successor.is_some() && postponed::is_needed(&prior.state, next);
     let proof = if is_postponed {
         Proof::Missing
     } else {
@@ -154,6 +159,7 @@ async fn before(deletion: &PoolDeletion<'_>, prior: &Stored, next: &NextPool) ->
         }
         if is_postponed && let Some(successor) = &successor {
             deeds.postpone(successor, &next.config, prior.clone());
+            postponed::warn(&prior.state, findings);
             return Ok(());
         }
         passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
@@ -221,30 +227,40 @@ async fn with_cluster(
     Ok(())
 }
 
-async fn deposed(deletion: &PoolDeletion<'_>, state: &Tree, findings: &mut Findings) -> Result<()> {
-    let connection = deletion.connection;
-    let newcomers = connection.session.ledger.deeds.newcomers();
+async fn deposed(
+    deletion: &PoolDeletion<'_>,
+    prior: &Stored,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (connection, state) = (deletion.connection, &prior.state);
+    let deeds = &connection.session.ledger.deeds;
+    let newcomers = deeds.newcomers();
     let candidate = |newcomer: &Newcomer| Candidate {
         cluster: newcomer.cluster.clone(),
         name: newcomer.name.clone(),
         config: newcomer.config.clone(),
     };
-    let candidates: Vec<_> = likely_successors(&newcomers, deletion.cluster, state)
+    let mut candidates: Vec<_> = likely_successors(&newcomers, deletion.cluster, state)
         .into_iter()
         .map(candidate)
         .collect();
 
-    // An earlier run made the successor, or the cluster is being destroyed.
+    if candidates.is_empty() {
+        candidates = earlier_heirs(deletion, prior).await?;
+    }
+
+    // The successor has gone or goes too, or an earlier run stopped before it came to this delete.
     if candidates.is_empty() {
         return deletion.ask(Reason::Removed).await.map(drop);
     }
 
+    deeds.note_heirs(state["id"].text(), candidates.clone());
     let grown = deletion
         .hand_over(&candidates, |heirs| Reason::AfterSuccessor(heirs))
         .await?;
     if !grown.is_empty() {
         let detail = format!(
-            "{} had more nodes than {}, which this run made, so that was grown before it was \
+            "{} had more nodes than {}, which replaces it, so that was grown before it was \
              drained.",
             wording::pool(state),
             listed(grown.iter().map(|name| format!("{name:?}")))
@@ -252,6 +268,34 @@ async fn deposed(deletion: &PoolDeletion<'_>, state: &Tree, findings: &mut Findi
         findings.warning("", "A new pool was grown", detail);
     }
     Ok(())
+}
+
+/// The successors that a failed delete has remembered, if they are still there and stay.
+async fn earlier_heirs(deletion: &PoolDeletion<'_>, prior: &Stored) -> Result<Vec<Candidate>> {
+    let (census, mut heirs) = (&deletion.connection.session.ledger.census, Vec::new());
+    for heir in &prior.memory.heirs {
+        let connection = deletion.connect(&heir.cluster)?;
+        let id = connection.backend.pool_id(&heir.cluster, &heir.name);
+        if census.eventual_fate(&id).await == Fate::Goes {
+            continue;
+        }
+
+        let live = connection
+            .service
+            .read_pool(&deletion.op, &heir.cluster, &heir.name)
+            .await?;
+        if let Some(live) = live {
+            // Its size may have been edited since.
+            let mut heir = heir.clone();
+            for path in ["autoscaling", "node_count"] {
+                if heir.config[path].is_set() {
+                    heir.config.set(path, &live.observed.settings[path]);
+                }
+            }
+            heirs.push(heir);
+        }
+    }
+    Ok(heirs)
 }
 
 /// The CLIs do not say which new pool replaces which old one. In doubt it is all that may.

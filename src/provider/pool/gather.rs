@@ -88,7 +88,13 @@ fn gather_from_run<'a>(session: &Session, request: PlanRequest<'a>, inputs: &mut
     inputs.former_state = request.predecessor.unwrap_or(prior);
     if let Ok(former) = backend::parse_id(inputs.former_state.state["id"].text()) {
         let successors = ledger.clusters.successors();
-        inputs.former_cluster_goes = successors.iter().any(|next| next.succeeds(&former.cluster));
+        let is_succeeded = successors.iter().any(|next| next.succeeds(&former.cluster));
+
+        // Which cluster a new one succeeds may be a guess, and that must not replace a pool.
+        let is_kept_there = request.config["cluster_id"].is_set()
+            && inputs.stays_in_cluster()
+            && !inputs.is_cluster_new();
+        inputs.former_cluster_goes = is_succeeded && !is_kept_there;
         inputs.former_cluster = session.cluster_if_read(&former.cluster);
     }
 }

@@ -1,26 +1,45 @@
-//! The one delete that waits for its successor's create.
+//! Deletes that wait for their successor's create.
 //!
-//! The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
-//! `spot {}`. Whether the block is really there shows only when the new pool is planned again,
-//! after the old one's delete. So that delete only proves, and the create does the deleting.
+//! The CLIs delete a replaced pool first of all, and may then never come to the create. Where a
+//! plan can see that risk, the delete only proves, and the create does the deleting.
 
 use crate::backend::{self, Error, Result};
 use crate::gate::{Proof, Reason, Title};
 use crate::model::{ClusterId, Findings, Tree};
 use crate::provider::deletion::{Passage, PoolDeletion};
 use crate::provider::identity::UID;
+use crate::provider::intent::NextPool;
 use crate::provider::memory::Stored;
 use crate::provider::session::Session;
 use crate::provider::timeouts::Phase;
 use crate::provider::{placeholders, wording};
 
-pub fn is_needed(old: &Tree, new: &Tree) -> bool {
-    old["spot"].is_null() && new["spot"].is_set() && !placeholders::has_known_value(&new["spot"])
+pub fn is_needed(old: &Tree, next: &NextPool) -> bool {
+    // The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
+    // `spot {}`. Whether it is there shows only when the new pool is planned again.
+    let spot = &next.config["spot"];
+    let may_be_needless =
+        old["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
+
+    // The cluster's update comes in between, and may fail.
+    may_be_needless || next.waits_for_cluster
+}
+
+pub fn warn(old: &Tree, findings: &mut Findings) {
+    let detail = format!(
+        "{} has left state, and runs until its successor is about to be made. If this apply stops \
+         before that, import it again:\n\n{}",
+        wording::pool(old),
+        wording::import_block("pool", old["id"].text())
+    );
+    findings.warning("", "A pool is left to its successor's create", detail);
 }
 
 /// Stops the apply if the block has turned out not to be there.
 pub fn check(session: &Session, cluster: &ClusterId, config: &Tree, findings: &mut Findings) {
     if let Some(old) = session.ledger.deeds.postponed(cluster, config)
+        && let Some(planned) = &old.memory.intent.next_pool
+        && planned.config["spot"].is_set()
         && config["spot"].is_null()
     {
         let detail = format!(

@@ -10,10 +10,13 @@ use crate::provider::ledger::{Claim, Stake, Straggler};
 use crate::provider::session::Session;
 use crate::provider::{conflicts, versions, wording};
 
-/// The claim on the prefix of a pool in state.
+/// The claim on the prefix of a pool in state. A fixed name counts, as it may become a prefix.
 pub fn stored_prefix(state: &Tree) -> Option<Claim> {
     let cluster = backend::parse_id(state["id"].text()).ok()?.cluster;
-    Some(Claim::prefix(&cluster, state["name_prefix"].str()?))
+    Some(Claim::prefix(
+        &cluster,
+        state["name_prefix"].or(&state["name"]).str()?,
+    ))
 }
 
 /// Claims the configured name and prefix. The id in state has been claimed already.
@@ -37,18 +40,19 @@ pub fn claim(
         }
     }
     if let Some(prefix) = inputs.config["name_prefix"].str() {
-        let stake = if plan.action == PoolAction::Create {
-            Stake::Creates
-        } else {
-            Stake::Keeps
+        let (claim, prior) = (Claim::prefix(&cluster, prefix), &inputs.prior.state);
+        let is_replaced = matches!(plan.action, PoolAction::Replace(_));
+
+        // As when the elements of a `count` shift, each taking the next one's prefix.
+        let stake = match stored_prefix(prior) {
+            Some(old) if is_replaced && prior["name_prefix"].is_set() && old != claim => {
+                conflicts::claim(session, "pool", &old, Stake::Destroys, findings);
+                Stake::Creates
+            }
+            _ if plan.action == PoolAction::Create => Stake::Creates,
+            _ => Stake::Keeps,
         };
-        conflicts::claim(
-            session,
-            "pool",
-            &Claim::prefix(&cluster, prefix),
-            stake,
-            findings,
-        );
+        conflicts::claim(session, "pool", &claim, stake, findings);
     }
 }
 
@@ -87,6 +91,7 @@ pub fn intent(session: &Session, inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>) -
 
     let next = NextPool {
         config: inputs.config.resolved_from(&Tree::Null),
+        waits_for_cluster: inputs.cluster_plan.as_ref().is_some_and(|it| it.is_updated),
         control_plane_moves: plan.control_plane.moves,
         obstacle: replacement::obstacle(inputs),
     };
@@ -98,6 +103,7 @@ pub fn intent_without_cluster(session: &Session, config: &Tree) -> Intent {
     let why = "The plan does not know cluster_id. Apply the cluster first, with -target.";
     let next = NextPool {
         config: config.resolved_from(&Tree::Null),
+        waits_for_cluster: false,
         control_plane_moves: false,
         obstacle: Some(why.to_owned()),
     };

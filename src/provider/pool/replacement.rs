@@ -7,7 +7,7 @@ use super::plan::PoolPlan;
 use super::trial;
 use crate::backend::{Departure, ProofMethod};
 use crate::model::{Findings, LiveCluster, LivePool, field, listed};
-use crate::provider::deletion::WAYS_OUT;
+use crate::provider::deletion::{TO_DESTROY, WAYS_OUT};
 use crate::provider::versions::{self, VERSION_ARGUMENT};
 use crate::provider::wording;
 
@@ -74,8 +74,7 @@ pub fn review(
 
     let mut detail = format!("{why} {order}\n\n{}", proof(inputs, departure, findings));
     if inputs.cluster_plan.as_ref().is_some_and(|it| it.is_updated) {
-        detail += " The cluster is updated between that delete and the create. To keep the gap \
-                   short, apply the cluster first, with -target.";
+        detail += " The cluster is updated first, and the old pool runs until that has succeeded.";
     }
     findings.warning("", summary, detail);
     inputs
@@ -117,7 +116,7 @@ fn proof(inputs: &PoolInputs<'_>, departure: Departure, findings: &mut Findings)
         findings.error(
             "",
             "There can be no proof of the new pool",
-            format!("{why}\n\n{WAYS_OUT}"),
+            format!("{why}\n\n{WAYS_OUT} {TO_DESTROY}"),
         );
     }
     format!(

@@ -212,7 +212,10 @@ fn a_difference_made_outside_never_replaces_the_cluster() {
             .applied("aks.oidc_issuer_enabled = false")
             .outside("aks.oidc_issuer_enabled = true")
             .changes_nothing()
-            .warns("aks.oidc_issuer_enabled", "was changed outside"),
+            .warns(
+                "aks.oidc_issuer_enabled",
+                "oidc_issuer_enabled was changed outside",
+            ),
         Case::new("so is one on ROSA")
             .on(&[Rosa])
             .outside("rosa.subnet_ids = [subnet-a, subnet-b]")

@@ -136,11 +136,11 @@ fn a_replacement_says_in_which_order_the_nodes_go() {
             .edit("name = web")
             .replaces_over("name")
             .saying("unless the resource has create_before_destroy"),
-        Case::new("an update of the cluster lengthens the gap")
+        Case::new("the old pool outlasts an update of the cluster")
             .edit("spot = {}")
             .given(|it| cluster_plan(it).is_updated = true)
             .replaces_over("spot")
-            .saying("The cluster is updated between"),
+            .saying("The cluster is updated first"),
         Case::new("the only System pool cannot go first")
             .on(&[Aks])
             .applied("aks.mode = System")
