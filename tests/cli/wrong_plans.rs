@@ -12,6 +12,7 @@ on!(all:
     the_default_pools_pin_that_was_refused_can_be_put_back,
     one_404_after_a_create_does_not_taint_a_pool,
     one_404_after_a_create_does_not_taint_a_cluster,
+    a_pin_above_the_control_plane_is_refused_with_a_literal_id_too,
     a_forced_replacement_at_a_lower_version_is_not_said_to_send_nothing,
     no_message_shows_a_sensitive_label_or_tag,
 );
@@ -148,6 +149,16 @@ fn one_404_after_a_create_does_not_taint_a_pool(p: &Project) {
 fn one_404_after_a_create_does_not_taint_a_cluster(p: &Project) {
     p.write(&[p.cluster(&p.at(0))]);
     survives_one_404(p, "main", "clusters/", || p.census().is_some());
+}
+
+fn a_pin_above_the_control_plane_is_refused_with_a_literal_id_too(p: &Project) {
+    let stack = |pool: &str| [p.cluster(&p.at(0)), p.pool("apps", pool)];
+    set_up(p, &stack(""));
+
+    let body = format!("cluster_id = {:?}\n{}", p.cluster_id(), p.at(1));
+    p.write(&stack(&body))
+        .plan()
+        .fails(&["newer than its control plane"]);
 }
 
 fn a_forced_replacement_at_a_lower_version_is_not_said_to_send_nothing(p: &Project) {

@@ -151,7 +151,8 @@ impl Census {
         lock(&self.0).unplanned_clusters()
     }
 
-    async fn until(&self, holds: impl Fn() -> bool) {
+    /// Waits until `holds`, or until the CLI has nothing more to plan.
+    pub async fn until(&self, holds: impl Fn() -> bool) {
         let is_silent = || {
             let roll = lock(&self.0);
             roll.reads_under_way == 0 && roll.last_heard.is_none_or(|at| at.elapsed() > SILENCE)

@@ -11,6 +11,7 @@ use crate::provider::ledger::Stage;
 use crate::provider::lifecycle::PlanRequest;
 use crate::provider::session::{Session, Sighting};
 use crate::provider::timeouts::Phase;
+use crate::provider::versions;
 
 /// `None` for a new pool whose cluster, and so whose back end, is not known yet.
 pub async fn gather<'a>(
@@ -55,6 +56,8 @@ pub async fn gather<'a>(
     }
     inputs.strays = strays(session, &inputs).await;
 
+    inputs.cluster_stays = cluster_stays(session, &inputs).await;
+
     let plan = plan::plan(&inputs);
     if plan.action != PoolAction::Update {
         inputs.new_pools = new_pools(session, &inputs);
@@ -97,6 +100,26 @@ fn gather_from_run<'a>(session: &Session, request: PlanRequest<'a>, inputs: &mut
         inputs.former_cluster_goes = is_succeeded && !is_kept_there;
         inputs.former_cluster = session.cluster_if_read(&former.cluster);
     }
+}
+
+/// A pin above the control plane is an error only if nothing raises that. A pool with a literal
+/// `cluster_id` has to wait for its cluster's plan to tell.
+async fn cluster_stays(session: &Session, inputs: &PoolInputs<'_>) -> bool {
+    let running = inputs
+        .cluster
+        .found()
+        .and_then(|it| it.observed.version.as_ref());
+    let is_above = versions::pin(inputs.config)
+        .known()
+        .zip(running)
+        .is_some_and(|(pin, running)| pin.is_newer_than(running));
+    if !is_above || inputs.stage != Stage::Planning {
+        return false;
+    }
+
+    let entry = || session.ledger.clusters.get(&inputs.cluster_id);
+    session.ledger.census.until(|| entry().is_some()).await;
+    entry().is_some_and(|it| !it.moves)
 }
 
 /// The other pools that this plan has added to the cluster so far.

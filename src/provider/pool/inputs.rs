@@ -36,6 +36,8 @@ pub struct PoolInputs<'a> {
     pub cluster: Sighting,
     /// The cluster that the pool is in now, if it has been read.
     pub former_cluster: Option<Arc<LiveCluster>>,
+    /// Whether the cluster was planned after the pool, and keeps its version.
+    pub cluster_stays: bool,
 
     pub catalogue: Option<Catalogue>,
     /// The settings of the other pools that this plan has added to the cluster so far, by name.
@@ -69,6 +71,7 @@ impl<'a> PoolInputs<'a> {
             proves_replacements: true,
             cluster: Sighting::NotAsked,
             former_cluster: None,
+            cluster_stays: false,
 
             catalogue: None,
             new_pools: BTreeMap::new(),
