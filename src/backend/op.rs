@@ -29,6 +29,8 @@ pub struct Op {
     stop: CancellationToken,
     has_written: Arc<AtomicBool>,
     is_accepted: Arc<AtomicBool>,
+    /// Whether the latest request is a read.
+    is_reading: Arc<AtomicBool>,
     /// What the last pause was for. It has the service's reason, which must be told even if time
     /// runs out in a poll.
     last_wait: Arc<Mutex<Option<String>>>,
@@ -42,6 +44,7 @@ impl Op {
             stop,
             has_written: Arc::default(),
             is_accepted: Arc::default(),
+            is_reading: Arc::default(),
             last_wait: Arc::default(),
         }
     }
@@ -68,6 +71,10 @@ impl Op {
 
     pub(super) fn set_written(&self, written: bool) {
         self.has_written.store(written, Ordering::SeqCst);
+    }
+
+    pub(super) fn set_reading(&self, is_reading: bool) {
+        self.is_reading.store(is_reading, Ordering::SeqCst);
     }
 
     /// Runs `work` until it ends, time runs out, or the user interrupts.
@@ -104,7 +111,11 @@ impl Op {
                 Err(Error::Gone(what)) if self.has_written() => {
                     waiter.wait(&format!("{what} to show")).await?
                 }
-                Err(Error::Refused(refusal)) if refusal.status == 404 && self.has_written() => {
+                Err(Error::Refused(refusal))
+                    if refusal.status == 404
+                        && self.has_written()
+                        && self.is_reading.load(Ordering::SeqCst) =>
+                {
                     waiter
                         .wait("the service to show what it has accepted")
                         .await?

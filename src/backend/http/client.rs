@@ -74,6 +74,7 @@ impl Http {
         let (mut waiter, mut tries) = (op.waiter(), 0);
         let (summary, had_written) = (request.summary(), op.has_written());
         let awaited = format!("the reply to {summary}");
+        op.set_reading(!request.is_write);
 
         loop {
             tries += 1;
