@@ -2,6 +2,7 @@
 
 use super::change::PoolChange;
 use super::marks::Mark;
+use super::naming;
 use crate::model::field::{Field, Grouping, Kind, Presence, document};
 use crate::model::{LiveCluster, LivePool, Size, Tree};
 use crate::tree;
@@ -26,13 +27,20 @@ pub fn losses(pool: PoolChange<'_>, cluster: &LiveCluster, live: &LivePool) -> V
     if neighbours.is_empty() {
         neighbours.push(live);
     }
-    let implied = pool.backend.implied_settings(&config, &neighbours);
+    let mut implied = vec![pool.backend.implied_settings(&config, &neighbours)];
+
+    // A successor that knows its predecessor keeps its place, so one that is shared is no loss.
+    if naming::is_relative(live, &config) {
+        let of_one = |other: &&LivePool| pool.backend.implied_settings(&config, &[other]);
+        implied.extend(neighbours.iter().map(of_one));
+    }
 
     let mut losses = Vec::new();
     for (path, field, value) in left_out(pool, live) {
         let is_usual = field.usual.iter().any(|usual| is_spelt(&value, usual));
         let follows_another = field.usual == ["*"] && !field.is_vital;
-        if !is_usual && !follows_another && !field.kind.same(&value, &implied[&path]) {
+        let is_implied = implied.iter().any(|it| field.kind.same(&value, &it[&path]));
+        if !is_usual && !follows_another && !is_implied {
             losses.push(LeftOut {
                 path,
                 value,

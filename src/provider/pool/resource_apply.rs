@@ -80,6 +80,10 @@ impl<'a> PoolResourceApplier<'a> {
             legacy::keep_placement(pool.change, &deleted.pool, &mut new.settings);
         }
 
+        for relative in cluster.pools.iter().filter(is_predecessor) {
+            legacy::keep_placement(pool.change, relative, &mut new.settings);
+        }
+
         let knows_predecessor = !predecessors.is_empty();
         Ok(Self {
             name,

@@ -105,7 +105,7 @@ fn a_trial_that_fails_after_it_is_accepted_deletes_nothing(p: &Project) {
 
 fn a_trial_left_by_a_kill_is_removed_even_if_the_edit_is_taken_back(p: &Project) {
     set_up(p, &tried(p, ""));
-        p.hold();
+    p.hold();
     if p.cloud == Cloud::Rosa {
         // There an empty pool is ready at once, so its delete could come before the kill.
         p.control("fault bad-gateway --on DELETE+node_pools --times 1000");
