@@ -42,7 +42,7 @@ lint:
 	scripts/tools.sh protoc terraform shellcheck actionlint
 	cargo fmt --check
 	cargo check --locked
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --test conformance --test acceptance -- -D warnings
 	terraform fmt -check -recursive examples benches
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 	actionlint examples/drift-job/drift.yml .github/workflows/*.yml

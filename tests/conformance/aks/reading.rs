@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kubepool::backend::aks::Aks;
-use kubepool::backend::aks::decode::{self, Progress};
+use kubepool::backend::aks::decode::{self, OperationState};
 use kubepool::backend::http::Reply;
 use kubepool::backend::{Backend, Error, Refusal};
 use kubepool::model::{Health, LivePool, Observed, Taint, Tree, Version};
@@ -173,8 +173,8 @@ fn check_cluster(body: &Json) {
 
 fn check_operation(body: &Json) {
     match (text(&body["status"]), decode::progress(body).unwrap()) {
-        ("Succeeded", Progress::Ended(Ok(()))) => {}
-        ("Failed" | "Canceled", Progress::Ended(Err(Error::Failed { code, message }))) => {
+        ("Succeeded", OperationState::Ended(Ok(()))) => {}
+        ("Failed" | "Canceled", OperationState::Ended(Err(Error::Failed { code, message }))) => {
             assert_eq!(
                 (code.as_str(), message.as_str()),
                 (
@@ -183,7 +183,7 @@ fn check_operation(body: &Json) {
                 )
             );
         }
-        (status, Progress::Running(reported)) => {
+        (status, OperationState::Running(reported)) => {
             assert!(status == reported && !["Succeeded", "Failed", "Canceled"].contains(&status))
         }
         _ => panic!("misread: {body}"),

@@ -102,7 +102,7 @@ fn read(status: u64, body: &Json) -> Reading {
     } else if let Some(progress) = decode::progress(body) {
         reading.insert(
             "has_succeeded".into(),
-            matches!(progress, decode::Progress::Ended(Ok(()))).to_string(),
+            matches!(progress, decode::OperationState::Ended(Ok(()))).to_string(),
         );
     }
     for item in body.get("value").map_or(std::slice::from_ref(body), list) {
