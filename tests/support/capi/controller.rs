@@ -237,8 +237,8 @@ impl Namespace {
             status[failure] = Json::Null;
         }
         self.update(&infra, "/status", json!({ "status": status }));
-        let versions = machine["version"]
-            .is_string()
+        // The CRD takes no entry for a version that nothing runs.
+        let versions = (machine["version"].is_string() && *count != 0)
             .then(|| json!([{ "version": machine["version"], "replicas": count }]));
         self.set_status(pool, json!({ "replicas": count, "versions": versions }));
     }
