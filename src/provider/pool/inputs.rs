@@ -113,11 +113,11 @@ impl<'a> PoolInputs<'a> {
 
     /// An unknown `cluster_id` is taken as unchanged.
     pub fn stays_in_cluster(&self) -> bool {
-        let aliases = self.prior.memory.cluster_ids.iter().map(String::as_str);
-        let known_ids = aliases.chain(self.prior.state["cluster_id"].str());
-        known_ids
-            .filter_map(|text| backend::parse_id(text).ok())
-            .any(|it| it.cluster == self.cluster_id)
+        let stored = backend::parse_id(self.prior.state["cluster_id"].text());
+        let aliases = self.prior.memory.known_cluster_ids();
+        aliases
+            .chain(stored.map(|it| it.cluster))
+            .any(|it| it == self.cluster_id)
     }
 
     /// The live pool that is in state.

@@ -61,7 +61,7 @@ impl<'a> PoolResourceApplier<'a> {
         let deeds = &job.connection.session.ledger.deeds;
         let deleted = cluster.ids().find_map(|id| deeds.predecessor(id, &config));
         let is_predecessor = |it: &&LivePool| {
-            naming::is_relative(it, &config) || config["name_prefix"] == it.name.as_str()
+            naming::is_relative(it, &config) || naming::is_former_relative(it, &config)
         };
         let predecessors: Vec<_> = cluster
             .pools
