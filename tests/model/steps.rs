@@ -83,10 +83,13 @@ impl Walk<'_> {
     /// Goes back to `before` if the plan refuses. Without it, the plan must not refuse.
     fn is_refused(&mut self, before: Option<&Stack>, manner: &Manner) -> bool {
         let plan = self.plan(manner);
-        if plan.code != 1 {
-            return false;
+        if plan.code == 1 {
+            self.take_back(before, &plan);
         }
+        plan.code == 1
+    }
 
+    fn take_back(&mut self, before: Option<&Stack>, plan: &Run) {
         let is_failure = plan.errors.iter().any(|it| it.starts_with("Could not"));
         let (Some(before), false) = (before, is_failure) else {
             panic!("the plan is blocked: {}", plan.report());
@@ -97,20 +100,26 @@ impl Walk<'_> {
         ));
         self.refused += 1;
         self.stack = before.clone();
-        true
     }
 
     /// One apply must do it all. False if the plan refuses.
     fn carry_out(&mut self, before: Option<&Stack>, manner: &Manner) -> bool {
-        // A plan of its own is needed only to tell a refusal from a failure.
         let run = self.apply(manner);
-        if run.code != 0 && !has_begun(&run) && self.is_refused(before, manner) {
-            return false;
+        let has_literal = self.stack.pools.values().any(|it| it.is_literal);
+        if run.code != 0 && !has_begun(&run) {
+            // This refusal depends on the order in which the CLI plans, and may not come twice.
+            if has_literal && run.errors.iter().any(|it| it.contains(UNORDERED)) {
+                self.take_back(before, &run);
+                return false;
+            }
+            // A plan of its own is needed only to tell a refusal from a failure.
+            if self.is_refused(before, manner) {
+                return false;
+            }
         }
         run.succeeds();
 
         // With a literal cluster id, the CLI may apply a pool before its cluster.
-        let has_literal = self.stack.pools.values().any(|it| it.is_literal);
         if has_literal && run.warnings.iter().any(|it| it.contains(UNORDERED)) {
             self.apply(&Manner::default()).succeeds();
         }
