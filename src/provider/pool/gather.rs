@@ -7,7 +7,7 @@ use super::plan::{self, PoolAction};
 use super::{naming, outlook, preflight, review};
 use crate::backend::{self, Address, Result};
 use crate::model::{LivePool, Tree};
-use crate::provider::ledger::Stage;
+use crate::provider::ledger::{Claim, Stage, Stake};
 use crate::provider::lifecycle::PlanRequest;
 use crate::provider::session::{Session, Sighting};
 use crate::provider::timeouts::Phase;
@@ -148,9 +148,13 @@ async fn strays(session: &Session, inputs: &PoolInputs<'_>) -> Vec<String> {
     // A killed replacement may have left the old pool, under the old kind of name, outside state.
     let (config, is_planning) = (inputs.config, inputs.stage == Stage::Planning);
     let is_new = is_planning && inputs.prior.state.is_null();
-    let is_candidate = |pool: &&LivePool| {
-        naming::is_relative(pool, config) || (is_new && naming::is_former_relative(pool, config))
+    let may_be_old = |pool: &LivePool| {
+        // A default pool is in its cluster's state, and so in no census.
+        let claim = Claim::id(&id(&pool.name));
+        naming::is_former_relative(pool, config) && !session.ledger.claims.has(&claim, Stake::Keeps)
     };
+    let is_candidate =
+        |pool: &&LivePool| naming::is_relative(pool, config) || (is_new && may_be_old(pool));
     let candidates: Vec<_> = cluster.pools.iter().filter(is_candidate).collect();
 
     // A pool that a replacement has deposed may be read at any time in the plan.

@@ -86,7 +86,23 @@ fn an_interrupt_just_before_a_successors_create_loses_no_pool(p: &Project) {
     assert_eq!(p.live_pools().len(), 2);
 }
 
-on!([aks, eks]: an_old_pool_outside_state_is_reported_after_a_change_of_naming);
+on!([aks, eks]:
+    an_old_pool_outside_state_is_reported_after_a_change_of_naming,
+    a_default_pool_is_not_taken_for_an_old_pool,
+);
+
+fn a_default_pool_is_not_taken_for_an_old_pool(p: &Project) {
+    set_up(p, &stack(p, &[]));
+    let more = p.pool("more", "name_prefix = \"workers\"");
+    let plan = p.write(&stack(p, &[more])).plan();
+
+    let mut warnings = plan.succeeds().warnings.iter();
+    assert!(
+        !warnings.any(|it| it.contains("import {")),
+        "{}",
+        plan.report()
+    );
+}
 
 fn an_old_pool_outside_state_is_reported_after_a_change_of_naming(p: &Project) {
     let named = |name: &str, argument: &str| p.pool(name, &format!("{argument} = {name:?}"));
