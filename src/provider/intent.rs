@@ -28,7 +28,7 @@ pub struct Intent {
 pub struct NextPool {
     /// With null for what is unknown.
     pub config: Tree,
-    /// Whether the cluster is updated between the delete and the create.
+    /// Whether the cluster is to be updated between the delete and the create, by any provider.
     pub waits_for_cluster: bool,
     /// Whether that update is an upgrade.
     pub control_plane_moves: bool,

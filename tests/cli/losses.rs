@@ -10,6 +10,7 @@ mod signals;
 mod successors;
 mod unknowns;
 mod unordered;
+mod upgrades;
 
 use kubepool::sandbox::PoolRecord;
 

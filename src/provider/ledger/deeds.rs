@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::backend::{Cache, Op, Result, id_key, lock};
-use crate::model::{ClusterId, LivePool, Tree};
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version};
 use crate::provider::intent::Candidate;
 use crate::provider::memory::Stored;
 
@@ -49,6 +49,12 @@ struct Notes {
     heirs: HashMap<String, Vec<Candidate>>,
     /// The ids of the pools that have left state and still run, by cluster.
     left: HashMap<String, Vec<String>>,
+    /// The newest version that each control plane was found to have, by the cluster's id and uid.
+    reached: HashMap<(String, Option<String>), Version>,
+}
+
+fn cluster_key(cluster: &LiveCluster) -> (String, Option<String>) {
+    (cluster.id.key(), cluster.observed.uid.clone())
 }
 
 fn heir_key(cluster: &ClusterId, config: &Tree) -> (String, String) {
@@ -84,6 +90,20 @@ impl Deeds {
 
     pub fn has_made(&self, id: &str) -> bool {
         lock(&self.notes).made.contains(&id_key(id))
+    }
+
+    pub fn note_reached(&self, cluster: &LiveCluster, version: Version) {
+        let mut notes = lock(&self.notes);
+        let known = notes.reached.entry(cluster_key(cluster));
+        let known = known.or_insert_with(|| version.clone());
+        if version.is_newer_than(known) {
+            *known = version;
+        }
+    }
+
+    pub fn reached(&self, cluster: &LiveCluster) -> Option<Version> {
+        let notes = lock(&self.notes);
+        notes.reached.get(&cluster_key(cluster)).cloned()
     }
 
     pub fn add_newcomer(&self, newcomer: Newcomer) {

@@ -56,33 +56,48 @@ impl<'a> PoolApplier<'a> {
     }
 
     /// The pin, or for a following pool the minor that the plan showed: the control plane may have
-    /// moved on since.
+    /// moved on since. A proof has no plan, and takes that minor from `cluster_version`.
     pub fn wanted(&self, cluster: &LiveCluster) -> Option<Version> {
         let pin = versions::pin(self.change.config).known();
+        let told = versions::told_control_plane(self.change.config).known();
         pin.or(self.planned["skew.pool"].parsed())
+            .or(told.map(|it| it.minor().into()))
             .or(cluster.observed.version.clone())
     }
 
     /// The exact version for `wanted`, once the control plane is known to have reached it.
     pub async fn resolve(&self, cluster: &LiveCluster, wanted: Option<Version>) -> Result<Version> {
-        let version = self.resolve_as_reported(cluster, wanted.clone()).await?;
-        if self.has_reached(cluster, &version) {
-            return Ok(version);
+        let mut version = self.resolve_as_reported(cluster, wanted.clone()).await?;
+        let is_reached = cluster.observed.version_is_settled
+            || self
+                .reached(cluster)
+                .is_some_and(|it| !version.is_newer_than(&it));
+        if !is_reached {
+            let cluster = self.at_rest(&cluster.id, &version).await?;
+            version = self.resolve_as_reported(&cluster, wanted).await?;
         }
-        let cluster = self.at_rest(&cluster.id, &version).await?;
-        self.resolve_as_reported(&cluster, wanted).await
+
+        // The only pool that vouches for this version may be the one that is deleted next.
+        let deeds = &self.job.connection.session.ledger.deeds;
+        deeds.note_reached(cluster, version.clone());
+        Ok(version)
     }
 
-    /// A cluster that is not at rest may report the target of an upgrade that is yet to fail.
-    fn has_reached(&self, cluster: &LiveCluster, version: &Version) -> bool {
+    /// The newest version that the control plane is known to have. A cluster that is not at rest
+    /// may report the target of an upgrade that is yet to fail.
+    pub fn reached(&self, cluster: &LiveCluster) -> Option<Version> {
+        if cluster.observed.version_is_settled {
+            return cluster.observed.version.clone();
+        }
         let pools = cluster
             .pools
             .iter()
             .filter(|it| it.observed.version_is_settled);
-        let mut known = pools
+        pools
             .filter_map(|it| it.observed.version.clone())
-            .chain(self.job.prior.memory.control_plane());
-        cluster.observed.version_is_settled || known.any(|it| !version.is_newer_than(&it))
+            .chain(self.job.prior.memory.control_plane())
+            .chain(self.job.connection.session.ledger.deeds.reached(cluster))
+            .max()
     }
 
     async fn at_rest(&self, id: &ClusterId, version: &Version) -> Result<LiveCluster> {

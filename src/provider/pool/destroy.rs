@@ -150,6 +150,10 @@ async fn before(
         deletion::initial_proof(connection)
     };
 
+    if proof == Proof::Waived {
+        trial::check_version(connection, next).await?;
+    }
+
     let mut passage = deletion.ask(Reason::BeforeSuccessor(proof)).await?;
     if let Passage::NeedsProof(cluster) = &passage
         && let Some(pool) = cluster.pool(deletion.name)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::change::PoolChange;
+use super::naming;
 use super::preflight::Opinion;
 use crate::backend::{self, Backend};
 use crate::model::{Catalogue, ClusterId, LiveCluster, LivePool, Tree};
@@ -129,16 +130,21 @@ impl<'a> PoolInputs<'a> {
 
     /// Whether a new pool takes the place of one in state. A tainted one's plan is not told so.
     pub fn has_predecessor(&self) -> bool {
-        self.is_successor || self.relatives().any(|it| !self.strays.contains(&it.name))
+        let may_be_it = |pool: &&LivePool| {
+            naming::is_relative(pool, self.config) || naming::is_former_relative(pool, self.config)
+        };
+        let mut candidates = self.live_pools().filter(may_be_it);
+        self.is_successor || candidates.any(|it| !self.strays.contains(&it.name))
     }
 
     /// The live pools that have the configured name, or the label of the configured prefix.
     pub fn relatives(&self) -> impl Iterator<Item = &LivePool> {
-        let pools = self
-            .cluster
-            .found()
-            .into_iter()
-            .flat_map(|cluster| &cluster.pools);
-        pools.filter(|pool| super::naming::is_relative(pool, self.config))
+        self.live_pools()
+            .filter(|pool| naming::is_relative(pool, self.config))
+    }
+
+    fn live_pools(&self) -> impl Iterator<Item = &LivePool> {
+        let cluster = self.cluster.found();
+        cluster.into_iter().flat_map(|it| &it.pools)
     }
 }

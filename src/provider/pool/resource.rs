@@ -370,12 +370,14 @@ impl Lifecycle for PoolResource {
             return Ok(old);
         }
 
+        // The delete may have taken long, so the cluster is read again.
         let op = job.op(Phase::Create);
-
         let cluster = job.connection.fresh_cluster(&op, &address.cluster).await?;
         warn_if_early(session, &cluster, request.config, findings);
         let applier = PoolResourceApplier::for_creation(&job, cluster).await?;
-        apply::create(&applier, &op, findings).await
+
+        // The wait for the version does not count against the create.
+        apply::create(&applier, &job.op(Phase::Create), findings).await
     }
 
     async fn update(

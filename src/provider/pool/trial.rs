@@ -7,7 +7,7 @@ use super::change::PoolChange;
 use super::legacy;
 use crate::backend::{self, Backend, Error, NewPool, Op, ProofMethod, Result, Role};
 use crate::gate::{Reason, Title};
-use crate::model::{ClusterId, LiveCluster, LivePool, Tree, labels};
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version, labels};
 use crate::provider::apply::Job;
 use crate::provider::deletion::{PoolDeletion, disproven, unproven};
 use crate::provider::intent::NextPool;
@@ -83,6 +83,33 @@ async fn remove(
     deletion.ask(Reason::Trial).await.map(drop)
 }
 
+/// The job that would create `next`.
+fn creation<'a>(connection: &Connection<'a>, next: &'a NextPool) -> Result<(Job<'a>, ClusterId)> {
+    let address = backend::parse_id(next.config["cluster_id"].text()).map_err(Error::Blocked)?;
+    let request = ApplyRequest {
+        prior: Stored::none(),
+        planned: Stored::none(),
+        config: &next.config,
+    };
+    let job = Job::new(connection.session.connect(address.backend)?, request);
+    Ok((job, address.cluster))
+}
+
+/// For a proof that is waived: our own refusal must still come before the delete.
+pub async fn check_version(connection: &Connection<'_>, next: &NextPool) -> Result<()> {
+    if next.obstacle.is_some() {
+        return Ok(());
+    }
+    let (job, id) = creation(connection, next)?;
+    let op = job.op(Phase::Read);
+    let cluster = job.connection.fresh_cluster(&op, &id).await?;
+
+    let outcome = version(PoolApplier::of_resource(&job), next, &cluster).await;
+    outcome
+        .map(drop)
+        .map_err(|error| Error::Blocked(format!("Nothing was deleted. {error}")))
+}
+
 /// Proves `next`, which is to replace `predecessor` of the cluster `former`.
 pub async fn prove(
     connection: &Connection<'_>,
@@ -93,16 +120,10 @@ pub async fn prove(
     if let Some(why) = &next.obstacle {
         return Err(unproven(why));
     }
-    let address = backend::parse_id(next.config["cluster_id"].text()).map_err(Error::Blocked)?;
-    let request = ApplyRequest {
-        prior: Stored::none(),
-        planned: Stored::none(),
-        config: &next.config,
-    };
-    let job = Job::new(connection.session.connect(address.backend)?, request);
+    let (job, id) = creation(connection, next)?;
     let (connection, op) = (&job.connection, job.op(Phase::Create));
 
-    let mut cluster = connection.fresh_cluster(&op, &address.cluster).await?;
+    let mut cluster = connection.fresh_cluster(&op, &id).await?;
     sweep(
         connection,
         &job.op(Phase::Delete),
@@ -132,6 +153,8 @@ pub async fn prove(
         legacy::keep_placement(applier.change, predecessor, &mut new.settings);
     }
 
+    // The wait for the version may have been long, and does not count against the trial.
+    let op = job.op(Phase::Create);
     let outcome = match connection
         .backend
         .proof_method(&new.settings, Some(&cluster))
@@ -152,21 +175,30 @@ pub async fn prove(
     outcome.map_err(|error| verdict(applier.change, error))
 }
 
+/// The successor's version, or as near to it as the control plane is before its own update. The
+/// plan has checked a version that has to wait for that, and the create checks it again.
+async fn version(
+    applier: PoolApplier<'_>,
+    next: &NextPool,
+    cluster: &LiveCluster,
+) -> Result<Version> {
+    let is_repaired_first = next.waits_for_cluster && !cluster.observed.version_is_settled;
+    let may_wait = next.control_plane_moves || is_repaired_first;
+
+    let wanted = match (applier.wanted(cluster), applier.reached(cluster)) {
+        (Some(wanted), Some(now)) if may_wait && wanted.is_newer_than(&now) => Some(now),
+        (wanted, _) => wanted,
+    };
+    applier.resolve(cluster, wanted).await
+}
+
 /// The successor under the trial's name.
 async fn successor(
     applier: PoolApplier<'_>,
     next: &NextPool,
     cluster: &LiveCluster,
 ) -> Result<NewPool> {
-    // The plan has checked a version that has to wait for the control plane.
-    let wanted = match (applier.wanted(cluster), &cluster.observed.version) {
-        (Some(wanted), Some(now)) if next.control_plane_moves && wanted.is_newer_than(now) => {
-            Some(now.clone())
-        }
-        (wanted, _) => wanted,
-    };
-    let version = applier.resolve(cluster, wanted).await?;
-
+    let version = version(applier, next, cluster).await?;
     let name = name(applier.change.backend, &applier.change.clean_config());
     Ok(applier.change.new_pool(
         &name,

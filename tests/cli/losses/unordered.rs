@@ -9,6 +9,11 @@ on!(all:
     a_replacement_that_was_planned_before_the_upgrade_is_refused,
     a_pool_stays_if_its_successor_needs_an_upgrade_that_has_not_come,
 );
+// The turns are the same on every back end.
+on!([aks]:
+    ctrl_c_ends_an_upgrade_that_waits_for_its_turn,
+    ctrl_c_ends_a_create_that_waits_for_its_turn,
+);
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]: no_pool_is_made_at_the_target_of_an_upgrade_that_has_failed);
 
@@ -27,7 +32,8 @@ fn literal(p: &Project, body: &str) -> String {
     )
 }
 
-fn an_upgrade_waits_for_a_pool_that_is_being_made(p: &Project) {
+/// An apply in which the service holds a pool's create, and the upgrade waits for that.
+fn with_waiting_upgrade(p: &Project) -> Applying<'_> {
     set_up(p, &[p.cluster(&p.at(0))]);
     p.hold();
     let parts = [p.cluster(&(p.at(1) + GATED)), literal(p, ""), GATE.into()];
@@ -37,14 +43,11 @@ fn an_upgrade_waits_for_a_pool_that_is_being_made(p: &Project) {
     p.file("open", "");
     apply.until_logged("waiting for the new pools");
     assert_eq!(apply.logged("upgrading the control plane"), 0);
-
-    p.release();
-    apply.finish().succeeds().warns(&[UNORDERED, "apps"]);
-    assert_eq!(p.live_version(), Some(p.full(1)));
-    assert!(p.census().unwrap().pool("apps").unwrap().is_ready);
+    apply
 }
 
-fn a_new_pool_waits_for_an_upgrade_that_is_under_way(p: &Project) {
+/// An apply in which the service holds the upgrade, and a pool's create waits for that.
+fn with_waiting_create(p: &Project) -> Applying<'_> {
     set_up(p, &[p.cluster(&p.at(0))]);
     p.hold();
     let parts = [p.cluster(&p.at(1)), literal(p, GATED), GATE.into()];
@@ -54,9 +57,45 @@ fn a_new_pool_waits_for_an_upgrade_that_is_under_way(p: &Project) {
     p.file("open", "");
     apply.until_logged("waiting for the upgrade of");
     assert_eq!(p.live_pools(), ["workers"]);
+    apply
+}
+
+fn an_upgrade_waits_for_a_pool_that_is_being_made(p: &Project) {
+    let apply = with_waiting_upgrade(p);
+
+    p.release();
+    apply.finish().succeeds().warns(&[UNORDERED, "apps"]);
+    assert_eq!(p.live_version(), Some(p.full(1)));
+    assert!(p.census().unwrap().pool("apps").unwrap().is_ready);
+}
+
+fn a_new_pool_waits_for_an_upgrade_that_is_under_way(p: &Project) {
+    let apply = with_waiting_create(p);
 
     p.release();
     apply.finish().succeeds();
+    assert_eq!(p.live("apps").version, p.full(1));
+    p.is_settled();
+}
+
+fn ctrl_c_ends_an_upgrade_that_waits_for_its_turn(p: &Project) {
+    let run = with_waiting_upgrade(p).interrupt();
+    p.release();
+    kept(p, run.fails(&[]), &["apps"]);
+    assert_eq!(p.live_version(), Some(p.full(0)));
+
+    set_up(p, &[p.cluster(&p.at(1)), p.pool("apps", "")]);
+    assert_eq!(p.live("apps").version, p.full(1));
+    p.is_settled();
+}
+
+fn ctrl_c_ends_a_create_that_waits_for_its_turn(p: &Project) {
+    let run = with_waiting_create(p).interrupt();
+    p.release();
+    kept(p, run.fails(&[]), &[]);
+    assert_eq!(p.live_pools(), ["workers"]);
+
+    set_up(p, &[p.cluster(&p.at(1)), p.pool("apps", "")]);
     assert_eq!(p.live("apps").version, p.full(1));
     p.is_settled();
 }
@@ -76,8 +115,10 @@ fn a_replacement_that_was_planned_before_the_upgrade_is_refused(p: &Project) {
 
     is_refused(&replacing(p), &[]);
     is_refused("", &["-replace=kubepool_node_pool.apps"]);
+    is_refused("", &["-replace=kubepool_node_pool.apps", "-refresh=false"]);
     p.run(&["taint", "kubepool_node_pool.apps"]).succeeds();
     is_refused("", &[]);
+    is_refused("name_prefix = \"apps\"", &[]);
 }
 
 fn a_pool_stays_if_its_successor_needs_an_upgrade_that_has_not_come(p: &Project) {

@@ -1,0 +1,129 @@
+//! Replacements that count on an upgrade of the control plane, which fails or never comes.
+
+use super::{deleted, is_in_state, kept, on, provider, set_up};
+use crate::support::Project;
+
+on!(all:
+    a_pool_stays_if_another_providers_upgrade_is_never_begun,
+    a_pool_stays_if_cluster_version_tells_of_an_upgrade_that_nobody_makes,
+    a_pool_is_replaced_after_another_providers_upgrade,
+);
+// Only EKS makes no pool that is older than its control plane.
+on!([eks]: a_pool_stays_if_cluster_version_is_out_of_date);
+// Only AKS goes on reporting the target of an upgrade that has failed.
+on!([aks]:
+    the_version_that_only_the_old_pool_runs_is_still_known_after_its_delete,
+    without_a_proof_a_version_in_doubt_is_refused_before_the_delete,
+    a_replacement_does_not_block_the_repair_of_a_failed_upgrade,
+);
+
+const TOLD: &str = "cluster_version = kubepool_cluster.main.orchestrator_version\n";
+/// Not by `spot {}`, whose delete waits for its create in any case.
+const REPLACE: &[&str] = &["-replace=kubepool_node_pool.apps"];
+const NO_PROOFS: &str = "prove_replacements = false";
+
+/// An alias is a process of its own, so the pool learns nothing of the cluster's plan.
+fn apart(p: &Project, cluster: &str, pool: &str) -> Vec<String> {
+    vec![
+        provider("alias = \"other\""),
+        p.cluster(&format!("provider = kubepool.other\n{cluster}")),
+        p.pool("apps", pool),
+    ]
+}
+
+/// Has the upgrade from offset 0 to 1 fail, and leaves the cluster so.
+fn fail_an_upgrade(p: &Project, others: &[String]) {
+    p.control("fault failed-operation --on PUT+main");
+    let parts = [&[p.cluster(&p.at(1))], others].concat();
+    p.write(&parts).try_apply(&[]).fails(&[]);
+}
+
+/// A pool of a cluster that is in no state.
+fn alone(p: &Project, body: &str) -> String {
+    let cluster = format!("cluster_id = {:?}\n", p.cluster_id());
+    p.pool("apps", &(cluster + body))
+}
+
+#[track_caller]
+fn is_replaced_at_the_next_minor(p: &Project, parts: &[String]) {
+    p.write(parts).try_apply(REPLACE).succeeds();
+    assert_eq!(deleted(p), ["apps"]);
+    assert_eq!(p.live("apps").version, p.full(1));
+    p.is_settled();
+}
+
+fn a_pool_stays_if_another_providers_upgrade_is_never_begun(p: &Project) {
+    const FAILING: &str = r#"resource "terraform_data" "failing" {
+provisioner "local-exec" { command = "false" }
+}"#;
+    set_up(p, &apart(p, &p.at(0), TOLD));
+
+    let cluster = p.at(1) + "depends_on = [terraform_data.failing]\n";
+    let mut parts = apart(p, &cluster, TOLD);
+    parts.push(FAILING.into());
+    let run = p.write(&parts).try_apply(REPLACE);
+
+    run.fails(&["local-exec"]);
+    assert_eq!(p.live_pools(), ["apps", "workers"]);
+    assert!(!is_in_state(p, "apps"));
+    run.warns(&["import {", &p.pool_id("apps")]);
+}
+
+fn a_pool_stays_if_cluster_version_tells_of_an_upgrade_that_nobody_makes(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), ""));
+    let told = format!("cluster_version = {:?}\n", p.minor(1));
+
+    for settings in ["", NO_PROOFS] {
+        let mut parts = apart(p, &p.at(0), &told);
+        parts.push(provider(settings));
+        let run = p.write(&parts).try_apply(REPLACE);
+        kept(p, run.fails(&[&p.minor(1)]), &["apps"]);
+    }
+}
+
+fn a_pool_stays_if_cluster_version_is_out_of_date(p: &Project) {
+    set_up(p, &apart(p, &p.at(1), ""));
+    let told = format!("cluster_version = {:?}\n", p.minor(0));
+
+    let parts = apart(p, &p.at(1), &told);
+    let run = p.write(&parts).try_apply(REPLACE);
+    kept(p, run.fails(&[&p.minor(0)]), &["apps"]);
+}
+
+fn a_pool_is_replaced_after_another_providers_upgrade(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), TOLD));
+    is_replaced_at_the_next_minor(p, &apart(p, &p.at(1), TOLD));
+}
+
+fn the_version_that_only_the_old_pool_runs_is_still_known_after_its_delete(p: &Project) {
+    let cluster = |offset, body: &str| {
+        let workers = format!("name = \"workers\"\nnode_count = 2\n{}", p.at(0));
+        p.cluster_with(&(p.at(offset) + body), &workers)
+    };
+    set_up(p, &[cluster(0, "")]);
+    set_up(p, &[cluster(1, ""), p.pool("apps", "")]);
+
+    p.control("fault failed-operation --on PUT+main");
+    let edited = [cluster(1, "tags = { team = \"a\" }"), p.pool("apps", "")];
+    p.write(&edited).try_apply(&[]).fails(&[]);
+    p.forget("kubepool_cluster.main");
+
+    is_replaced_at_the_next_minor(p, &[alone(p, "")]);
+}
+
+fn without_a_proof_a_version_in_doubt_is_refused_before_the_delete(p: &Project) {
+    set_up(p, &[p.cluster(&p.at(0)), p.pool("apps", "")]);
+    fail_an_upgrade(p, &[p.pool("apps", "")]);
+    p.forget("kubepool_cluster.main");
+
+    let parts = [provider(NO_PROOFS), alone(p, "")];
+    let run = p.write(&parts).try_apply(REPLACE);
+    kept(p, run.fails(&["may not have reached"]), &["apps"]);
+}
+
+fn a_replacement_does_not_block_the_repair_of_a_failed_upgrade(p: &Project) {
+    set_up(p, &[p.cluster(&p.at(0)), p.pool("apps", "")]);
+    fail_an_upgrade(p, &[p.pool("apps", "")]);
+
+    is_replaced_at_the_next_minor(p, &[p.cluster(&p.at(1)), p.pool("apps", "")]);
+}
