@@ -96,8 +96,9 @@ controllers: managers
 
 # Makes real clusters with your credentials. docs/guides/first-run.md has the settings.
 # Without TF_ACC=1 only the smoke journey starts, which then says what it would create, and stops.
+# The suite follows the journey only if it is given its three versions.
 # The tests are not run by cargo, which would end at a signal and leave their clean-up behind the prompt, or never begun.
-testacc: TEST_FLAGS = --test-threads=1
+testacc: TEST_FLAGS = $(if $(word 3,$(KUBEPOOL_ACC_VERSIONS)),--test-threads=1,smoke)
 testacc:
 	scripts/tools.sh protoc $(if $(filter 1,$(TF_ACC)),$(or $(CLI),terraform))
 	@built=$$(cargo test --locked --test acceptance --no-run --message-format=json-render-diagnostics) && \

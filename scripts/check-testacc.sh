@@ -8,7 +8,7 @@ binaries=${1:?Usage: check-testacc.sh BIN_DIR [TEST_FLAG...]}
 shift
 # shellcheck source=scripts/hermetic.sh
 . "$(dirname "$0")/hermetic.sh"
-unset TF_ACC CLI "${!KUBEPOOL_ACC_@}"
+unset TF_ACC CLI MAKEFLAGS "${!KUBEPOOL_ACC_@}"
 
 # Its environment replaces the developer's credentials for every cloud, and switches the metadata services off.
 "$binaries/kubepool-sandbox" serve --sign-in aws --sign-in google --operation-ms 0 > "$work/environment" &
@@ -82,7 +82,7 @@ await() {
 start_journey() {
   : > "$log"
   set -m
-  KUBEPOOL_ACC_CLUSTER=$1 TF_ACC=1 make -C "$root" testacc TEST_FLAGS=smoke < /dev/null >> "$log" 2>&1 &
+  KUBEPOOL_ACC_CLUSTER=$1 TF_ACC=1 make -C "$root" testacc ${KUBEPOOL_ACC_VERSIONS:+TEST_FLAGS=smoke} < /dev/null >> "$log" 2>&1 &
   journey=$!
   set +m
 }
@@ -145,6 +145,7 @@ TF_ACC=1 make -C "$root" testacc TEST_FLAGS="--ignored rehearsal" > "$work/capi.
 rehearsal=$!
 KUBEPOOL_ACC_MACHINES=$aks_machines KUBEPOOL_ACC_VERSIONS=$aks_versions journey_passes "$aks" 7
 has "$report" "| Upgrade | 1.33.7 to 1.34.7 |"
+has "$log" "the suite follows"
 CLI=tofu journey_passes "$rosa" 4
 journey_passes "$eks" 3
 CLI=tofu journey_passes "$gke" 8

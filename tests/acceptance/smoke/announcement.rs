@@ -16,8 +16,6 @@ pub fn preview() -> String {
     };
     format!(
         "{journeys}\n\
-         TEST_FLAGS=smoke runs the journey alone. Without it, the suite follows, which makes a\n\
-         larger cluster for nearly every scenario and takes many hours.\n\n\
          Nothing was created. This makes real clusters, which cost money. Set TF_ACC=1 to go on."
     )
 }
@@ -29,7 +27,17 @@ pub fn of(cloud: Cloud, name: &str) -> String {
         .filter(|step| !matches!(step.work, Work::OutOfReach(_)));
     let names = taken.map(|step| step.name).chain([cleanup::NAME]);
     let list: String = names.map(|name| format!("  - {name}\n")).collect();
-    format!("\n{}Its steps are:\n{list}", creations(cloud, name))
+    let creations = creations(cloud, name);
+    format!("\n{creations}Its steps are:\n{list}{}", sequel())
+}
+
+fn sequel() -> &'static str {
+    let versions = std::env::var("KUBEPOOL_ACC_VERSIONS").unwrap_or_default();
+    if versions.split_whitespace().count() < 3 {
+        return "";
+    }
+    "\nKUBEPOOL_ACC_VERSIONS has three versions, so the suite follows, unless TEST_FLAGS=smoke.\n\
+     It makes a larger cluster for nearly every scenario, and takes many hours.\n"
 }
 
 fn creations(cloud: Cloud, name: &str) -> String {

@@ -21,6 +21,9 @@ use signals::Signals;
 use steps::{Outcome, Work};
 use trip::Trip;
 
+const PLEASE_REPORT: &str =
+    "A step failed, or a belief did not hold. Please attach the report to a bug report.";
+
 #[test]
 fn journey() {
     if !std::env::var("TF_ACC").is_ok_and(|it| it == "1") {
@@ -54,14 +57,12 @@ fn journey() {
 
     drop(trip);
     signals.release();
-    if has_left_something {
-        // The suite would follow, and leave a cluster behind with each scenario.
+    if has_stopped || has_left_something {
+        // The suite may follow, and would pay for the same failure with each scenario.
+        say(PLEASE_REPORT);
         std::process::exit(101);
     }
-    assert!(
-        report.is_clean(),
-        "A step failed, or a belief did not hold. Please attach the report to a bug report."
-    );
+    assert!(report.is_clean(), "{PLEASE_REPORT}");
 }
 
 /// Writes past the test harness, which would hold the words back until the end. A terminal that
