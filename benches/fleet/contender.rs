@@ -36,9 +36,7 @@ impl Contender {
     }
 
     pub fn project(self, cloud: Cloud) -> Project {
-        let project = Project::new(Cli::Terraform, cloud);
-        // The tests tune Go's collector, and users do not.
-        project.set_env("GOGC", None);
+        let project = untuned(cloud);
         project.use_providers(&[Self::Peer.name(cloud)]);
         if cloud == Cloud::Gke {
             project.sign_in_with_google_token();
@@ -46,4 +44,11 @@ impl Contender {
         project.write_fleet(self.configuration(cloud), 1);
         project
     }
+}
+
+/// The tests tune Go's collector, and users do not.
+pub fn untuned(cloud: Cloud) -> Project {
+    let project = Project::new(Cli::Terraform, cloud);
+    project.set_env("GOGC", None);
+    project
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use contender::Contender;
 use measure::{Figures, measure, median};
-use support::{Cli, Cloud, Project};
+use support::Cloud;
 
 const PLAN: &[&str] = &["plan", "-detailed-exitcode", "-no-color"];
 const APPLY: &[&str] = &["apply", "-auto-approve"];
@@ -41,7 +41,7 @@ fn main() {
         }
     }
     if wants("nodes") {
-        let figures = nodes::read(&Project::new(Cli::Terraform, Cloud::Aks));
+        let figures = nodes::read(&contender::untuned(Cloud::Aks));
         println!("| Read 5,000 Nodes | kubepool | {figures} |");
     }
     if wants("reaction") {
@@ -97,7 +97,7 @@ fn reactions() {
         "\n| Back end | Seconds after Ctrl-C | Seconds after the operations' end |\n|---|--:|--:|"
     );
     for cloud in [Cloud::Aks, Cloud::Eks, Cloud::Gke, Cloud::Rosa, Cloud::Capi] {
-        let times = reaction::measure(&Project::new(Cli::Terraform, cloud));
+        let times = reaction::measure(&contender::untuned(cloud));
         println!(
             "| {cloud:?} | {:.2} | {:.2} |",
             times.to_interrupt.as_secs_f64(),
