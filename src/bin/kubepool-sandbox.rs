@@ -92,6 +92,10 @@ fn client(
     clouds: &[SignIn],
     program: impl AsRef<OsStr>,
 ) -> std::process::Command {
+    // Rust would look only for an .exe, and a shell also finds a script such as az.cmd.
+    #[cfg(windows)]
+    let program = which::which(&program).unwrap_or_else(|_| program.as_ref().into());
+
     let mut command = std::process::Command::new(program);
     for name in foreign_variables(clouds) {
         command.env_remove(name);
@@ -101,11 +105,7 @@ fn client(
 }
 
 fn prepare_az(sandbox: &Sandbox) -> std::io::Result<()> {
-    sandbox.prepare_az(client(
-        sandbox,
-        &[],
-        if cfg!(windows) { "az.cmd" } else { "az" },
-    ))
+    sandbox.prepare_az(client(sandbox, &[], "az"))
 }
 
 fn block_on(work: impl Future<Output = Exit>) -> Exit {
