@@ -20,7 +20,7 @@ find provider "${folders[@]}" -type f \( -name '*.tf' -o -name '*.tfquery.hcl' -
 done | jq --slurp add > "$work/examples.json"
 
 cd "$work"
-required_providers > main.tf
+required_providers kubepool > main.tf
 terraform init > /dev/null
 terraform providers schema -json | jq --argjson examples "$(cat examples.json)" --argjson changes "$(cat changes.json)" \
   --from-file "$root/scripts/docs.jq" > pages.json
