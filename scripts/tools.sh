@@ -19,7 +19,7 @@ describe() {
     terraform-provider-aws) echo "the aws provider 6.46.0, as a program called $1" ;;
     terraform-provider-google) echo "the google provider 7.33.0, as a program called $1" ;;
     terraform-provider-kubernetes) echo "the kubernetes provider 3.1.0, as a program called $1" ;;
-    kube-apiserver | kube-controller-manager) echo "$1 1.34, which is released for Linux only" ;;
+    kube-apiserver | kube-controller-manager) echo "$1 1.34 or later, which is released for Linux only" ;;
     etcd) echo "etcd 3.4 or later (Debian: etcd-server; Homebrew: etcd)" ;;
     az | cargo-zigbuild) echo "$1, or Python 3.10 or later with venv" ;;
     zig) echo "zig 0.15" ;;
