@@ -112,6 +112,18 @@ pub trait Service: Access + Inventory + Upkeep {
         Err(Error::NoVerdict("The service has no dry run.".to_owned()))
     }
 
+    /// The back end's own refusals of a create that neither its plan nor its trial would give.
+    /// `predecessor` is the pool that will have gone by then.
+    async fn check_successor(
+        &self,
+        _op: &Op,
+        _cluster: &ClusterId,
+        _pool: &NewPool,
+        _predecessor: Option<&str>,
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// Whom a look-up of this cluster asks, such as `subscription 1234`.
     async fn account(&self, op: &Op, id: &ClusterId) -> Result<String>;
 }

@@ -28,10 +28,9 @@ pub struct Intent {
 pub struct NextPool {
     /// With null for what is unknown.
     pub config: Tree,
-    /// Whether the cluster is to be updated between the delete and the create, by any provider.
+    /// Whether an update of the cluster, by any provider, may come between the delete and the
+    /// create, and keep that from happening.
     pub waits_for_cluster: bool,
-    /// Whether that update is an upgrade.
-    pub control_plane_moves: bool,
     /// Why it cannot be proven, as a sentence.
     pub obstacle: Option<String>,
 }

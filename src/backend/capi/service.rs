@@ -13,8 +13,8 @@ use super::pools::{Pools, Survival};
 use super::shape::Shape;
 use super::waiting::{Watch, is_hasty};
 use super::writes::{
-    add_cluster, add_pool, awaits_first_pool, check_not_last, edit_cluster, edit_pool,
-    move_into_bounds, settle_pool,
+    add_cluster, add_pool, awaits_first_pool, check_cloud_names, check_not_last, edit_cluster,
+    edit_pool, move_into_bounds, settle_pool,
 };
 use super::{decode, graph, review, rollout, topology};
 use crate::backend::op::persist;
@@ -318,6 +318,18 @@ impl Service for CapiService {
                 .write(&Json::Null, new.clone(), &Json::Null, WriteMode::DryRun)
                 .await
         ))
+    }
+
+    async fn check_successor(
+        &self,
+        op: &Op,
+        cluster: &ClusterId,
+        pool: &NewPool,
+        predecessor: Option<&str>,
+    ) -> Result<()> {
+        let (_, pools) = self.open(op, cluster).await?;
+        let new = graph::new_pool(cluster, pool);
+        persist!(op, check_cloud_names(&pools, &new, predecessor).await)
     }
 
     async fn account(&self, op: &Op, id: &ClusterId) -> Result<String> {

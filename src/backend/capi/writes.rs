@@ -162,16 +162,20 @@ pub async fn add_pool(clusters: &Clusters<'_>, pools: &Pools<'_>, pool: &NewPool
         None => {}
     }
 
-    if Shape::of(&pool.settings).is_managed() {
-        let all = pools.all().await?;
-        if let Some(clash) = cloud_names::clashes(&new, &all).find(|it| it.pool != pool.name) {
-            return Err(Error::Blocked(clash.explain()));
-        }
-    }
-
+    check_cloud_names(pools, &new, Some(&pool.name)).await?;
     pools
         .write(&Json::Null, new, &cluster, WriteMode::Real)
         .await
+}
+
+/// Refuses a managed pool that the cloud would take for any other than the one called `exempt`.
+pub async fn check_cloud_names(pools: &Pools<'_>, new: &Json, exempt: Option<&str>) -> Result<()> {
+    if !Shape::in_graph(new).is_managed() {
+        return Ok(());
+    }
+    let all = pools.all().await?;
+    let clash = cloud_names::clashes(new, &all).find(|it| Some(it.pool) != exempt);
+    clash.map_or(Ok(()), |it| Err(Error::Blocked(it.explain())))
 }
 
 /// Writes a new cluster, or what an earlier attempt left of it.

@@ -1,7 +1,7 @@
 //! Deleting a `kubepool_node_pool`: finding out why it goes, for the gate to judge.
 
 use super::change::PoolChange;
-use super::{legacy, postponed, replacement, trial};
+use super::{legacy, postponed, replacement, successor, trial};
 use crate::backend::{self, Error, Refusal, Result};
 use crate::gate::{Proof, Reason, Title};
 use crate::model::field::Adopted;
@@ -139,19 +139,19 @@ async fn before(
         refuse_vital_losses(connection, &next.config, &cluster, pool)?;
     }
 
-    let successor = backend::parse_id(next.config["cluster_id"].text())
+    let destination = backend::parse_id(next.config["cluster_id"].text())
         .ok()
         .map(|it| it.cluster);
     let deeds = &connection.session.ledger.deeds;
-    let is_postponed = successor.is_some() && postponed::is_needed(&prior.state, next);
+    let is_postponed = destination.is_some() && postponed::is_needed(&prior.state, next);
     let proof = if is_postponed {
         Proof::Missing
     } else {
         deletion::initial_proof(connection)
     };
 
-    if proof == Proof::Waived {
-        trial::check_version(connection, next).await?;
+    if destination.is_some() && !connection.session.proves_replacements() {
+        successor::check_without_proof(deletion, next, is_postponed).await?;
     }
 
     let mut passage = deletion.ask(Reason::BeforeSuccessor(proof)).await?;
@@ -161,16 +161,16 @@ async fn before(
         if connection.session.proves_replacements() {
             trial::prove(connection, next, cluster, pool).await?;
         }
-        if is_postponed && let Some(successor) = &successor {
-            deeds.postpone(successor, &next.config, prior.clone());
+        if is_postponed && let Some(cluster) = &destination {
+            deeds.postpone(cluster, &next.config, prior.clone());
             postponed::warn(&prior.state, findings);
             return Ok(());
         }
         passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
     }
 
-    if let (Passage::Deleted(Some(old)), Some(successor)) = (passage, successor) {
-        deeds.bequeath(&successor, &next.config, old);
+    if let (Passage::Deleted(Some(old)), Some(cluster)) = (passage, destination) {
+        deeds.bequeath(&cluster, &next.config, old);
     }
     Ok(())
 }

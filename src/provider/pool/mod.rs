@@ -25,6 +25,7 @@ mod review;
 pub mod rollback;
 pub mod schema;
 pub mod state;
+mod successor;
 pub mod trial;
 pub mod validate;
 pub mod values;

@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use super::change::PoolChange;
-use super::rollback;
 use super::values::{Course, PlannedPool};
+use super::{legacy, rollback};
 use crate::backend::{PoolReview, Role, RollbackRequest};
 use crate::model::arguments::STOPPED;
 use crate::model::{
@@ -58,6 +58,12 @@ pub struct PoolOutlook<'a> {
 }
 
 impl PoolOutlook<'_> {
+    /// For a new pool whose predecessor has gone: the create will take its place, too.
+    pub fn succeed(&mut self, pool: PoolChange<'_>, predecessor: &LivePool) {
+        legacy::keep_placement(pool, predecessor, &mut self.config);
+        legacy::keep_placement(pool, predecessor, &mut self.settings);
+    }
+
     pub fn as_rollback(&self) -> Option<RollbackRequest<'_>> {
         Some(RollbackRequest {
             live: self.host.live?,

@@ -5,16 +5,54 @@
 
 use futures::TryFutureExt;
 
+use super::inputs::PoolInputs;
 use crate::backend::{self, Error, Result};
 use crate::gate::{Proof, Reason, Title};
-use crate::model::{ClusterId, Findings, Tree, Warning};
+use crate::model::{
+    ClusterId, Findings, Given, Minor, PoolSteps, SkewPolicy, Tree, Version, Warning,
+};
+use crate::planner;
 use crate::provider::deletion::{Passage, PoolDeletion};
 use crate::provider::identity::UID;
 use crate::provider::intent::NextPool;
 use crate::provider::memory::Stored;
-use crate::provider::session::Session;
+use crate::provider::session::{Session, Sighting};
 use crate::provider::timeouts::Phase;
-use crate::provider::{placeholders, wording};
+use crate::provider::{placeholders, versions, wording};
+
+/// Whether an update of the cluster may keep the successor from being made.
+pub fn waits_for_cluster(inputs: &PoolInputs<'_>) -> bool {
+    if inputs.cluster_plan.as_ref().is_some_and(|it| it.is_updated) {
+        return true;
+    }
+    let live = match &inputs.cluster {
+        Sighting::Found(cluster) => &cluster.observed,
+        Sighting::Missing => return false,
+        // The provider's settings are unknown, so the successor is first reviewed at apply.
+        Sighting::NotAsked => return !inputs.is_cluster_new(),
+    };
+    let Some(running) = &live.version else {
+        return true;
+    };
+
+    match versions::told_control_plane(inputs.config) {
+        // One that is not at rest may report the target of an upgrade that is about to be retried.
+        Given::Known(told) => told.is_newer_than(running) || !live.version_is_settled,
+        Given::Unknown | Given::Invalid => true,
+        Given::Absent => versions::pin(inputs.config).known().is_some_and(|pin| {
+            let is_unseen = inputs.cluster_plan.is_none();
+            let policy = inputs.change().skew_policy();
+            pin.is_newer_than(running) || (is_unseen && is_oldest(&policy, running, &pin))
+        }),
+    }
+}
+
+/// Whether no pool could be made at `pin` once the control plane had gone up by a minor.
+fn is_oldest(policy: &SkewPolicy, control_plane: &Version, pin: &Version) -> bool {
+    let Minor { major, minor } = control_plane.minor();
+    let next = Minor::new(major, minor.saturating_add(1)).into();
+    policy.pool_steps == PoolSteps::LevelOnly || planner::violation(policy, &next, pin).is_some()
+}
 
 pub fn is_needed(old: &Tree, next: &NextPool) -> bool {
     // The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
@@ -23,8 +61,11 @@ pub fn is_needed(old: &Tree, next: &NextPool) -> bool {
     let may_be_needless =
         old["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
 
+    // The create finds the old pool by the name that the plan gave.
+    let is_named = next.config["name"].or(&next.config["name_prefix"]).is_set();
+
     // The cluster's update comes in between, and may fail.
-    may_be_needless || next.waits_for_cluster
+    is_named && (may_be_needless || next.waits_for_cluster)
 }
 
 pub fn warn(old: &Tree, findings: &mut Findings) {

@@ -2,9 +2,9 @@
 
 use super::inputs::PoolInputs;
 use super::plan::{PoolAction, PoolPlan};
-use super::replacement;
+use super::{postponed, replacement};
 use crate::backend;
-use crate::model::{Findings, Given, Tree, Version};
+use crate::model::{Findings, Tree};
 use crate::provider::intent::{Intent, NextPool};
 use crate::provider::ledger::{Claim, Stage, Stake, Straggler};
 use crate::provider::session::Session;
@@ -100,34 +100,10 @@ pub fn intent(session: &Session, inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>) -
 
     let next = NextPool {
         config: inputs.config.resolved_from(&Tree::Null),
-        waits_for_cluster: waits_for_cluster(inputs),
-        control_plane_moves: plan.control_plane.moves,
+        waits_for_cluster: postponed::waits_for_cluster(inputs),
         obstacle: replacement::obstacle(inputs),
     };
     succeeded_by(session, next)
-}
-
-/// Whether this run updates the cluster, or the pool counts on another provider to upgrade it.
-fn waits_for_cluster(inputs: &PoolInputs<'_>) -> bool {
-    if inputs.cluster_plan.as_ref().is_some_and(|it| it.is_updated) {
-        return true;
-    }
-    let Some(live) = inputs.cluster.found().map(|it| &it.observed) else {
-        return false;
-    };
-
-    let is_ahead = |version: &Version| {
-        let running = live.version.as_ref();
-        running.is_none_or(|it| version.is_newer_than(it))
-    };
-    match versions::told_control_plane(inputs.config) {
-        // One that is not at rest may report the target of an upgrade that is about to be retried.
-        Given::Known(told) => is_ahead(&told) || !live.version_is_settled,
-        Given::Unknown | Given::Invalid => true,
-        Given::Absent => versions::pin(inputs.config)
-            .known()
-            .is_some_and(|pin| is_ahead(&pin)),
-    }
 }
 
 /// The intent of a new pool whose cluster is not known yet.
@@ -136,7 +112,6 @@ pub fn intent_without_cluster(session: &Session, config: &Tree) -> Intent {
     let next = NextPool {
         config: config.resolved_from(&Tree::Null),
         waits_for_cluster: false,
-        control_plane_moves: false,
         obstacle: Some(why.to_owned()),
     };
     succeeded_by(session, next)

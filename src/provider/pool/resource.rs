@@ -290,9 +290,19 @@ impl Lifecycle for PoolResource {
         record::check_order(session, &inputs, &plan, findings);
         postponed::check(session, &inputs.cluster_id, config, findings);
 
-        if let Some(outlook) = review::review(&inputs, &plan, findings)
+        if let Some(mut outlook) = review::review(&inputs, &plan, findings)
             && let Some(connection) = session.try_connect(inputs.backend)?
         {
+            if let Some(old) = session.ledger.deeds.predecessor(&inputs.cluster_id, config)
+                && plan.action == plan::PoolAction::Create
+                && inputs
+                    .cluster
+                    .found()
+                    .is_some_and(|it| it.observed.uid == old.cluster_uid)
+            {
+                outlook.succeed(plan.change, &old.pool);
+            }
+
             let op = session.op(config, Phase::Read);
             connection
                 .service

@@ -4,15 +4,13 @@ use aws_lc_rs::digest::{SHA256, digest};
 
 use super::apply::PoolApplier;
 use super::change::PoolChange;
-use super::legacy;
-use crate::backend::{self, Backend, Error, NewPool, Op, ProofMethod, Result, Role};
+use super::{legacy, successor};
+use crate::backend::{Backend, Error, NewPool, Op, ProofMethod, Result, Role};
 use crate::gate::{Reason, Title};
-use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version, labels};
+use crate::model::{ClusterId, LiveCluster, LivePool, Tree, labels};
 use crate::provider::apply::Job;
 use crate::provider::deletion::{PoolDeletion, disproven, unproven};
 use crate::provider::intent::NextPool;
-use crate::provider::lifecycle::ApplyRequest;
-use crate::provider::memory::Stored;
 use crate::provider::session::Connection;
 use crate::provider::timeouts::Phase;
 
@@ -83,33 +81,6 @@ async fn remove(
     deletion.ask(Reason::Trial).await.map(drop)
 }
 
-/// The job that would create `next`.
-fn creation<'a>(connection: &Connection<'a>, next: &'a NextPool) -> Result<(Job<'a>, ClusterId)> {
-    let address = backend::parse_id(next.config["cluster_id"].text()).map_err(Error::Blocked)?;
-    let request = ApplyRequest {
-        prior: Stored::none(),
-        planned: Stored::none(),
-        config: &next.config,
-    };
-    let job = Job::new(connection.session.connect(address.backend)?, request);
-    Ok((job, address.cluster))
-}
-
-/// For a proof that is waived: our own refusal must still come before the delete.
-pub async fn check_version(connection: &Connection<'_>, next: &NextPool) -> Result<()> {
-    if next.obstacle.is_some() {
-        return Ok(());
-    }
-    let (job, id) = creation(connection, next)?;
-    let op = job.op(Phase::Read);
-    let cluster = job.connection.fresh_cluster(&op, &id).await?;
-
-    let outcome = version(PoolApplier::of_resource(&job), next, &cluster).await;
-    outcome
-        .map(drop)
-        .map_err(|error| Error::Blocked(format!("Nothing was deleted. {error}")))
-}
-
 /// Proves `next`, which is to replace `predecessor` of the cluster `former`.
 pub async fn prove(
     connection: &Connection<'_>,
@@ -120,7 +91,7 @@ pub async fn prove(
     if let Some(why) = &next.obstacle {
         return Err(unproven(why));
     }
-    let (job, id) = creation(connection, next)?;
+    let (job, id) = successor::job(connection, next)?;
     let (connection, op) = (&job.connection, job.op(Phase::Create));
 
     let mut cluster = connection.fresh_cluster(&op, &id).await?;
@@ -145,12 +116,17 @@ pub async fn prove(
         )));
     }
 
-    let applier = PoolApplier::of_resource(&job);
-    let mut new = successor(applier, next, &cluster)
+    let change = PoolApplier::of_resource(&job).change;
+    let goes = stays.then_some(predecessor.name.as_str());
+    let version = successor::check(&job, &cluster, goes, next.waits_for_cluster)
         .await
-        .map_err(|error| verdict(applier.change, error))?;
+        .map_err(|error| verdict(change, error))?;
+
+    let name = name(change.backend, &change.clean_config());
+    let settings = &cluster.observed.settings;
+    let mut new = change.new_pool(&name, Role::Trial, settings, Some(version), None);
     if stays {
-        legacy::keep_placement(applier.change, predecessor, &mut new.settings);
+        legacy::keep_placement(change, predecessor, &mut new.settings);
     }
 
     // The wait for the version may have been long, and does not count against the trial.
@@ -172,41 +148,7 @@ pub async fn prove(
             run(&job, &op, &cluster.id, emptied(new, &predecessor.name)).await?
         }
     };
-    outcome.map_err(|error| verdict(applier.change, error))
-}
-
-/// The successor's version, or as near to it as the control plane is before its own update. The
-/// plan has checked a version that has to wait for that, and the create checks it again.
-async fn version(
-    applier: PoolApplier<'_>,
-    next: &NextPool,
-    cluster: &LiveCluster,
-) -> Result<Version> {
-    let is_repaired_first = next.waits_for_cluster && !cluster.observed.version_is_settled;
-    let may_wait = next.control_plane_moves || is_repaired_first;
-
-    let wanted = match (applier.wanted(cluster), applier.reached(cluster)) {
-        (Some(wanted), Some(now)) if may_wait && wanted.is_newer_than(&now) => Some(now),
-        (wanted, _) => wanted,
-    };
-    applier.resolve(cluster, wanted).await
-}
-
-/// The successor under the trial's name.
-async fn successor(
-    applier: PoolApplier<'_>,
-    next: &NextPool,
-    cluster: &LiveCluster,
-) -> Result<NewPool> {
-    let version = version(applier, next, cluster).await?;
-    let name = name(applier.change.backend, &applier.change.clean_config());
-    Ok(applier.change.new_pool(
-        &name,
-        Role::Trial,
-        &cluster.observed.settings,
-        Some(version),
-        None,
-    ))
+    outcome.map_err(|error| verdict(change, error))
 }
 
 /// With no nodes, and no autoscaler to add any.

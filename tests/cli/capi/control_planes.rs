@@ -286,6 +286,15 @@ fn aks_pools_are_replaced_and_rotated_but_never_under_one_name_in_the_cloud() {
         .fails(&["take both for one pool"]);
     assert_eq!(p.deletions().len(), 0);
 
+    // A trial has a name of its own, and so would not meet the other pool.
+    with(
+        named(AKS.default_pool(), "pool0"),
+        named(spot("0.1"), "pool0"),
+    )
+    .try_apply(&[])
+    .fails(&["Nothing was deleted", "take both for one pool"]);
+    assert_eq!(p.deletions().len(), 0);
+
     with(larger(), spot("0.1"))
         .apply()
         .plans(&[("main", "update"), ("spot", "replace")]);

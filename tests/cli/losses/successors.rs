@@ -12,6 +12,7 @@ on!(all:
     a_rotation_carries_over_what_the_block_leaves_out,
 );
 on!([eks, gke]: a_stand_in_that_has_failed_is_made_anew);
+on!([rosa]: a_successor_keeps_its_subnet_when_its_zone_is_empty);
 on!([aks]: the_successor_of_a_failed_pool_starts_at_its_size);
 on!([aks, rosa, eks, gke]: a_replacement_is_refused_until_the_settings_that_guard_the_pool_are_written);
 
@@ -251,4 +252,29 @@ fn a_rotation_carries_over_what_the_block_leaves_out(p: &Project) {
     assert_eq!(deleted(p), ["workers"]);
     assert_eq!(values_at(p, "system", &pointers), before, "{pointers:?}");
     assert_eq!(p.live("system").labels["team"], "a");
+}
+
+fn a_successor_keeps_its_subnet_when_its_zone_is_empty(p: &Project) {
+    let cluster = p
+        .cluster_with(&p.at(0), "name = \"workers\"\nnode_count = 4")
+        .replace(r#"["us-east-1a"]"#, r#"["us-east-1a", "us-east-1b"]"#);
+    set_up(p, &[cluster]);
+    p.forget("kubepool_cluster.main");
+
+    let id = p.cluster_id();
+    let pool = |name| {
+        p.pool(
+            name,
+            &format!("cluster_id = {id:?}\nzones = [\"us-east-1b\"]"),
+        )
+    };
+    set_up(p, &[pool("apps"), pool("other")]);
+    p.outside_delete("workers-1");
+
+    // The neighbour tells the plan the subnet, and goes while the successor is being proven.
+    p.write(&[pool("apps")])
+        .try_apply(&["-replace=kubepool_node_pool.apps"])
+        .succeeds();
+    assert_eq!(body(p, "apps")["subnet"], "subnet-b");
+    p.is_settled();
 }

@@ -1,6 +1,6 @@
 //! A value that is unknown at plan, or empty, is no reason to delete.
 
-use super::{cluster_fixed_at, fixed_argument, kept, late, on, set_up, stack};
+use super::{cluster_fixed_at, fixed_argument, kept, late, on, provider, set_up, stack};
 use crate::support::Project;
 
 on!(all:
@@ -11,6 +11,7 @@ on!(all:
     a_pool_that_will_not_make_way_for_an_empty_spot_block_stays_in_state,
 );
 on!([aks, rosa, capi]: a_spot_block_that_may_or_may_not_come_is_refused_at_plan);
+on!([gke]: a_successor_that_the_plan_could_not_review_is_refused_before_the_delete);
 on!([rosa]: empty_zones_leave_the_zone_to_the_service);
 
 /// `with` gives the configuration for an expression, whose values are the old one and a new one.
@@ -133,4 +134,22 @@ fn empty_zones_leave_the_zone_to_the_service(p: &Project) {
     let run = p.try_apply(&[]);
     kept(p, &run, &["apps"]);
     run.plans(&[]);
+}
+
+fn a_successor_that_the_plan_could_not_review_is_refused_before_the_delete(p: &Project) {
+    let apps = |count: i64| {
+        let zones = r#"zones = ["us-central1-a", "us-central1-b"]"#;
+        p.pool("apps", &format!("{zones}\nnode_count = {count}"))
+    };
+    set_up(p, &stack(p, &[apps(2)]));
+
+    let unknown = provider("gke { region = terraform_data.region.output }");
+    let parts = [apps(3), unknown, late("region", "\"us-central1\"")];
+    let run = p
+        .write(&stack(p, &parts))
+        .try_apply(&["-replace=kubepool_node_pool.apps"]);
+
+    run.fails(&["Write 2 or 4"]);
+    assert_eq!(p.live_pools(), ["apps", "workers"]);
+    run.warns(&["import {", &p.pool_id("apps")]);
 }

@@ -1,6 +1,6 @@
 //! Replacements that count on an upgrade of the control plane, which fails or never comes.
 
-use super::{deleted, is_in_state, kept, on, provider, set_up};
+use super::{deleted, is_in_state, kept, late, on, provider, set_up};
 use crate::support::Project;
 
 on!(all:
@@ -8,13 +8,18 @@ on!(all:
     a_pool_stays_if_cluster_version_tells_of_an_upgrade_that_nobody_makes,
     a_pool_is_replaced_after_another_providers_upgrade,
 );
+on!([aks, eks]: a_pin_may_count_on_another_providers_upgrade);
 // Only EKS makes no pool that is older than its control plane.
-on!([eks]: a_pool_stays_if_cluster_version_is_out_of_date);
+on!([eks]:
+    a_pool_stays_if_cluster_version_is_out_of_date,
+    a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin,
+);
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]:
     the_version_that_only_the_old_pool_runs_is_still_known_after_its_delete,
     without_a_proof_a_version_in_doubt_is_refused_before_the_delete,
     a_replacement_does_not_block_the_repair_of_a_failed_upgrade,
+    a_pool_stays_if_its_cluster_fails_after_the_plan,
 );
 
 const TOLD: &str = "cluster_version = kubepool_cluster.main.orchestrator_version\n";
@@ -116,7 +121,12 @@ fn without_a_proof_a_version_in_doubt_is_refused_before_the_delete(p: &Project) 
     fail_an_upgrade(p, &[p.pool("apps", "")]);
     p.forget("kubepool_cluster.main");
 
-    let parts = [provider(NO_PROOFS), alone(p, "")];
+    let unknown = "labels = { team = terraform_data.team.output }";
+    let parts = [
+        provider(NO_PROOFS),
+        late("team", "\"a\""),
+        alone(p, unknown),
+    ];
     let run = p.write(&parts).try_apply(REPLACE);
     kept(p, run.fails(&["may not have reached"]), &["apps"]);
 }
@@ -126,4 +136,45 @@ fn a_replacement_does_not_block_the_repair_of_a_failed_upgrade(p: &Project) {
     fail_an_upgrade(p, &[p.pool("apps", "")]);
 
     is_replaced_at_the_next_minor(p, &[p.cluster(&p.at(1)), p.pool("apps", "")]);
+}
+
+fn a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), &p.at(0)));
+    let run = p.write(&apart(p, &p.at(1), &p.at(0))).try_apply(REPLACE);
+
+    run.fails(&[&p.minor(0), &p.minor(1)]);
+    assert_eq!(p.live_pools(), ["apps", "workers"]);
+    run.warns(&["import {", &p.pool_id("apps")]);
+}
+
+fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), &p.at(0)));
+    is_replaced_at_the_next_minor(p, &apart(p, &p.at(1), &p.at(1)));
+}
+
+fn a_pool_stays_if_its_cluster_fails_after_the_plan(p: &Project) {
+    let cluster = |offset, body: &str| {
+        let workers = format!("name = \"workers\"\nnode_count = 2\n{}", p.at(0));
+        p.cluster_with(&(p.at(offset) + body), &workers)
+    };
+    let apps = p.pool("apps", &p.at(0));
+    set_up(p, &[cluster(0, ""), apps.clone()]);
+    set_up(p, &[cluster(1, ""), apps]);
+
+    let told = format!("cluster_version = {:?}\n", p.minor(1));
+    let flags = [REPLACE[0], "-out=replacement"];
+    p.write(&[cluster(1, ""), p.pool("apps", &told)]);
+    p.run(&[&["plan", "-json"], &flags[..]].concat()).succeeds();
+
+    // In a state of its own, so that the saved plan stays fresh.
+    p.file("other.tfstate", &p.state_file().to_string());
+    p.control("fault failed-operation --on PUT+main");
+    p.write(&[
+        cluster(1, "tags = { team = \"a\" }"),
+        p.pool("apps", &p.at(0)),
+    ]);
+    p.try_apply(&["-state=other.tfstate"]).fails(&[]);
+
+    let run = p.run(&["apply", "-json", "replacement"]);
+    kept(p, run.fails(&["may not have reached"]), &["apps"]);
 }

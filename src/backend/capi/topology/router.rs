@@ -246,6 +246,19 @@ impl Service for Router {
         self.plain.try_pool(op, id, new).await
     }
 
+    async fn check_successor(
+        &self,
+        op: &Op,
+        id: &ClusterId,
+        new: &NewPool,
+        predecessor: Option<&str>,
+    ) -> Result<()> {
+        if is_entry(&new.settings) {
+            return Ok(());
+        }
+        self.plain.check_successor(op, id, new, predecessor).await
+    }
+
     async fn account(&self, op: &Op, id: &ClusterId) -> Result<String> {
         self.plain.account(op, id).await
     }
