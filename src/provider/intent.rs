@@ -31,6 +31,9 @@ pub struct NextPool {
     /// Whether an update of the cluster, by any provider, may come between the delete and the
     /// create, and keep that from happening.
     pub waits_for_cluster: bool,
+    /// Whether another provider's upgrade, if there is one, would rule out its pin.
+    #[serde(default)]
+    pub is_pin_at_risk: bool,
     /// Why it cannot be proven, as a sentence.
     pub obstacle: Option<String>,
 }

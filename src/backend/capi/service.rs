@@ -329,7 +329,10 @@ impl Service for CapiService {
     ) -> Result<()> {
         let (_, pools) = self.open(op, cluster).await?;
         let new = graph::new_pool(cluster, pool);
-        persist!(op, check_cloud_names(&pools, &new, predecessor).await)
+
+        // Under a name_prefix the create's plan refuses a name that the predecessor has, too.
+        let exempt = predecessor.filter(|_| pool.settings["name_prefix"].is_null());
+        persist!(op, check_cloud_names(&pools, &new, exempt).await)
     }
 
     async fn account(&self, op: &Op, id: &ClusterId) -> Result<String> {

@@ -143,7 +143,14 @@ async fn before(
         .ok()
         .map(|it| it.cluster);
     let deeds = &connection.session.ledger.deeds;
-    let is_postponed = destination.is_some() && postponed::is_needed(&prior.state, next);
+    let change = PoolChange {
+        backend: connection.backend,
+        tags: &connection.session.tags,
+        prior: &prior.state,
+        config: &next.config,
+        adopted: &prior.memory.adopted,
+    };
+    let is_postponed = destination.is_some() && postponed::is_needed(change, next);
     let proof = if is_postponed {
         Proof::Missing
     } else {

@@ -5,12 +5,11 @@
 
 use futures::TryFutureExt;
 
+use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use crate::backend::{self, Error, Result};
 use crate::gate::{Proof, Reason, Title};
-use crate::model::{
-    ClusterId, Findings, Given, Minor, PoolSteps, SkewPolicy, Tree, Version, Warning,
-};
+use crate::model::{ClusterId, Findings, Given, Minor, PoolSteps, Tree, Warning};
 use crate::planner;
 use crate::provider::deletion::{Passage, PoolDeletion};
 use crate::provider::identity::UID;
@@ -39,33 +38,51 @@ pub fn waits_for_cluster(inputs: &PoolInputs<'_>) -> bool {
         // One that is not at rest may report the target of an upgrade that is about to be retried.
         Given::Known(told) => told.is_newer_than(running) || !live.version_is_settled,
         Given::Unknown | Given::Invalid => true,
-        Given::Absent => versions::pin(inputs.config).known().is_some_and(|pin| {
-            let is_unseen = inputs.cluster_plan.is_none();
-            let policy = inputs.change().skew_policy();
-            pin.is_newer_than(running) || (is_unseen && is_oldest(&policy, running, &pin))
-        }),
+        Given::Absent => versions::pin(inputs.config)
+            .known()
+            .is_some_and(|pin| pin.is_newer_than(running)),
     }
 }
 
-/// Whether no pool could be made at `pin` once the control plane had gone up by a minor.
-fn is_oldest(policy: &SkewPolicy, control_plane: &Version, pin: &Version) -> bool {
-    let Minor { major, minor } = control_plane.minor();
+/// Whether an upgrade by one minor, which this run would not see coming, would rule out the pin.
+pub fn is_pin_at_risk(inputs: &PoolInputs<'_>) -> bool {
+    let is_told = !versions::told_control_plane(inputs.config).is_absent();
+    let live = inputs.cluster.found();
+    let running = live.and_then(|it| it.observed.version.as_ref());
+    let Some((pin, running)) = versions::pin(inputs.config).known().zip(running) else {
+        return false;
+    };
+
+    let (policy, Minor { major, minor }) = (inputs.change().skew_policy(), running.minor());
     let next = Minor::new(major, minor.saturating_add(1)).into();
-    policy.pool_steps == PoolSteps::LevelOnly || planner::violation(policy, &next, pin).is_some()
+    let is_ruled_out = policy.pool_steps == PoolSteps::LevelOnly
+        || planner::violation(&policy, &next, &pin).is_some();
+    is_ruled_out && !is_told && inputs.cluster_plan.is_none()
 }
 
-pub fn is_needed(old: &Tree, next: &NextPool) -> bool {
+/// Whether the successor uses all that the old pool does, such as its subnets and its role.
+fn keeps_references(pool: PoolChange<'_>) -> bool {
+    let may_refer =
+        |path: &str| path.starts_with(pool.backend.name()) || path == "capacity_reservation_id";
+    pool.prior["cluster_id"] == pool.config["cluster_id"]
+        && !pool.changes().iter().any(|it| may_refer(&it.path))
+}
+
+/// `pool` is the change from the old pool's state to `next`'s configuration.
+pub fn is_needed(pool: PoolChange<'_>, next: &NextPool) -> bool {
     // The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
     // `spot {}`. Whether it is there shows only when the new pool is planned again.
     let spot = &next.config["spot"];
     let may_be_needless =
-        old["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
+        pool.prior["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
 
     // The create finds the old pool by the name that the plan gave.
     let is_named = next.config["name"].or(&next.config["name_prefix"]).is_set();
 
-    // The cluster's update comes in between, and may fail.
-    is_named && (may_be_needless || next.waits_for_cluster)
+    // That risk is only a guess, which must not keep a pool on a subnet that this apply destroys.
+    let may_be_ruled_out = next.is_pin_at_risk && keeps_references(pool);
+
+    is_named && (may_be_needless || may_be_ruled_out || next.waits_for_cluster)
 }
 
 pub fn warn(old: &Tree, findings: &mut Findings) {

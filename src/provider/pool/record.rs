@@ -101,6 +101,7 @@ pub fn intent(session: &Session, inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>) -
     let next = NextPool {
         config: inputs.config.resolved_from(&Tree::Null),
         waits_for_cluster: postponed::waits_for_cluster(inputs),
+        is_pin_at_risk: postponed::is_pin_at_risk(inputs),
         obstacle: replacement::obstacle(inputs),
     };
     succeeded_by(session, next)
@@ -112,6 +113,7 @@ pub fn intent_without_cluster(session: &Session, config: &Tree) -> Intent {
     let next = NextPool {
         config: config.resolved_from(&Tree::Null),
         waits_for_cluster: false,
+        is_pin_at_risk: false,
         obstacle: Some(why.to_owned()),
     };
     succeeded_by(session, next)

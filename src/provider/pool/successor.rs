@@ -79,6 +79,9 @@ pub async fn check_without_proof(
     let predecessor = stays.then_some(deletion.name);
     match check(&job, &cluster, predecessor, waits_for_cluster).await {
         Ok(_) => Ok(()),
-        Err(error) => Err(Error::Blocked(format!("Nothing was deleted. {error}"))),
+        Err(error) => Err(Error::Blocked(format!(
+            "Nothing was deleted. {error}\n\nIf the new pool needs something else that this plan \
+             does, apply that first with -target."
+        ))),
     }
 }

@@ -1,7 +1,7 @@
 //! Replacements that count on an upgrade of the control plane, which fails or never comes.
 
 use super::{deleted, is_in_state, kept, late, on, provider, set_up};
-use crate::support::Project;
+use crate::support::{NODE_ROLE, Project};
 
 on!(all:
     a_pool_stays_if_another_providers_upgrade_is_never_begun,
@@ -13,6 +13,7 @@ on!([aks, eks]: a_pin_may_count_on_another_providers_upgrade);
 on!([eks]:
     a_pool_stays_if_cluster_version_is_out_of_date,
     a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin,
+    a_pinned_pool_leaves_its_subnet_before_that_is_destroyed,
 );
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]:
@@ -145,6 +146,20 @@ fn a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin(p: &Project) {
     run.fails(&[&p.minor(0), &p.minor(1)]);
     assert_eq!(p.live_pools(), ["apps", "workers"]);
     run.warns(&["import {", &p.pool_id("apps")]);
+}
+
+fn a_pinned_pool_leaves_its_subnet_before_that_is_destroyed(p: &Project) {
+    let on = |subnet: &str| {
+        let block = format!("eks {{\nnode_role_arn = {NODE_ROLE:?}\nsubnet_ids = [{subnet:?}]\n}}");
+        apart(p, &p.at(0), &(p.at(0) + &block))
+    };
+    set_up(p, &on("subnet-a"));
+    let run = p.write(&on("subnet-b")).apply();
+
+    // Only a delete that waits for the create gives an import block.
+    let has_waited = run.warnings.iter().any(|it| it.contains("import {"));
+    assert!(!has_waited, "{}", run.report());
+    assert_eq!(deleted(p), ["apps"]);
 }
 
 fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {
