@@ -17,6 +17,7 @@ mod preflight;
 mod requests;
 mod review;
 mod service;
+mod subnets;
 mod upkeep;
 mod workers;
 
@@ -147,7 +148,7 @@ impl Backend for Rosa {
     }
 
     fn implied_settings(&self, pool: &Tree, neighbours: &[&LivePool]) -> Tree {
-        let subnet = requests::subnet_for(pool, neighbours.iter().copied());
+        let subnet = subnets::choose(pool, neighbours.iter().copied());
         Tree::Null.with("rosa.subnet_id", subnet.map_or(Tree::Unknown, Tree::from))
     }
 

@@ -7,7 +7,7 @@ use super::{decode, fields, workers};
 use crate::backend::wire::{self, at, put, text_at};
 use crate::backend::{NewCluster, NewPool};
 use crate::model::arguments::Amount;
-use crate::model::{Edit, LivePool, Tree, Version};
+use crate::model::{Edit, Tree, Version};
 
 /// Where a cluster's create has the default pool's arguments.
 pub const DEFAULT_POOL_PLACES: &[(&str, &str)] = &[
@@ -145,29 +145,6 @@ pub fn cluster_patch(read: &Json, edit: &Edit) -> Option<Json> {
     }
 
     (patch != json!({})).then_some(patch)
-}
-
-/// The subnet of an existing pool, in the wanted zone if there is one. A cluster does not say which
-/// are private.
-pub fn subnet_for<'a>(
-    pool: &'a Tree,
-    others: impl IntoIterator<Item = &'a LivePool>,
-) -> Option<&'a str> {
-    let is_in_zone = |other: &&Tree| {
-        pool["zones"]
-            .items()
-            .iter()
-            .all(|zone| other["zones"].items().contains(zone))
-    };
-    let of_others = || {
-        others
-            .into_iter()
-            .map(|other| &other.observed.settings)
-            .filter(is_in_zone)
-            .find_map(|it| it["rosa.subnet_id"].str())
-    };
-
-    pool["rosa.subnet_id"].str().or_else(of_others)
 }
 
 /// An autoscaled pool cannot be given a size, so one that must start above its minimum starts

@@ -3,7 +3,7 @@
 use super::ocm::Ocm;
 use super::policies::{self, PolicyUpgrade, Standing};
 use super::workers::{WORKERS, zone_count};
-use super::{catalogue, conflicts, requests, rules};
+use super::{catalogue, conflicts, rules, subnets};
 use crate::backend::wire::text_at;
 use crate::backend::{ClusterReview, Departure, Error, Op, PoolReview, Result, Role};
 use crate::model::arguments::{least_nodes, most_nodes, total};
@@ -302,7 +302,7 @@ fn check_new_pool(review: &PoolReview<'_>, findings: &mut Findings) {
         return;
     }
 
-    match requests::subnet_for(config, &live.pools) {
+    match subnets::choose(config, &live.pools) {
         None if live.observed.health != Health::Creating => {
             findings.error("zones", "The pool has no subnet", NO_SUBNET)
         }

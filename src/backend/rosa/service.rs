@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::ocm::{Found, Ocm};
 use super::policies::PolicyUpgrade;
-use super::{catalogue, decode, echo, fields, id, preflight, requests, review};
+use super::{catalogue, decode, echo, fields, id, preflight, requests, review, subnets};
 use crate::backend::http::{Method, Request};
 use crate::backend::op::persist;
 use crate::backend::wire::text_at;
@@ -339,7 +339,7 @@ impl Service for RosaService {
             self.ocm.list(op, &pools, None).await?
         };
         let live = decode::cluster(&cluster.0, &others)?;
-        let subnet = requests::subnet_for(&pool.settings, &live.pools)
+        let subnet = subnets::choose(&pool.settings, &live.pools)
             .ok_or_else(|| Error::Blocked(review::NO_SUBNET.to_owned()))?;
         let body = requests::new_pool(
             pool,

@@ -202,6 +202,20 @@ fn other_arguments_round_trip_change_in_place_and_reset() {
 }
 
 #[test]
+fn a_pool_without_a_subnet_does_not_follow_a_newcomer_into_its_own() {
+    let p = project();
+    let id = ocm::create_cluster(&p, "4.22.7");
+    let edge = json!({
+        "id": "edge", "subnet": "subnet-b", "replicas": 1,
+        "aws_node_pool": { "instance_type": "m5.xlarge" },
+    });
+    ocm::create_pool(&p, &edge);
+
+    p.write(&[pool_on(&p, &id, "apps", "")]).apply();
+    assert_eq!(p.control("show main apps")["subnet"], "subnet-a");
+}
+
+#[test]
 fn system_and_inherited_tags_are_no_diff() {
     let p = project();
     let cluster = p.cluster(&format!(

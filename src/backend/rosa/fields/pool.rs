@@ -12,14 +12,13 @@ use crate::tree;
 /// It sends all that a pool can change, and refuses to touch spot.
 const EDIT: Source = Source::Cli("rosa edit machinepool");
 
-pub static POOL: LazyLock<Vec<Field>> =
-    LazyLock::new(|| {
-        let preferences = &["none", "open", "capacity-reservations-only"];
-        let own =
+pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let preferences = &["none", "open", "capacity-reservations-only"];
+    let own =
             vec![
         Field::text(
             "subnet_id",
-            "The private subnet, which decides the zone. Default: that of a pool that exists.",
+            "The private subnet, which decides the zone. Default: that of `workers`, or of the oldest pool.",
         )
         .at("subnet")
         .vital()
@@ -84,58 +83,58 @@ pub static POOL: LazyLock<Vec<Field>> =
         arguments::extra_properties("OCM's whole node pool").at(""),
     ];
 
-        vec![
-            arguments::machine_type()
-                .at("aws_node_pool.instance_type")
-                .fixed()
-                .because(Source::Docs("About machine pools")),
-            arguments::autoscaling().mapped(read_autoscaling, write_autoscaling),
-            arguments::node_count()
-                .mapped(read_count, |count, pool| put(pool, "replicas", count.int())),
-            arguments::labels().at("labels"),
-            arguments::taints().coded("taints", wire::TAINT_OBJECTS),
-            arguments::tags()
-                .at("aws_node_pool.tags")
-                .fixed()
-                .because(EDIT),
-            // The zone follows from the subnet, so it only steers the choice of one.
-            arguments::zones()
-                .mapped(
-                    |pool| Tree::list(text_at(pool, "availability_zone")),
-                    |_, _| (),
-                )
-                .usual(&["*"])
-                .fixed()
-                .because(EDIT),
-            arguments::disk_size_gb()
-                .of(Kind::Int(75..=16_384))
-                .at("aws_node_pool.root_volume.size")
-                .usual(&["300"])
-                .fixed()
-                .because(EDIT),
-            arguments::capacity_reservation_id()
-                .at("aws_node_pool.capacity_reservation.id")
-                .fixed()
-                .because(EDIT),
-            arguments::spot()
-                .keeping(&[("max_price", |it| it)])
-                .mapped(read_spot, write_spot)
-                .because(EDIT),
-            arguments::upgrade_settings().keeping(&[
-                ("max_surge", |it| {
-                    it.at("management_upgrade.max_surge").default("1")
-                }),
-                ("max_unavailable", |it| {
-                    it.at("management_upgrade.max_unavailable").default("0")
-                }),
-                ("drain_timeout", |it| {
-                    it.coded("node_drain_grace_period", PERIOD).default("0m")
-                }),
-            ]),
-            arguments::ignore_disruption_budgets(),
-            Field::block("rosa", "Settings of a pool on ROSA.", own),
-        ]
-    });
+    vec![
+        arguments::machine_type()
+            .at("aws_node_pool.instance_type")
+            .fixed()
+            .because(Source::Docs("About machine pools")),
+        arguments::autoscaling().mapped(read_autoscaling, write_autoscaling),
+        arguments::node_count()
+            .mapped(read_count, |count, pool| put(pool, "replicas", count.int())),
+        arguments::labels().at("labels"),
+        arguments::taints().coded("taints", wire::TAINT_OBJECTS),
+        arguments::tags()
+            .at("aws_node_pool.tags")
+            .fixed()
+            .because(EDIT),
+        // The zone follows from the subnet, so it only steers the choice of one.
+        arguments::zones()
+            .mapped(
+                |pool| Tree::list(text_at(pool, "availability_zone")),
+                |_, _| (),
+            )
+            .usual(&["*"])
+            .fixed()
+            .because(EDIT),
+        arguments::disk_size_gb()
+            .of(Kind::Int(75..=16_384))
+            .at("aws_node_pool.root_volume.size")
+            .usual(&["300"])
+            .fixed()
+            .because(EDIT),
+        arguments::capacity_reservation_id()
+            .at("aws_node_pool.capacity_reservation.id")
+            .fixed()
+            .because(EDIT),
+        arguments::spot()
+            .keeping(&[("max_price", |it| it)])
+            .mapped(read_spot, write_spot)
+            .because(EDIT),
+        arguments::upgrade_settings().keeping(&[
+            ("max_surge", |it| {
+                it.at("management_upgrade.max_surge").default("1")
+            }),
+            ("max_unavailable", |it| {
+                it.at("management_upgrade.max_unavailable").default("0")
+            }),
+            ("drain_timeout", |it| {
+                it.coded("node_drain_grace_period", PERIOD).default("0m")
+            }),
+        ]),
+        arguments::ignore_disruption_budgets(),
+        Field::block("rosa", "Settings of a pool on ROSA.", own),
+    ]
+});
 
 const PERIOD: Codec = Codec {
     decode: |period| {
