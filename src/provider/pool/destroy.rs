@@ -166,6 +166,9 @@ async fn before(
         && let Some(pool) = cluster.pool(deletion.name)
     {
         if connection.session.proves_replacements() {
+            if let Some(why) = next.obstacle.clone().or(postponed::obstacle(change, next)) {
+                return Err(deletion::unproven(&why));
+            }
             trial::prove(connection, next, cluster, pool).await?;
         }
         if is_postponed && let Some(cluster) = &destination {

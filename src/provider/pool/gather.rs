@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::inputs::PoolInputs;
 use super::plan::{self, PoolAction};
-use super::{naming, outlook, preflight, review};
+use super::{naming, outlook, postponed, preflight, review};
 use crate::backend::{self, Address, Result};
 use crate::model::{LivePool, Tree};
 use crate::provider::ledger::{Claim, Stage, Stake};
@@ -104,8 +104,9 @@ fn gather_from_run<'a>(session: &Session, request: PlanRequest<'a>, inputs: &mut
     }
 }
 
-/// A pin above the control plane is an error only if nothing raises that. A pool with a literal
-/// `cluster_id` has to wait for its cluster's plan to tell.
+/// A pin above the control plane is an error only if nothing raises that, and a successor's pin is
+/// at risk only if something may. A pool with a literal `cluster_id` has to wait for its cluster's
+/// plan to tell.
 async fn cluster_stays(session: &Session, inputs: &PoolInputs<'_>) -> bool {
     let running = inputs
         .cluster
@@ -115,7 +116,13 @@ async fn cluster_stays(session: &Session, inputs: &PoolInputs<'_>) -> bool {
         .known()
         .zip(running)
         .is_some_and(|(pin, running)| pin.is_newer_than(running));
-    if !is_above || inputs.stage != Stage::Planning {
+    let is_at_risk = postponed::is_pin_at_risk(inputs)
+        && match plan::plan(inputs).action {
+            PoolAction::Replace(_) => true,
+            PoolAction::Create => inputs.has_predecessor(),
+            PoolAction::Update => false,
+        };
+    if !(is_above || is_at_risk) || inputs.stage != Stage::Planning {
         return false;
     }
 

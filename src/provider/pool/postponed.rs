@@ -9,6 +9,7 @@ use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use crate::backend::{self, Error, Result};
 use crate::gate::{Proof, Reason, Title};
+use crate::model::field::{Change, Format, Kind};
 use crate::model::{ClusterId, Findings, Given, Minor, PoolSteps, Tree, Warning};
 use crate::planner;
 use crate::provider::deletion::{Passage, PoolDeletion};
@@ -57,15 +58,19 @@ pub fn is_pin_at_risk(inputs: &PoolInputs<'_>) -> bool {
     let next = Minor::new(major, minor.saturating_add(1)).into();
     let is_ruled_out = policy.pool_steps == PoolSteps::LevelOnly
         || planner::violation(&policy, &next, &pin).is_some();
-    is_ruled_out && !is_told && inputs.cluster_plan.is_none()
+    is_ruled_out && !is_told && inputs.cluster_plan.is_none() && !inputs.cluster_stays
 }
 
 /// Whether the successor uses all that the old pool does, such as its subnets and its role.
 fn keeps_references(pool: PoolChange<'_>) -> bool {
-    let may_refer =
-        |path: &str| path.starts_with(pool.backend.name()) || path == "capacity_reservation_id";
-    pool.prior["cluster_id"] == pool.config["cluster_id"]
-        && !pool.changes().iter().any(|it| may_refer(&it.path))
+    let may_refer = |Change { path, field, .. }: &Change<'_>| {
+        let is_plain = matches!(
+            field.kind,
+            Kind::Bool | Kind::Int(_) | Kind::Text(Format::OneOf(_))
+        );
+        !is_plain && (path.starts_with(pool.backend.name()) || path == "capacity_reservation_id")
+    };
+    pool.prior["cluster_id"] == pool.config["cluster_id"] && !pool.changes().iter().any(may_refer)
 }
 
 /// `pool` is the change from the old pool's state to `next`'s configuration.
@@ -83,6 +88,15 @@ pub fn is_needed(pool: PoolChange<'_>, next: &NextPool) -> bool {
     let may_be_ruled_out = next.is_pin_at_risk && keeps_references(pool);
 
     is_named && (may_be_needless || may_be_ruled_out || next.waits_for_cluster)
+}
+
+/// Why the delete can neither go first nor wait, as a sentence.
+pub fn obstacle(pool: PoolChange<'_>, next: &NextPool) -> Option<String> {
+    let why = "The plan cannot see whether something else upgrades the cluster between the delete \
+               and the create, which would rule out the pool's orchestrator_version. Set its \
+               cluster_version to the version argument of the cluster's resource, or to the \
+               cluster's version if this configuration does not manage it.";
+    (next.is_pin_at_risk && !is_needed(pool, next)).then(|| why.to_owned())
 }
 
 pub fn warn(old: &Tree, findings: &mut Findings) {

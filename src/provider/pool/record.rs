@@ -2,7 +2,7 @@
 
 use super::inputs::PoolInputs;
 use super::plan::{PoolAction, PoolPlan};
-use super::{postponed, replacement};
+use super::replacement;
 use crate::backend;
 use crate::model::{Findings, Tree};
 use crate::provider::intent::{Intent, NextPool};
@@ -98,13 +98,7 @@ pub fn intent(session: &Session, inputs: &PoolInputs<'_>, plan: &PoolPlan<'_>) -
         };
     }
 
-    let next = NextPool {
-        config: inputs.config.resolved_from(&Tree::Null),
-        waits_for_cluster: postponed::waits_for_cluster(inputs),
-        is_pin_at_risk: postponed::is_pin_at_risk(inputs),
-        obstacle: replacement::obstacle(inputs),
-    };
-    succeeded_by(session, next)
+    succeeded_by(session, replacement::next_pool(inputs))
 }
 
 /// The intent of a new pool whose cluster is not known yet.

@@ -4,16 +4,42 @@ use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use super::legacy::{self, LeftOut};
 use super::plan::PoolPlan;
-use super::trial;
+use super::{postponed, trial};
 use crate::backend::{Departure, ProofMethod};
 use crate::model::arguments::STOPPED;
-use crate::model::{Findings, LiveCluster, LivePool, Warning, field, listed};
+use crate::model::{Findings, LiveCluster, LivePool, Tree, Warning, field, listed};
 use crate::provider::deletion::{TO_DESTROY, WAYS_OUT};
+use crate::provider::intent::NextPool;
 use crate::provider::versions::{self, VERSION_ARGUMENT};
 use crate::provider::{power, wording};
 
+/// What the delete of the old pool is told of the new one.
+pub fn next_pool(inputs: &PoolInputs<'_>) -> NextPool {
+    NextPool {
+        config: inputs.config.resolved_from(&Tree::Null),
+        waits_for_cluster: postponed::waits_for_cluster(inputs),
+        is_pin_at_risk: postponed::is_pin_at_risk(inputs),
+        obstacle: obstacle(inputs),
+    }
+}
+
+/// A replacement's second plan needs the first one's state to know what has changed.
+fn change_from_former<'a>(inputs: &PoolInputs<'a>) -> PoolChange<'a> {
+    PoolChange {
+        prior: &inputs.former_state.state,
+        adopted: &inputs.former_state.memory.adopted,
+        ..inputs.change()
+    }
+}
+
+/// A tainted pool's plan does not know what changes, and leaves it to the delete.
+fn pin_obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
+    let change = change_from_former(inputs);
+    postponed::obstacle(change, &next_pool(inputs)).filter(|_| change.prior.is_set())
+}
+
 /// Why the new pool cannot be proven before the old one goes, as a sentence.
-pub fn obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
+fn obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
     let config = inputs.config;
     let own = ["cluster_id", "name", "name_prefix", VERSION_ARGUMENT]
         .into_iter()
@@ -112,7 +138,7 @@ fn proof(inputs: &PoolInputs<'_>, departure: Departure, findings: &mut Findings)
 
     let config = inputs.change().clean_config();
     let why = match (
-        obstacle(inputs),
+        obstacle(inputs).or_else(|| pin_obstacle(inputs)),
         inputs.backend.proof_method(&config, inputs.cluster.found()),
     ) {
         (Some(why), _) => why,
@@ -160,13 +186,7 @@ fn check_losses(
     pool: &LivePool,
     findings: &mut Findings,
 ) {
-    // A replacement's second plan needs the first one's state to know which lines were taken out.
-    let change = PoolChange {
-        prior: &inputs.former_state.state,
-        adopted: &inputs.former_state.memory.adopted,
-        ..inputs.change()
-    };
-    let losses = legacy::losses(change, cluster, pool);
+    let losses = legacy::losses(change_from_former(inputs), cluster, pool);
 
     if let Some(detail) = vital_losses(&losses) {
         let first = losses

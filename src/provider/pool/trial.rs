@@ -88,9 +88,6 @@ pub async fn prove(
     former: &LiveCluster,
     predecessor: &LivePool,
 ) -> Result<()> {
-    if let Some(why) = &next.obstacle {
-        return Err(unproven(why));
-    }
     let (job, id) = successor::job(connection, next)?;
     let (connection, op) = (&job.connection, job.op(Phase::Create));
 

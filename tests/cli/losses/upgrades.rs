@@ -13,6 +13,7 @@ on!([aks, eks]: a_pin_may_count_on_another_providers_upgrade);
 on!([eks]:
     a_pool_stays_if_cluster_version_is_out_of_date,
     a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin,
+    a_pool_that_leaves_its_subnet_stays_if_an_unseen_upgrade_rules_out_its_pin,
     a_pinned_pool_leaves_its_subnet_before_that_is_destroyed,
 );
 // Only AKS goes on reporting the target of an upgrade that has failed.
@@ -148,18 +149,43 @@ fn a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin(p: &Project) {
     run.warns(&["import {", &p.pool_id("apps")]);
 }
 
-fn a_pinned_pool_leaves_its_subnet_before_that_is_destroyed(p: &Project) {
-    let on = |subnet: &str| {
-        let block = format!("eks {{\nnode_role_arn = {NODE_ROLE:?}\nsubnet_ids = [{subnet:?}]\n}}");
-        apart(p, &p.at(0), &(p.at(0) + &block))
-    };
-    set_up(p, &on("subnet-a"));
-    let run = p.write(&on("subnet-b")).apply();
+/// A pool's lines for this subnet and the pin at offset 0.
+fn pinned_on(p: &Project, subnet: &str) -> String {
+    let block = format!("eks {{\nnode_role_arn = {NODE_ROLE:?}\nsubnet_ids = [{subnet:?}]\n}}\n");
+    p.at(0) + &block
+}
 
-    // Only a delete that waits for the create gives an import block.
-    let has_waited = run.warnings.iter().any(|it| it.contains("import {"));
-    assert!(!has_waited, "{}", run.report());
-    assert_eq!(deleted(p), ["apps"]);
+fn a_pool_that_leaves_its_subnet_stays_if_an_unseen_upgrade_rules_out_its_pin(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), &pinned_on(p, "subnet-a")));
+    p.write(&apart(p, &p.at(1), &pinned_on(p, "subnet-b")));
+    let run = p.try_apply(&[]);
+    kept(p, &run, &["apps"]);
+    run.fails(&["There can be no proof", "cluster_version"]);
+
+    // A tainted pool's plan is not told what it had, so only its delete can tell.
+    p.run(&["taint", "kubepool_node_pool.apps"]).succeeds();
+    let run = p.try_apply(&[]);
+    kept(
+        p,
+        run.fails(&["Nothing was deleted", "cluster_version"]),
+        &["apps"],
+    );
+}
+
+fn a_pinned_pool_leaves_its_subnet_before_that_is_destroyed(p: &Project) {
+    set_up(p, &apart(p, &p.at(0), &pinned_on(p, "subnet-a")));
+    let told = apart(p, &p.at(0), &(pinned_on(p, "subnet-b") + TOLD));
+    // Nothing orders this pool after its cluster, whose plan it therefore has to wait for.
+    let unordered = vec![p.cluster(&p.at(0)), alone(p, &pinned_on(p, "subnet-a"))];
+
+    for parts in [told, unordered] {
+        let run = p.write(&parts).apply();
+
+        // Only a delete that waits for the create gives an import block.
+        let has_waited = run.warnings.iter().any(|it| it.contains("import {"));
+        assert!(!has_waited, "{}", run.report());
+        assert_eq!(deleted(p), ["apps"]);
+    }
 }
 
 fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {

@@ -1,6 +1,6 @@
 //! What a plan says before it lets a pool be deleted, and about pools that are in no state.
 
-use super::{Case, REPLACES, check, cluster_plan};
+use super::{Case, REPLACES, check, cluster_is_managed_elsewhere, cluster_plan};
 use crate::provider::cases::Cloud::{Aks, Capi, Rosa};
 use crate::provider::ledger::Stage;
 use crate::provider::pool::plan::PoolAction::Create;
@@ -62,6 +62,37 @@ fn a_pool_that_has_to_go_first_is_not_replaced_without_proof() {
             .edit("name = web; labels = unknown")
             .replaces_over("name")
             .saying(NO_PROOF),
+    ]);
+}
+
+#[test]
+fn a_pin_that_an_unseen_upgrade_would_rule_out_has_to_wait_or_be_told() {
+    let oldest = |name, edit| {
+        Case::new(name)
+            .on(&[Rosa])
+            .applied("orchestrator_version = 1.31.7; rosa.additional_security_group_ids = [sg-1]")
+            .pool_runs("1.31.7")
+            .edit(edit)
+            .given(cluster_is_managed_elsewhere)
+    };
+    const GROUPS: &str = "rosa.additional_security_group_ids";
+    const LEAVING: &str = "rosa.additional_security_group_ids = [sg-2]";
+
+    check(&[
+        oldest("it cannot wait on what this apply may destroy", LEAVING)
+            .replaces_over(GROUPS)
+            .refuses("", NO_PROOF)
+            .saying("cluster_version"),
+        oldest("a choice refers to nothing", "rosa.image_type = Windows")
+            .replaces_over("rosa.image_type"),
+        oldest("its cluster is planned later, and stays", LEAVING)
+            .given(|it| it.cluster_stays = true)
+            .replaces_over(GROUPS),
+        oldest(
+            "it is told",
+            "rosa.additional_security_group_ids = [sg-2]; cluster_version = '1.33'",
+        )
+        .replaces_over(GROUPS),
     ]);
 }
 
