@@ -7,7 +7,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::backend::{Cache, Op, Result, id_key, lock};
 use crate::model::{ClusterId, LiveCluster, LivePool, Tree, Version};
-use crate::provider::intent::Candidate;
+use crate::provider::intent::{Candidate, NextPool};
 use crate::provider::memory::Stored;
 
 /// A `kubepool_node_pool` that this run has created, or whose creation it has finished.
@@ -45,6 +45,8 @@ struct Notes {
     bequests: HashMap<(String, String), Predecessor>,
     /// Pools that the successor's create is to delete, by the same key.
     postponed: HashMap<(String, String), Stored>,
+    /// What a successor's plan took from its neighbours, by the same key.
+    placements: HashMap<(String, String), Tree>,
     /// The successors of deposed pools, by the old pool's id.
     heirs: HashMap<String, Vec<Candidate>>,
     /// The ids of the pools that have left state and still run, by cluster.
@@ -140,6 +142,18 @@ impl Deeds {
             .postponed
             .get(&heir_key(cluster, config))
             .cloned()
+    }
+
+    pub fn note_placement(&self, cluster: &ClusterId, successor: &NextPool) {
+        let key = heir_key(cluster, &successor.config);
+        lock(&self.notes)
+            .placements
+            .insert(key, successor.placement.clone());
+    }
+
+    pub fn placement(&self, cluster: &ClusterId, config: &Tree) -> Option<Tree> {
+        let key = heir_key(cluster, config);
+        lock(&self.notes).placements.get(&key).cloned()
     }
 
     pub fn note_heirs(&self, pool_id: &str, heirs: Vec<Candidate>) {

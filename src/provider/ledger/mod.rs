@@ -10,7 +10,7 @@ mod turns;
 pub use census::Fate;
 pub use claims::{Claim, Conflict, Stake};
 pub use clusters::{ClusterEntry, Straggler};
-pub use deeds::{Newcomer, Predecessor};
+pub use deeds::{Deeds, Newcomer, Predecessor};
 
 use crate::model::ClusterId;
 

@@ -143,6 +143,10 @@ async fn before(
         .ok()
         .map(|it| it.cluster);
     let deeds = &connection.session.ledger.deeds;
+    if let Some(cluster) = &destination {
+        deeds.note_placement(cluster, next);
+    }
+
     let change = PoolChange {
         backend: connection.backend,
         tags: &connection.session.tags,

@@ -94,18 +94,6 @@ pub fn carry_over(pool: PoolChange<'_>, live: &LivePool, settings: &mut Tree) {
     }
 }
 
-/// Gives a new pool's `settings` what it would have taken from its predecessor as a neighbour.
-pub fn keep_placement(pool: PoolChange<'_>, predecessor: &LivePool, settings: &mut Tree) {
-    let implied = pool.backend.implied_settings(settings, &[predecessor]);
-    for (block, values) in implied.entries() {
-        for (name, value) in values.entries() {
-            if value.is_set() && settings[block][name].is_null() {
-                settings.slot(block).set(name, value);
-            }
-        }
-    }
-}
-
 fn is_spelt(value: &Tree, text: &str) -> bool {
     value
         .str()

@@ -14,6 +14,7 @@ pub mod legacy;
 pub mod marks;
 pub mod naming;
 pub mod outlook;
+mod placement;
 mod plan;
 mod postponed;
 pub mod preflight;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::change::PoolChange;
 use super::values::{Course, PlannedPool};
-use super::{legacy, rollback};
+use super::{placement, rollback};
 use crate::backend::{PoolReview, Role, RollbackRequest};
 use crate::model::arguments::STOPPED;
 use crate::model::{
@@ -13,6 +13,7 @@ use crate::model::{
     counted, field, listed,
 };
 use crate::planner::{self, VersionRefusal, Violation};
+use crate::provider::ledger::Deeds;
 use crate::provider::status::Status;
 use crate::provider::version_wording::VersionWording;
 use crate::provider::versions::{self, VERSION_ARGUMENT};
@@ -59,9 +60,11 @@ pub struct PoolOutlook<'a> {
 
 impl PoolOutlook<'_> {
     /// For a new pool whose predecessor has gone: the create will take its place, too.
-    pub fn succeed(&mut self, pool: PoolChange<'_>, predecessor: &LivePool) {
-        legacy::keep_placement(pool, predecessor, &mut self.config);
-        legacy::keep_placement(pool, predecessor, &mut self.settings);
+    pub fn succeed(&mut self, deeds: &Deeds, pool: PoolChange<'_>) {
+        if let Some(cluster) = self.host.live {
+            placement::inherit(deeds, pool, cluster, &mut self.config);
+            placement::inherit(deeds, pool, cluster, &mut self.settings);
+        }
     }
 
     pub fn as_rollback(&self) -> Option<RollbackRequest<'_>> {

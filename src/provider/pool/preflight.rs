@@ -3,7 +3,7 @@
 use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use super::plan::{PoolAction, PoolPlan};
-use super::{legacy, naming, outlook, review, trial};
+use super::{naming, outlook, placement, review, trial};
 use crate::backend::{Creation, NewPool, Op, PoolReview, Preflight, ProofMethod};
 use crate::model::{Findings, Tree, field};
 use crate::provider::deletion::SCRATCH_NAME;
@@ -47,7 +47,7 @@ pub async fn ask(
     if let Some(old) =
         predecessor.filter(|it| review.live.is_some_and(|c| c.pool(&it.name).is_some()))
     {
-        legacy::keep_placement(plan.change, old, &mut new.settings);
+        placement::keep(plan.change, old, &mut new.settings);
     }
     if own_findings.has_errors() {
         return None;

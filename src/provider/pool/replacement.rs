@@ -4,7 +4,7 @@ use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use super::legacy::{self, LeftOut};
 use super::plan::PoolPlan;
-use super::{postponed, trial};
+use super::{placement, postponed, trial};
 use crate::backend::{Departure, ProofMethod};
 use crate::model::arguments::STOPPED;
 use crate::model::{Findings, LiveCluster, LivePool, Tree, Warning, field, listed};
@@ -15,11 +15,15 @@ use crate::provider::{power, wording};
 
 /// What the delete of the old pool is told of the new one.
 pub fn next_pool(inputs: &PoolInputs<'_>) -> NextPool {
+    let obstacle = obstacle(inputs);
+    // An argument that is not known yet may rule out the neighbours' place.
+    let cluster = inputs.cluster.found().filter(|_| obstacle.is_none());
     NextPool {
         config: inputs.config.resolved_from(&Tree::Null),
         waits_for_cluster: postponed::waits_for_cluster(inputs),
         is_pin_at_risk: postponed::is_pin_at_risk(inputs),
-        obstacle: obstacle(inputs),
+        placement: cluster.map_or(Tree::Null, |it| placement::among(inputs.change(), it)),
+        obstacle,
     }
 }
 

@@ -293,14 +293,8 @@ impl Lifecycle for PoolResource {
         if let Some(mut outlook) = review::review(&inputs, &plan, findings)
             && let Some(connection) = session.try_connect(inputs.backend)?
         {
-            if let Some(old) = session.ledger.deeds.predecessor(&inputs.cluster_id, config)
-                && plan.action == plan::PoolAction::Create
-                && inputs
-                    .cluster
-                    .found()
-                    .is_some_and(|it| it.observed.uid == old.cluster_uid)
-            {
-                outlook.succeed(plan.change, &old.pool);
+            if plan.action == plan::PoolAction::Create {
+                outlook.succeed(&session.ledger.deeds, plan.change);
             }
 
             let op = session.op(config, Phase::Read);

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::apply::PoolApplier;
-use super::{legacy, naming, state, trial};
+use super::{naming, placement, state, trial};
 use crate::backend::{Error, NewPool, Op, Result, Role};
 use crate::model::{ClusterId, Findings, Health, LiveCluster, LivePool, uid};
 use crate::provider::apply::{Applier, Job, Moment};
@@ -81,14 +81,9 @@ impl<'a> PoolResourceApplier<'a> {
         let mut new =
             pool.change
                 .new_pool(&name, Role::Additional, settings, Some(version), inherited);
-        if let Some(deleted) = &deleted
-            && deleted.cluster_uid == cluster.observed.uid
-        {
-            legacy::keep_placement(pool.change, &deleted.pool, &mut new.settings);
-        }
-
+        placement::inherit(deeds, pool.change, &cluster, &mut new.settings);
         for relative in cluster.pools.iter().filter(is_predecessor) {
-            legacy::keep_placement(pool.change, relative, &mut new.settings);
+            placement::keep(pool.change, relative, &mut new.settings);
         }
 
         let knows_predecessor = !predecessors.is_empty();

@@ -4,7 +4,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 
 use super::apply::PoolApplier;
 use super::change::PoolChange;
-use super::{legacy, successor};
+use super::{placement, successor};
 use crate::backend::{Backend, Error, NewPool, Op, ProofMethod, Result, Role};
 use crate::gate::{Reason, Title};
 use crate::model::{ClusterId, LiveCluster, LivePool, Tree, labels};
@@ -123,8 +123,9 @@ pub async fn prove(
     let settings = &cluster.observed.settings;
     let mut new = change.new_pool(&name, Role::Trial, settings, Some(version), None);
     if stays {
-        legacy::keep_placement(change, predecessor, &mut new.settings);
+        placement::keep(change, predecessor, &mut new.settings);
     }
+    placement::fill(&next.placement, &mut new.settings);
 
     // The wait for the version may have been long, and does not count against the trial.
     let op = job.op(Phase::Create);

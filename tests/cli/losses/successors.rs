@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{CREATE_FIRST, deleted, kept, name_of, on, replacing, set_up, stack};
+use super::{CREATE_FIRST, deleted, kept, name_of, on, provider, replacing, set_up, stack};
 use crate::aks_arguments::settings::{SYSTEM_SUBNET, blocks};
 use crate::support::{Cloud, NODE_ROLE, Project};
 
@@ -12,7 +12,11 @@ on!(all:
     a_rotation_carries_over_what_the_block_leaves_out,
 );
 on!([eks, gke]: a_stand_in_that_has_failed_is_made_anew);
-on!([rosa]: a_successor_keeps_its_subnet_when_its_zone_is_empty);
+on!([rosa]:
+    a_successor_keeps_its_subnet_when_its_zone_is_empty,
+    a_successor_takes_the_subnet_of_a_neighbour_that_goes_after_its_proof,
+    without_a_proof_a_successor_takes_the_subnet_of_a_neighbour_that_has_gone,
+);
 on!([aks]: the_successor_of_a_failed_pool_starts_at_its_size);
 on!([aks, rosa, eks, gke]: a_replacement_is_refused_until_the_settings_that_guard_the_pool_are_written);
 
@@ -254,27 +258,51 @@ fn a_rotation_carries_over_what_the_block_leaves_out(p: &Project) {
     assert_eq!(p.live("system").labels["team"], "a");
 }
 
-fn a_successor_keeps_its_subnet_when_its_zone_is_empty(p: &Project) {
+/// Applies these pools to a cluster that is in no state, and has no pool of its own in zone `b`.
+fn set_up_in_two_zones(p: &Project, pools: impl Fn() -> Vec<String>) {
     let cluster = p
         .cluster_with(&p.at(0), "name = \"workers\"\nnode_count = 4")
         .replace(r#"["us-east-1a"]"#, r#"["us-east-1a", "us-east-1b"]"#);
     set_up(p, &[cluster]);
     p.forget("kubepool_cluster.main");
 
-    let id = p.cluster_id();
-    let pool = |name| {
-        p.pool(
-            name,
-            &format!("cluster_id = {id:?}\nzones = [\"us-east-1b\"]"),
-        )
-    };
-    set_up(p, &[pool("apps"), pool("other")]);
+    set_up(p, &pools());
     p.outside_delete("workers-1");
+}
 
-    // The neighbour tells the plan the subnet, and goes while the successor is being proven.
-    p.write(&[pool("apps")])
+fn in_zone(p: &Project, name: &str, zone: char, body: &str) -> String {
+    let id = p.cluster_id();
+    p.pool(
+        name,
+        &format!("cluster_id = {id:?}\nzones = [\"us-east-1{zone}\"]\n{body}"),
+    )
+}
+
+/// Replaces `apps` by a pool in zone `b`, in an apply that removes every other pool there.
+#[track_caller]
+fn is_replaced_alone_in_its_zone(p: &Project, settings: &str) {
+    p.write(&[provider(settings), in_zone(p, "apps", 'b', "")])
         .try_apply(&["-replace=kubepool_node_pool.apps"])
         .succeeds();
     assert_eq!(body(p, "apps")["subnet"], "subnet-b");
     p.is_settled();
+}
+
+fn a_successor_keeps_its_subnet_when_its_zone_is_empty(p: &Project) {
+    set_up_in_two_zones(p, || {
+        vec![in_zone(p, "apps", 'b', ""), in_zone(p, "other", 'b', "")]
+    });
+    is_replaced_alone_in_its_zone(p, "");
+}
+
+fn a_successor_takes_the_subnet_of_a_neighbour_that_goes_after_its_proof(p: &Project) {
+    let apps = || in_zone(p, "apps", 'a', "depends_on = [kubepool_node_pool.other]");
+    set_up_in_two_zones(p, || vec![apps(), in_zone(p, "other", 'b', "")]);
+    is_replaced_alone_in_its_zone(p, "");
+}
+
+fn without_a_proof_a_successor_takes_the_subnet_of_a_neighbour_that_has_gone(p: &Project) {
+    let other = || in_zone(p, "other", 'b', "depends_on = [kubepool_node_pool.apps]");
+    set_up_in_two_zones(p, || vec![in_zone(p, "apps", 'a', ""), other()]);
+    is_replaced_alone_in_its_zone(p, "prove_replacements = false");
 }
