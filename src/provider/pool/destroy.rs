@@ -154,7 +154,7 @@ async fn before(
         config: &next.config,
         adopted: &prior.memory.adopted,
     };
-    let is_postponed = destination.is_some() && postponed::is_needed(change, next);
+    let is_postponed = destination.is_some() && postponed::is_needed(prior, change, next);
     let proof = if is_postponed {
         Proof::Missing
     } else {
@@ -170,7 +170,11 @@ async fn before(
         && let Some(pool) = cluster.pool(deletion.name)
     {
         if connection.session.proves_replacements() {
-            if let Some(why) = next.obstacle.clone().or(postponed::obstacle(change, next)) {
+            if let Some(why) = next
+                .obstacle
+                .clone()
+                .or(postponed::obstacle(prior, change, next))
+            {
                 return Err(deletion::unproven(&why));
             }
             trial::prove(connection, next, cluster, pool).await?;

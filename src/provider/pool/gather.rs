@@ -1,13 +1,14 @@
 //! The look-ups behind the plan of a `kubepool_node_pool`. A plan that changes nothing makes none.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::inputs::PoolInputs;
 use super::plan::{self, PoolAction};
 use super::{naming, outlook, postponed, preflight, review};
 use crate::backend::{self, Address, Result};
 use crate::model::{LivePool, Tree};
-use crate::provider::ledger::{Claim, Stage, Stake};
+use crate::provider::ledger::{Claim, ClusterEntry, Stage, Stake};
 use crate::provider::lifecycle::PlanRequest;
 use crate::provider::session::{Session, Sighting};
 use crate::provider::timeouts::Phase;
@@ -56,7 +57,9 @@ pub async fn gather<'a>(
     }
     inputs.strays = strays(session, &inputs).await;
 
-    inputs.cluster_stays = cluster_stays(session, &inputs).await;
+    if inputs.cluster_plan.is_none() {
+        inputs.cluster_plan = late_cluster_plan(session, &inputs).await;
+    }
 
     let plan = plan::plan(&inputs);
     if plan.action != PoolAction::Update {
@@ -106,8 +109,11 @@ fn gather_from_run<'a>(session: &Session, request: PlanRequest<'a>, inputs: &mut
 
 /// A pin above the control plane is an error only if nothing raises that, and a successor's pin is
 /// at risk only if something may. A pool with a literal `cluster_id` has to wait for its cluster's
-/// plan to tell.
-async fn cluster_stays(session: &Session, inputs: &PoolInputs<'_>) -> bool {
+/// plan to tell. One that moves the version is not given, as the apply might not know it in time.
+async fn late_cluster_plan(
+    session: &Session,
+    inputs: &PoolInputs<'_>,
+) -> Option<Arc<ClusterEntry>> {
     let running = inputs
         .cluster
         .found()
@@ -123,12 +129,12 @@ async fn cluster_stays(session: &Session, inputs: &PoolInputs<'_>) -> bool {
             PoolAction::Update => false,
         };
     if !(is_above || is_at_risk) || inputs.stage != Stage::Planning {
-        return false;
+        return None;
     }
 
     let entry = || session.ledger.clusters.get(&inputs.cluster_id);
     session.ledger.census.until(|| entry().is_some()).await;
-    entry().is_some_and(|it| !it.moves)
+    entry().filter(|it| !it.moves)
 }
 
 /// The other pools that this plan has added to the cluster so far.

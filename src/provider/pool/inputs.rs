@@ -38,9 +38,6 @@ pub struct PoolInputs<'a> {
     pub cluster: Sighting,
     /// The cluster that the pool is in now, if it has been read.
     pub former_cluster: Option<Arc<LiveCluster>>,
-    /// Whether the cluster was planned after the pool, and keeps its version.
-    pub cluster_stays: bool,
-
     pub catalogue: Option<Catalogue>,
     /// The settings of the other pools that this plan has added to the cluster so far, by name.
     pub new_pools: BTreeMap<String, Tree>,
@@ -75,8 +72,6 @@ impl<'a> PoolInputs<'a> {
             proves_replacements: true,
             cluster: Sighting::NotAsked,
             former_cluster: None,
-            cluster_stays: false,
-
             catalogue: None,
             new_pools: BTreeMap::new(),
             strays: Vec::new(),
@@ -114,11 +109,7 @@ impl<'a> PoolInputs<'a> {
 
     /// An unknown `cluster_id` is taken as unchanged.
     pub fn stays_in_cluster(&self) -> bool {
-        let stored = backend::parse_id(self.prior.state["cluster_id"].text());
-        let aliases = self.prior.memory.known_cluster_ids();
-        aliases
-            .chain(stored.map(|it| it.cluster))
-            .any(|it| it == self.cluster_id)
+        self.prior.is_in(&self.cluster_id)
     }
 
     /// The live pool that is in state.

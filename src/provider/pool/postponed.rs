@@ -58,23 +58,33 @@ pub fn is_pin_at_risk(inputs: &PoolInputs<'_>) -> bool {
     let next = Minor::new(major, minor.saturating_add(1)).into();
     let is_ruled_out = policy.pool_steps == PoolSteps::LevelOnly
         || planner::violation(&policy, &next, &pin).is_some();
-    is_ruled_out && !is_told && inputs.cluster_plan.is_none() && !inputs.cluster_stays
+    is_ruled_out && !is_told && inputs.cluster_plan.is_none()
 }
 
 /// Whether the successor uses all that the old pool does, such as its subnets and its role.
-fn keeps_references(pool: PoolChange<'_>) -> bool {
+fn keeps_references(old: &Stored, pool: PoolChange<'_>) -> bool {
     let may_refer = |Change { path, field, .. }: &Change<'_>| {
-        let is_plain = matches!(
-            field.kind,
-            Kind::Bool | Kind::Int(_) | Kind::Text(Format::OneOf(_))
-        );
-        !is_plain && (path.starts_with(pool.backend.name()) || path == "capacity_reservation_id")
+        let is_own = path.starts_with(pool.backend.name()) || path == "capacity_reservation_id";
+        is_own && field.may_replace()
     };
-    pool.prior["cluster_id"] == pool.config["cluster_id"] && !pool.changes().iter().any(may_refer)
+    let drops_text = |Change {
+                          field, from, to, ..
+                      }: &Change<'_>| match field.kind {
+        Kind::Bool | Kind::Int(_) | Kind::Text(Format::OneOf(_)) => false,
+        Kind::List(_) | Kind::Set(_) => from.items().iter().any(|it| !to.items().contains(it)),
+        _ => from.is_set(),
+    };
+
+    let destination = backend::parse_id(pool.config["cluster_id"].text());
+    destination.is_ok_and(|it| old.is_in(&it.cluster))
+        && !pool
+            .changes()
+            .iter()
+            .any(|it| may_refer(it) && drops_text(it))
 }
 
-/// `pool` is the change from the old pool's state to `next`'s configuration.
-pub fn is_needed(pool: PoolChange<'_>, next: &NextPool) -> bool {
+/// `pool` is the change from `old` to `next`'s configuration.
+pub fn is_needed(old: &Stored, pool: PoolChange<'_>, next: &NextPool) -> bool {
     // The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
     // `spot {}`. Whether it is there shows only when the new pool is planned again.
     let spot = &next.config["spot"];
@@ -85,18 +95,19 @@ pub fn is_needed(pool: PoolChange<'_>, next: &NextPool) -> bool {
     let is_named = next.config["name"].or(&next.config["name_prefix"]).is_set();
 
     // That risk is only a guess, which must not keep a pool on a subnet that this apply destroys.
-    let may_be_ruled_out = next.is_pin_at_risk && keeps_references(pool);
+    let may_be_ruled_out = next.is_pin_at_risk && keeps_references(old, pool);
 
     is_named && (may_be_needless || may_be_ruled_out || next.waits_for_cluster)
 }
 
 /// Why the delete can neither go first nor wait, as a sentence.
-pub fn obstacle(pool: PoolChange<'_>, next: &NextPool) -> Option<String> {
+pub fn obstacle(old: &Stored, pool: PoolChange<'_>, next: &NextPool) -> Option<String> {
     let why = "The plan cannot see whether something else upgrades the cluster between the delete \
-               and the create, which would rule out the pool's orchestrator_version. Set its \
-               cluster_version to the version argument of the cluster's resource, or to the \
-               cluster's version if this configuration does not manage it.";
-    (next.is_pin_at_risk && !is_needed(pool, next)).then(|| why.to_owned())
+               and the create, which would rule out the pool's orchestrator_version. If a \
+               kubepool_cluster here manages the cluster, refer to its id. Otherwise set the \
+               pool's cluster_version to the version argument of the cluster's resource, or to \
+               the cluster's version if there is no such argument.";
+    (next.is_pin_at_risk && !is_needed(old, pool, next)).then(|| why.to_owned())
 }
 
 pub fn warn(old: &Tree, findings: &mut Findings) {

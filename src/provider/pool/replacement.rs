@@ -39,7 +39,8 @@ fn change_from_former<'a>(inputs: &PoolInputs<'a>) -> PoolChange<'a> {
 /// A tainted pool's plan does not know what changes, and leaves it to the delete.
 fn pin_obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
     let change = change_from_former(inputs);
-    postponed::obstacle(change, &next_pool(inputs)).filter(|_| change.prior.is_set())
+    postponed::obstacle(inputs.former_state, change, &next_pool(inputs))
+        .filter(|_| change.prior.is_set())
 }
 
 /// Why the new pool cannot be proven before the old one goes, as a sentence.

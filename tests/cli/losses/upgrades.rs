@@ -15,6 +15,7 @@ on!([eks]:
     a_pool_stays_if_an_unseen_upgrade_rules_out_its_pin,
     a_pool_that_leaves_its_subnet_stays_if_an_unseen_upgrade_rules_out_its_pin,
     a_pinned_pool_leaves_its_subnet_before_that_is_destroyed,
+    a_pinned_pool_that_gives_up_nothing_needs_no_cluster_version,
 );
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]:
@@ -186,6 +187,16 @@ fn a_pinned_pool_leaves_its_subnet_before_that_is_destroyed(p: &Project) {
         assert!(!has_waited, "{}", run.report());
         assert_eq!(deleted(p), ["apps"]);
     }
+}
+
+fn a_pinned_pool_that_gives_up_nothing_needs_no_cluster_version(p: &Project) {
+    let pool = pinned_on(p, "subnet-a");
+    set_up(p, &apart(p, &p.at(0), &pool));
+
+    let wider = pool.replace("\"subnet-a\"", "\"subnet-a\", \"subnet-b\"");
+    let respelt = wider + "cluster_id = \"eks/us-east-1/main\"\n";
+    p.write(&apart(p, &p.at(0), &respelt)).apply();
+    assert_eq!(deleted(p), ["apps"]);
 }
 
 fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {

@@ -85,9 +85,11 @@ fn a_pin_that_an_unseen_upgrade_would_rule_out_has_to_wait_or_be_told() {
             .saying("cluster_version"),
         oldest("a choice refers to nothing", "rosa.image_type = Windows")
             .replaces_over("rosa.image_type"),
-        oldest("its cluster is planned later, and stays", LEAVING)
-            .given(|it| it.cluster_stays = true)
-            .replaces_over(GROUPS),
+        oldest(
+            "it only adds to what it refers to",
+            "rosa.additional_security_group_ids = [sg-1, sg-2]",
+        )
+        .replaces_over(GROUPS),
         oldest(
             "it is told",
             "rosa.additional_security_group_ids = [sg-2]; cluster_version = '1.33'",
