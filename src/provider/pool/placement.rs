@@ -1,7 +1,7 @@
 //! Where a successor goes if its configuration does not say, as a ROSA pool's subnet may not.
 //!
 //! A new pool takes that from the pools around it, and the same apply may delete those. So it is
-//! taken from its predecessor, or else from the neighbours that its plan saw.
+//! taken from its predecessor, or else from its neighbours, or else from those that its plan saw.
 
 use super::change::PoolChange;
 use crate::model::{LiveCluster, LivePool, Tree};
@@ -35,12 +35,18 @@ pub fn inherit(deeds: &Deeds, pool: PoolChange<'_>, cluster: &LiveCluster, setti
         keep(pool, &old.pool, settings);
     }
     if let Some(planned) = cluster.ids().find_map(|id| deeds.placement(id, &config)) {
-        fill(&planned, settings);
+        complete(pool, cluster, &planned, settings);
     }
 }
 
+/// What was `planned` comes last, since a pool that has gone may have taken its subnet along.
+pub fn complete(pool: PoolChange<'_>, cluster: &LiveCluster, planned: &Tree, settings: &mut Tree) {
+    fill(&among(pool, cluster), settings);
+    fill(planned, settings);
+}
+
 /// Sets the known values of `placement` that `settings` leaves out.
-pub fn fill(placement: &Tree, settings: &mut Tree) {
+fn fill(placement: &Tree, settings: &mut Tree) {
     for (block, values) in placement.entries() {
         for (name, value) in values.entries() {
             if value.is_set() && settings[block][name].is_null() {

@@ -125,7 +125,7 @@ pub async fn prove(
     if stays {
         placement::keep(change, predecessor, &mut new.settings);
     }
-    placement::fill(&next.placement, &mut new.settings);
+    placement::complete(change, &cluster, &next.placement, &mut new.settings);
 
     // The wait for the version may have been long, and does not count against the trial.
     let op = job.op(Phase::Create);

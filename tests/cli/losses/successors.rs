@@ -16,6 +16,7 @@ on!([rosa]:
     a_successor_keeps_its_subnet_when_its_zone_is_empty,
     a_successor_takes_the_subnet_of_a_neighbour_that_goes_after_its_proof,
     without_a_proof_a_successor_takes_the_subnet_of_a_neighbour_that_has_gone,
+    a_successor_prefers_the_subnet_of_a_neighbour_that_stays,
 );
 on!([aks]: the_successor_of_a_failed_pool_starts_at_its_size);
 on!([aks, rosa, eks, gke]: a_replacement_is_refused_until_the_settings_that_guard_the_pool_are_written);
@@ -262,7 +263,8 @@ fn a_rotation_carries_over_what_the_block_leaves_out(p: &Project) {
 fn set_up_in_two_zones(p: &Project, pools: impl Fn() -> Vec<String>) {
     let cluster = p
         .cluster_with(&p.at(0), "name = \"workers\"\nnode_count = 4")
-        .replace(r#"["us-east-1a"]"#, r#"["us-east-1a", "us-east-1b"]"#);
+        .replace(r#"["us-east-1a"]"#, r#"["us-east-1a", "us-east-1b"]"#)
+        .replace(r#""subnet-b""#, r#""subnet-b", "subnet-c", "subnet-d""#);
     set_up(p, &[cluster]);
     p.forget("kubepool_cluster.main");
 
@@ -305,4 +307,18 @@ fn without_a_proof_a_successor_takes_the_subnet_of_a_neighbour_that_has_gone(p: 
     let other = || in_zone(p, "other", 'b', "depends_on = [kubepool_node_pool.apps]");
     set_up_in_two_zones(p, || vec![in_zone(p, "apps", 'a', ""), other()]);
     is_replaced_alone_in_its_zone(p, "prove_replacements = false");
+}
+
+fn a_successor_prefers_the_subnet_of_a_neighbour_that_stays(p: &Project) {
+    let apps = |zone, body| in_zone(p, "apps", zone, body);
+    let junior = |body| in_zone(p, "junior", 'b', body);
+    const AFTER: &str = "depends_on = [kubepool_node_pool.elder]";
+    set_up_in_two_zones(p, || {
+        let elder = in_zone(p, "elder", 'b', "rosa { subnet_id = \"subnet-d\" }");
+        vec![elder, junior(AFTER), apps('a', AFTER)]
+    });
+    assert_eq!(body(p, "junior")["subnet"], "subnet-b");
+
+    p.write(&[junior(""), apps('b', "")]).apply();
+    assert_eq!(body(p, "apps")["subnet"], "subnet-b");
 }
