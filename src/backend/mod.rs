@@ -362,6 +362,11 @@ pub trait Backend: Sync {
         ProofMethod::TrialPool
     }
 
+    /// Whether such a pool has a setting that only a later control plane than this one allows.
+    fn needs_upgrade(&self, _pool: &Tree, _control_plane: &Version) -> bool {
+        false
+    }
+
     /// Whether it implements [`Service::try_cluster`].
     fn has_cluster_dry_run(&self) -> bool {
         true

@@ -95,6 +95,7 @@ pub fn capacity_reservation_id() -> Field {
         Format::Caseless,
         "The capacity reservation (on Azure, its group).",
     )
+    .reference()
 }
 
 pub fn spot() -> Field {

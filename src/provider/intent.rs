@@ -34,6 +34,9 @@ pub struct NextPool {
     /// Whether another provider's upgrade, if there is one, would rule out its pin.
     #[serde(default)]
     pub is_pin_at_risk: bool,
+    /// Whether the service would refuse it until the control plane is upgraded, and so its trial too.
+    #[serde(default)]
+    pub needs_upgrade: bool,
     /// The settings that it takes from its neighbours, which may have gone by the time it is made.
     #[serde(default)]
     pub placement: Tree,

@@ -30,15 +30,6 @@ impl Stored {
         static NONE: LazyLock<Stored> = LazyLock::new(Stored::default);
         &NONE
     }
-
-    /// Whether a pool is in this cluster, under any of its ids.
-    pub fn is_in(&self, cluster: &ClusterId) -> bool {
-        let stored = backend::parse_id(self.state["cluster_id"].text());
-        let aliases = self.memory.known_cluster_ids();
-        aliases
-            .chain(stored.map(|it| it.cluster))
-            .any(|it| it == *cluster)
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

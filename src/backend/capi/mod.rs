@@ -202,6 +202,10 @@ impl Backend for Capi {
         }
     }
 
+    fn needs_upgrade(&self, pool: &Tree, control_plane: &Version) -> bool {
+        Shape::of(pool) == Shape::Rosa && rules::rosa::needs_upgrade(pool, control_plane)
+    }
+
     fn residues(&self, pool: &Tree, live: &Tree, cluster: &Tree) -> Vec<Residue> {
         if topology::is_entry(live) {
             return topology::residues(pool, live);

@@ -156,6 +156,10 @@ impl Backend for Rosa {
         &["rosa.domain_prefix"]
     }
 
+    fn needs_upgrade(&self, pool: &Tree, control_plane: &Version) -> bool {
+        rules::needs_upgrade(pool, control_plane)
+    }
+
     fn keeps_last_pools(&self) -> bool {
         true
     }

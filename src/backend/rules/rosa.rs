@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use super::common;
 use crate::backend::{NameRule, PoolReview};
 use crate::model::arguments::Amount;
-use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, Warning, labels};
+use crate::model::{Findings, Minor, PoolSteps, SkewPolicy, Tree, Version, Warning, labels};
 
 pub const SKEW: SkewPolicy = SkewPolicy {
     service: "ROSA",
@@ -138,6 +138,10 @@ fn is_tag_text(text: &str) -> bool {
     let is_space = |c: char| c.is_whitespace() && !c.is_control();
     text.chars()
         .all(|c| c.is_alphanumeric() || is_space(c) || TAG_PUNCTUATION.contains(c))
+}
+
+pub fn needs_upgrade(pool: &Tree, control_plane: &Version) -> bool {
+    pool["spot"].is_set() && !control_plane.has_features_of(SPOT_SINCE)
 }
 
 /// For a new spot pool. A version that is merely unknown is judged at apply.

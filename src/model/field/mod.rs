@@ -40,6 +40,8 @@ pub struct Field {
     pub usual: &'static [&'static str],
     /// Whether a replacement may never drop it unasked: subnets, encryption, FIPS and the OS.
     pub is_vital: bool,
+    /// Whether a pool uses what it names for as long as it runs, as it does a subnet or a role.
+    pub is_reference: bool,
     /// For an output that is null, the arguments that may give it a value which then lasts.
     pub appears_with: &'static [&'static str],
     /// Whether `strict_drift` leaves it alone although it has a default.
@@ -135,6 +137,7 @@ impl Field {
             default: empty,
             usual: &[],
             is_vital: false,
+            is_reference: false,
             appears_with: &[],
             is_lenient: false,
             leeway: Leeway::None,
@@ -267,6 +270,13 @@ impl Field {
 
     pub fn usual(self, usual: &'static [&'static str]) -> Self {
         Self { usual, ..self }
+    }
+
+    pub fn reference(self) -> Self {
+        Self {
+            is_reference: true,
+            ..self
+        }
     }
 
     pub fn vital(self) -> Self {

@@ -1,10 +1,9 @@
 //! Deleting a `kubepool_node_pool`: finding out why it goes, for the gate to judge.
 
 use super::change::PoolChange;
-use super::{legacy, postponed, replacement, successor, trial};
+use super::{legacy, postponed, references, replacement, successor, trial};
 use crate::backend::{self, Error, Refusal, Result};
 use crate::gate::{Proof, Reason, Title};
-use crate::model::field::Adopted;
 use crate::model::{ClusterId, Findings, LiveCluster, LivePool, Tree, Warning, listed};
 use crate::provider::deletion::{self, Passage, PoolDeletion};
 use crate::provider::identity::UID;
@@ -147,14 +146,9 @@ async fn before(
         deeds.note_placement(cluster, next);
     }
 
-    let change = PoolChange {
-        backend: connection.backend,
-        tags: &connection.session.tags,
-        prior: &prior.state,
-        config: &next.config,
-        adopted: &prior.memory.adopted,
-    };
-    let is_postponed = destination.is_some() && postponed::is_needed(prior, change, next);
+    let keeps_references = next.is_pin_at_risk && keeps_references(deletion, next).await?;
+    let is_postponed =
+        destination.is_some() && postponed::is_needed(&prior.state, next, keeps_references);
     let proof = if is_postponed {
         Proof::Missing
     } else {
@@ -173,11 +167,15 @@ async fn before(
             if let Some(why) = next
                 .obstacle
                 .clone()
-                .or(postponed::obstacle(prior, change, next))
+                .or(postponed::obstacle(next, is_postponed))
             {
                 return Err(deletion::unproven(&why));
             }
-            trial::prove(connection, next, cluster, pool).await?;
+            if is_postponed && next.needs_upgrade {
+                successor::check_without_proof(deletion, next, is_postponed).await?;
+            } else {
+                trial::prove(connection, next, cluster, pool).await?;
+            }
         }
         if is_postponed && let Some(cluster) = &destination {
             deeds.postpone(cluster, &next.config, prior.clone());
@@ -193,6 +191,27 @@ async fn before(
     Ok(())
 }
 
+fn as_new<'a>(connection: &Connection<'a>, config: &'a Tree) -> PoolChange<'a> {
+    PoolChange {
+        backend: connection.backend,
+        tags: &connection.session.tags,
+        prior: &Tree::Null,
+        config,
+        adopted: &Stored::none().memory.adopted,
+    }
+}
+
+async fn keeps_references(deletion: &PoolDeletion<'_>, next: &NextPool) -> Result<bool> {
+    let connection = deletion.connection;
+    let cluster = connection.cluster(&deletion.op, deletion.cluster).await?;
+    let change = as_new(connection, &next.config);
+
+    Ok(cluster.is_some_and(|cluster| {
+        let old = cluster.pool(deletion.name);
+        old.is_some_and(|old| references::are_kept(change, &cluster, old))
+    }))
+}
+
 /// The plan of a tainted pool that is also renamed cannot tell which pool it replaces.
 fn refuse_vital_losses(
     connection: &Connection<'_>,
@@ -200,13 +219,7 @@ fn refuse_vital_losses(
     cluster: &LiveCluster,
     pool: &LivePool,
 ) -> Result<()> {
-    let change = PoolChange {
-        backend: connection.backend,
-        tags: &connection.session.tags,
-        prior: &Tree::Null,
-        config,
-        adopted: &Adopted::new(),
-    };
+    let change = as_new(connection, config);
     match replacement::vital_losses(&legacy::losses(change, cluster, pool)) {
         Some(losses) => Err(Error::Blocked(format!("Nothing was deleted. {losses}"))),
         None => Ok(()),

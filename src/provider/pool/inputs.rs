@@ -109,7 +109,11 @@ impl<'a> PoolInputs<'a> {
 
     /// An unknown `cluster_id` is taken as unchanged.
     pub fn stays_in_cluster(&self) -> bool {
-        self.prior.is_in(&self.cluster_id)
+        let stored = backend::parse_id(self.prior.state["cluster_id"].text());
+        let aliases = self.prior.memory.known_cluster_ids();
+        aliases
+            .chain(stored.map(|it| it.cluster))
+            .any(|it| it == self.cluster_id)
     }
 
     /// The live pool that is in state.

@@ -19,6 +19,7 @@ mod plan;
 mod postponed;
 pub mod preflight;
 mod record;
+mod references;
 mod replacement;
 mod resource;
 mod resource_apply;

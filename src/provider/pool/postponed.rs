@@ -5,11 +5,10 @@
 
 use futures::TryFutureExt;
 
-use super::change::PoolChange;
 use super::inputs::PoolInputs;
+use super::trial;
 use crate::backend::{self, Error, Result};
 use crate::gate::{Proof, Reason, Title};
-use crate::model::field::{Change, Format, Kind};
 use crate::model::{ClusterId, Findings, Given, Minor, PoolSteps, Tree, Warning};
 use crate::planner;
 use crate::provider::deletion::{Passage, PoolDeletion};
@@ -61,53 +60,31 @@ pub fn is_pin_at_risk(inputs: &PoolInputs<'_>) -> bool {
     is_ruled_out && !is_told && inputs.cluster_plan.is_none()
 }
 
-/// Whether the successor uses all that the old pool does, such as its subnets and its role.
-fn keeps_references(old: &Stored, pool: PoolChange<'_>) -> bool {
-    let may_refer = |Change { path, field, .. }: &Change<'_>| {
-        let is_own = path.starts_with(pool.backend.name()) || path == "capacity_reservation_id";
-        is_own && field.may_replace()
-    };
-    let drops_text = |Change {
-                          field, from, to, ..
-                      }: &Change<'_>| match field.kind {
-        Kind::Bool | Kind::Int(_) | Kind::Text(Format::OneOf(_)) => false,
-        Kind::List(_) | Kind::Set(_) => from.items().iter().any(|it| !to.items().contains(it)),
-        _ => from.is_set(),
-    };
-
-    let destination = backend::parse_id(pool.config["cluster_id"].text());
-    destination.is_ok_and(|it| old.is_in(&it.cluster))
-        && !pool
-            .changes()
-            .iter()
-            .any(|it| may_refer(it) && drops_text(it))
-}
-
-/// `pool` is the change from `old` to `next`'s configuration.
-pub fn is_needed(old: &Stored, pool: PoolChange<'_>, next: &NextPool) -> bool {
+/// `old` is the old pool's state.
+pub fn is_needed(old: &Tree, next: &NextPool, keeps_references: bool) -> bool {
     // The CLIs send an empty `dynamic "spot"` whose `for_each` is unknown exactly as they send
     // `spot {}`. Whether it is there shows only when the new pool is planned again.
     let spot = &next.config["spot"];
     let may_be_needless =
-        pool.prior["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
+        old["spot"].is_null() && spot.is_set() && !placeholders::has_known_value(spot);
 
     // The create finds the old pool by the name that the plan gave.
     let is_named = next.config["name"].or(&next.config["name_prefix"]).is_set();
 
     // That risk is only a guess, which must not keep a pool on a subnet that this apply destroys.
-    let may_be_ruled_out = next.is_pin_at_risk && keeps_references(old, pool);
+    let may_be_ruled_out = next.is_pin_at_risk && keeps_references;
 
     is_named && (may_be_needless || may_be_ruled_out || next.waits_for_cluster)
 }
 
 /// Why the delete can neither go first nor wait, as a sentence.
-pub fn obstacle(old: &Stored, pool: PoolChange<'_>, next: &NextPool) -> Option<String> {
+pub fn obstacle(next: &NextPool, is_postponed: bool) -> Option<String> {
     let why = "The plan cannot see whether something else upgrades the cluster between the delete \
                and the create, which would rule out the pool's orchestrator_version. If a \
                kubepool_cluster here manages the cluster, refer to its id. Otherwise set the \
                pool's cluster_version to the version argument of the cluster's resource, or to \
                the cluster's version if there is no such argument.";
-    (next.is_pin_at_risk && !is_needed(old, pool, next)).then(|| why.to_owned())
+    (next.is_pin_at_risk && !is_postponed).then(|| why.to_owned())
 }
 
 pub fn warn(old: &Tree, findings: &mut Findings) {
@@ -148,7 +125,7 @@ pub async fn finish(
     findings: &mut Findings,
 ) -> Option<Stored> {
     let old = session.ledger.deeds.postponed(cluster, config)?;
-    let deletion = last_check.and_then(|()| delete(session, &old.state, cluster, config));
+    let deletion = last_check.and_then(|()| delete(session, &old, cluster, config));
     let error = deletion.await.err()?;
 
     let detail = format!(
@@ -162,7 +139,8 @@ pub async fn finish(
     })
 }
 
-async fn delete(session: &Session, old: &Tree, cluster: &ClusterId, config: &Tree) -> Result<()> {
+async fn delete(session: &Session, old: &Stored, cluster: &ClusterId, config: &Tree) -> Result<()> {
+    let (old, next) = (&old.state, old.memory.intent.next_pool.as_ref());
     let address = backend::parse_id(old["id"].text()).map_err(Error::Blocked)?;
     let deletion = PoolDeletion {
         connection: &session.connect(address.backend)?,
@@ -172,6 +150,15 @@ async fn delete(session: &Session, old: &Tree, cluster: &ClusterId, config: &Tre
         title: Title::Stored(old[UID].str()),
         ignores_budgets: old["ignore_disruption_budgets"].is_true(),
     };
+
+    if let Some(next) = next.filter(|it| it.needs_upgrade && session.proves_replacements())
+        && let Passage::NeedsProof(live) = deletion
+            .ask(Reason::BeforeSuccessor(Proof::Missing))
+            .await?
+        && let Some(pool) = live.pool(deletion.name)
+    {
+        trial::prove(deletion.connection, next, &live, pool).await?;
+    }
 
     if let Passage::Deleted(Some(pool)) =
         deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?

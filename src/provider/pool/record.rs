@@ -108,6 +108,7 @@ pub fn intent_without_cluster(session: &Session, config: &Tree) -> Intent {
         config: config.resolved_from(&Tree::Null),
         waits_for_cluster: false,
         is_pin_at_risk: false,
+        needs_upgrade: false,
         placement: Tree::Null,
         obstacle: Some(why.to_owned()),
     };

@@ -4,7 +4,7 @@ use super::change::PoolChange;
 use super::inputs::PoolInputs;
 use super::legacy::{self, LeftOut};
 use super::plan::PoolPlan;
-use super::{placement, postponed, trial};
+use super::{placement, postponed, references, trial};
 use crate::backend::{Departure, ProofMethod};
 use crate::model::arguments::STOPPED;
 use crate::model::{Findings, LiveCluster, LivePool, Tree, Warning, field, listed};
@@ -18,10 +18,12 @@ pub fn next_pool(inputs: &PoolInputs<'_>) -> NextPool {
     let obstacle = obstacle(inputs);
     // An argument that is not known yet may rule out the neighbours' place.
     let cluster = inputs.cluster.found().filter(|_| obstacle.is_none());
+    let running = cluster.and_then(|it| it.observed.version.as_ref());
     NextPool {
         config: inputs.config.resolved_from(&Tree::Null),
         waits_for_cluster: postponed::waits_for_cluster(inputs),
         is_pin_at_risk: postponed::is_pin_at_risk(inputs),
+        needs_upgrade: running.is_some_and(|it| inputs.backend.needs_upgrade(inputs.config, it)),
         placement: cluster.map_or(Tree::Null, |it| placement::among(inputs.change(), it)),
         obstacle,
     }
@@ -36,11 +38,14 @@ fn change_from_former<'a>(inputs: &PoolInputs<'a>) -> PoolChange<'a> {
     }
 }
 
-/// A tainted pool's plan does not know what changes, and leaves it to the delete.
+/// A tainted pool's plan does not know which pool it replaces, and leaves this to the delete.
 fn pin_obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
-    let change = change_from_former(inputs);
-    postponed::obstacle(inputs.former_state, change, &next_pool(inputs))
-        .filter(|_| change.prior.is_set())
+    let (cluster, old) = inputs.former_cluster.as_deref().zip(inputs.current())?;
+    let keeps_references = references::are_kept(inputs.change(), cluster, old);
+
+    let next = next_pool(inputs);
+    let is_postponed = postponed::is_needed(&inputs.former_state.state, &next, keeps_references);
+    postponed::obstacle(&next, is_postponed)
 }
 
 /// Why the new pool cannot be proven before the old one goes, as a sentence.

@@ -63,7 +63,7 @@ pub async fn check(
     Ok(version)
 }
 
-/// The same for a delete whose proof is waived.
+/// The same for a delete whose proof is waived, or comes later.
 pub async fn check_without_proof(
     deletion: &PoolDeletion<'_>,
     next: &NextPool,

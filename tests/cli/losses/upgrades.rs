@@ -17,6 +17,8 @@ on!([eks]:
     a_pinned_pool_leaves_its_subnet_before_that_is_destroyed,
     a_pinned_pool_that_gives_up_nothing_needs_no_cluster_version,
 );
+// Only ROSA has a setting that the plan knows to need a newer control plane.
+on!([rosa]: spot_is_proven_after_the_upgrade_that_allows_it);
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]:
     the_version_that_only_the_old_pool_runs_is_still_known_after_its_delete,
@@ -190,13 +192,47 @@ fn a_pinned_pool_leaves_its_subnet_before_that_is_destroyed(p: &Project) {
 }
 
 fn a_pinned_pool_that_gives_up_nothing_needs_no_cluster_version(p: &Project) {
-    let pool = pinned_on(p, "subnet-a");
-    set_up(p, &apart(p, &p.at(0), &pool));
+    let with = |eks: &str, rest: &str| {
+        let block = format!("eks {{\nnode_role_arn = {NODE_ROLE:?}\n{eks}\n}}\n{rest}");
+        apart(p, &p.at(0), &(p.at(0) + &block))
+    };
+    let types = r#"additional_machine_types = ["m5.xlarge", "m6a.xlarge"]"#;
+    set_up(p, &with(types, ""));
 
-    let wider = pool.replace("\"subnet-a\"", "\"subnet-a\", \"subnet-b\"");
-    let respelt = wider + "cluster_id = \"eks/us-east-1/main\"\n";
-    p.write(&apart(p, &p.at(0), &respelt)).apply();
+    // A pool that names no subnet has all of its cluster's.
+    let narrower = with("subnet_ids = [\"subnet-a\"]", "");
+    p.write(&narrower).plan().fails(&["There can be no proof"]);
+
+    let same = r#"subnet_ids = ["subnet-a", "subnet-b"]
+        additional_machine_types = ["m6a.xlarge"]"#;
+    p.write(&with(same, "")).apply();
     assert_eq!(deleted(p), ["apps"]);
+
+    p.run(&["taint", "kubepool_node_pool.apps"]).succeeds();
+    p.write(&with(
+        "subnet_ids = []",
+        "cluster_id = \"eks/us-east-1/main\"",
+    ))
+    .apply();
+    assert_eq!(deleted(p), ["apps"]);
+}
+
+fn spot_is_proven_after_the_upgrade_that_allows_it(p: &Project) {
+    let with = |offset, spot: &str, job: &str| {
+        let other = format!("{spot}\nlabels = {{ job = {job:?} }}");
+        [
+            p.cluster(&p.at(offset)),
+            p.pool("apps", spot),
+            p.pool("other", &other),
+        ]
+    };
+    set_up(p, &with(-1, "", "batch"));
+
+    p.refuse("refused");
+    let run = p.write(&with(0, "spot {}", "refused")).try_apply(&[]);
+    assert_eq!(deleted(p), ["apps"], "{}", run.report());
+    assert!(p.live("apps").is_spot);
+    kept(p, run.fails(&["would be refused"]), &["apps", "other"]);
 }
 
 fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {

@@ -172,9 +172,11 @@ fn own_fields() -> Vec<Field> {
         )
         .because(Docs("use-ultra-disks")),
         fixed_id("vnet_subnet_id", "vnetSubnetID", "The nodes' subnet.")
+            .reference()
             .vital()
             .because(REFUSED),
         fixed_id("pod_subnet_id", "podSubnetID", "The pods' subnet.")
+            .reference()
             .vital()
             .because(Absent),
         fixed_id(
@@ -182,14 +184,17 @@ fn own_fields() -> Vec<Field> {
             "nodePublicIPPrefixID",
             "Where public addresses come from.",
         )
+        .reference()
         .because(Docs("use-node-public-ips")),
         fixed_id("host_group_id", "hostGroupID", "The dedicated host group.")
+            .reference()
             .because(Docs("use-azure-dedicated-hosts")),
         fixed_id(
             "proximity_placement_group_id",
             "proximityPlacementGroupID",
             "The proximity placement group.",
         )
+        .reference()
         .because(Docs("reduce-latency-ppg")),
         // A pool moves in place only to a snapshot with a newer version and image, and we cannot
         // read snapshots.

@@ -68,12 +68,14 @@ fn machines() -> Vec<Field> {
             SECURITY_GROUP,
             "Who may connect. With none, anybody may.",
         )
-        .at("sourceSecurityGroups"),
+        .at("sourceSecurityGroups")
+        .reference(),
     ];
 
     let fields = vec![
         Field::formatted("node_role_arn", ROLE, "The role of the nodes.")
             .at("nodeRole")
+            .reference()
             .required(),
         Field::set(
             "subnet_ids",
@@ -81,6 +83,7 @@ fn machines() -> Vec<Field> {
             "The nodes' subnets, which decide their zones. Default: the cluster's.",
         )
         .at("subnets")
+        .reference()
         .vital(),
         Field::list(
             "additional_machine_types",
@@ -174,6 +177,7 @@ fn launch_template() -> Field {
     let doc = "An EC2 launch template, for user data, disks or an image of your own.";
     let mut block = Field::switch("launch_template", doc, fields)
         .toggled("launchTemplate", Json::is_object, |_, _| ())
+        .reference()
         .vital()
         .because(Docs("launch-templates"));
     block.effect =

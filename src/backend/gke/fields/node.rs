@@ -130,6 +130,7 @@ fn identity() -> Vec<Field> {
             "The nodes' identity. Default: Compute Engine's.",
         )
         .at("config.serviceAccount")
+        .reference()
         .usual(&["default"])
         .vital(),
         Field::set(
@@ -152,6 +153,7 @@ fn identity() -> Vec<Field> {
             "The key that encrypts the system disks.",
         )
         .at("config.bootDiskKmsKey")
+        .reference()
         .vital(),
         flag(
             "secure_boot",
@@ -198,6 +200,7 @@ fn hardware() -> Vec<Field> {
             "The subnetwork's secondary range for its pods. Default: the cluster's.",
         )
         .at("networkConfig.podRange")
+        .reference()
         .usual(&["*"])
         .vital(),
     ]

@@ -21,6 +21,7 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "The private subnet, which decides the zone. Default: that of `workers`, or of the oldest pool.",
         )
         .at("subnet")
+        .reference()
         .vital()
         .reported()
         .usual(&["*"])
@@ -34,6 +35,7 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "Up to 10 further security groups.",
         )
         .at("aws_node_pool.additional_security_group_ids")
+        .reference()
         .fixed().because(EDIT),
         Field::choice(
             "ec2_metadata_http_tokens",

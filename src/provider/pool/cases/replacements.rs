@@ -83,6 +83,23 @@ fn a_pin_that_an_unseen_upgrade_would_rule_out_has_to_wait_or_be_told() {
             .replaces_over(GROUPS)
             .refuses("", NO_PROOF)
             .saying("cluster_version"),
+        oldest(
+            "it leaves a subnet that it never named",
+            "rosa.subnet_id = subnet-b",
+        )
+        .outside("rosa.subnet_id = subnet-a")
+        .replaces_over("rosa.subnet_id")
+        .refuses("", NO_PROOF),
+        oldest("its zone rules out its subnet", "zones = [us-east-1b]")
+            .outside("rosa.subnet_id = subnet-a; zones = [us-east-1a]")
+            .replaces_over("zones")
+            .refuses("", NO_PROOF),
+        oldest(
+            "it names the subnet that it has",
+            "machine_type = m5.2xlarge; rosa.subnet_id = subnet-a",
+        )
+        .outside("rosa.subnet_id = subnet-a")
+        .replaces_over("machine_type"),
         oldest("a choice refers to nothing", "rosa.image_type = Windows")
             .replaces_over("rosa.image_type"),
         oldest(
