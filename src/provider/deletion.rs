@@ -77,6 +77,14 @@ pub struct PoolDeletion<'a> {
 }
 
 impl PoolDeletion<'_> {
+    /// The delete that follows a proof. It has the whole of `state`'s timeout, however long the
+    /// proof took: one that gives up halfway keeps the successor from being made.
+    pub async fn after_proof(&self, state: &Tree) -> Result<Passage> {
+        let op = self.connection.session.op(state, Phase::Delete);
+        let deletion = Self { op, ..*self };
+        deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await
+    }
+
     pub async fn ask(&self, reason: Reason<'_>) -> Result<Passage> {
         let (connection, op) = (self.connection, &self.op);
         let mut cluster = connection.service.read_cluster(op, self.cluster).await?;

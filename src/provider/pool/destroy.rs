@@ -182,7 +182,7 @@ async fn before(
             postponed::warn(&prior.state, findings);
             return Ok(());
         }
-        passage = deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?;
+        passage = deletion.after_proof(&prior.state).await?;
     }
 
     if let (Passage::Deleted(Some(old)), Some(cluster)) = (passage, destination) {

@@ -160,9 +160,7 @@ async fn delete(session: &Session, old: &Stored, cluster: &ClusterId, config: &T
         trial::prove(deletion.connection, next, &live, pool).await?;
     }
 
-    if let Passage::Deleted(Some(pool)) =
-        deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await?
-    {
+    if let Passage::Deleted(Some(pool)) = deletion.after_proof(old).await? {
         session.ledger.deeds.bequeath(cluster, config, pool);
     }
     Ok(())

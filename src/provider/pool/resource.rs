@@ -3,9 +3,10 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::apply::PoolApplier;
 use super::resource_apply::PoolResourceApplier;
-use super::{destroy, gather, plan, postponed, record, review, rollback, schema, state, validate};
+use super::{
+    destroy, gather, plan, postponed, record, review, rollback, schema, state, successor, validate,
+};
 use crate::backend::{self, Address, Backend, Departure, Error, Migration, Result, Role};
 use crate::model::field::Field;
 use crate::model::{Findings, LiveCluster, Tree, Warning, labels, uid};
@@ -355,13 +356,7 @@ impl Lifecycle for PoolResource {
         let job = Job::new(session.connect(address.backend)?, request);
 
         // The proof took the cluster's upgrade for granted, and it may not have come.
-        let check_version = async {
-            let (op, pool) = (job.op(Phase::Read), PoolApplier::of_resource(&job));
-            let cluster = job.connection.fresh_cluster(&op, &address.cluster).await?;
-            pool.resolve(&cluster, pool.wanted(&cluster))
-                .await
-                .map(drop)
-        };
+        let check_version = successor::check_control_plane(&job, &address.cluster);
         if let Some(old) = postponed::finish(
             session,
             &address.cluster,

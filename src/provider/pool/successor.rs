@@ -63,7 +63,24 @@ pub async fn check(
     Ok(version)
 }
 
-/// The same for a delete whose proof is waived, or comes later.
+/// For a create that has the old pool to delete: the control plane must by now be all it needs.
+pub async fn check_control_plane(job: &Job<'_>, id: &ClusterId) -> Result<()> {
+    let (op, pool) = (job.op(Phase::Read), PoolApplier::of_resource(job));
+    let cluster = job.connection.fresh_cluster(&op, id).await?;
+    pool.resolve(&cluster, pool.wanted(&cluster)).await?;
+
+    match &cluster.observed.version {
+        Some(running) if pool.change.backend.needs_upgrade(job.config, running) => {
+            Err(Error::Blocked(format!(
+                "Nothing was deleted. The new pool has a setting that needs a later control plane \
+                 than {running}. Apply again once the cluster is upgraded."
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// [`check`] for a delete whose proof is waived, or comes later.
 pub async fn check_without_proof(
     deletion: &PoolDeletion<'_>,
     next: &NextPool,

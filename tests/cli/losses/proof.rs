@@ -1,5 +1,7 @@
 //! A pool is deleted ahead of its successor only once the service has accepted the successor.
 
+use std::time::Duration;
+
 use super::{deleted, is_trial, kept, late, on, pools, provider, replacing, set_up, stack};
 use crate::support::{Applying, Cloud, Project};
 
@@ -15,6 +17,7 @@ on!(all:
 on!([aks]:
     a_system_pool_has_no_trial_and_without_a_preflight_is_replaced_only_with_proofs_off,
     a_cluster_with_no_room_for_a_trial_keeps_its_pool,
+    a_slow_trial_does_not_use_up_the_time_for_the_delete,
 );
 
 const NOTHING_DELETED: &[&str] = &["Nothing was deleted"];
@@ -186,4 +189,24 @@ fn a_cluster_with_no_room_for_a_trial_keeps_its_pool(p: &Project) {
     let run = p.write(&apps(p, &replacing(p))).try_apply(&[]);
     kept(p, &run, &["apps"]);
     run.fails(&["prove_replacements"]);
+}
+
+fn a_slow_trial_does_not_use_up_the_time_for_the_delete(p: &Project) {
+    const LIMIT: Duration = Duration::from_secs(10);
+    let with = |is_large| {
+        let (limit, machine) = (LIMIT.as_secs(), p.machine(is_large));
+        let body = format!("machine_type = {machine:?}\ntimeouts {{ delete = \"{limit}s\" }}");
+        stack(p, &[p.pool("apps", &body)])
+    };
+    set_up(p, &with(false));
+
+    p.hold();
+    let mut apply = Applying::start(p.write(&with(true)));
+    apply.until(|_| pools(p).iter().any(is_trial));
+    std::thread::sleep(LIMIT);
+    p.release();
+
+    apply.finish().succeeds();
+    assert_eq!(deleted(p), ["apps"]);
+    p.is_settled();
 }

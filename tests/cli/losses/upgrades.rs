@@ -18,7 +18,10 @@ on!([eks]:
     a_pinned_pool_that_gives_up_nothing_needs_no_cluster_version,
 );
 // Only ROSA has a setting that the plan knows to need a newer control plane.
-on!([rosa]: spot_is_proven_after_the_upgrade_that_allows_it);
+on!([rosa]:
+    spot_is_proven_after_the_upgrade_that_allows_it,
+    without_a_proof_a_pool_stays_if_the_upgrade_that_allows_spot_never_comes,
+);
 // Only AKS goes on reporting the target of an upgrade that has failed.
 on!([aks]:
     the_version_that_only_the_old_pool_runs_is_still_known_after_its_delete,
@@ -233,6 +236,17 @@ fn spot_is_proven_after_the_upgrade_that_allows_it(p: &Project) {
     assert_eq!(deleted(p), ["apps"], "{}", run.report());
     assert!(p.live("apps").is_spot);
     kept(p, run.fails(&["would be refused"]), &["apps", "other"]);
+}
+
+fn without_a_proof_a_pool_stays_if_the_upgrade_that_allows_spot_never_comes(p: &Project) {
+    set_up(p, &apart(p, &p.at(-1), &p.at(-1)));
+
+    let spot = format!("{}spot {{}}\ncluster_version = {:?}", p.at(-1), p.minor(0));
+    let mut parts = apart(p, &p.at(-1), &spot);
+    parts.push(provider(NO_PROOFS));
+    let run = p.write(&parts).try_apply(&[]);
+    kept(p, run.fails(&[]), &["apps"]);
+    run.fails(&["needs a later control plane"]);
 }
 
 fn a_pin_may_count_on_another_providers_upgrade(p: &Project) {
