@@ -29,15 +29,6 @@ pub fn next_pool(inputs: &PoolInputs<'_>) -> NextPool {
     }
 }
 
-/// A replacement's second plan needs the first one's state to know what has changed.
-fn change_from_former<'a>(inputs: &PoolInputs<'a>) -> PoolChange<'a> {
-    PoolChange {
-        prior: &inputs.former_state.state,
-        adopted: &inputs.former_state.memory.adopted,
-        ..inputs.change()
-    }
-}
-
 /// A tainted pool's plan does not know which pool it replaces, and leaves this to the delete.
 fn pin_obstacle(inputs: &PoolInputs<'_>) -> Option<String> {
     let (cluster, old) = inputs.former_cluster.as_deref().zip(inputs.current())?;
@@ -196,7 +187,13 @@ fn check_losses(
     pool: &LivePool,
     findings: &mut Findings,
 ) {
-    let losses = legacy::losses(change_from_former(inputs), cluster, pool);
+    // A replacement's second plan needs the first one's state to know which lines were taken out.
+    let change = PoolChange {
+        prior: &inputs.former_state.state,
+        adopted: &inputs.former_state.memory.adopted,
+        ..inputs.change()
+    };
+    let losses = legacy::losses(change, cluster, pool);
 
     if let Some(detail) = vital_losses(&losses) {
         let first = losses

@@ -13,78 +13,6 @@ use crate::tree;
 const EDIT: Source = Source::Cli("rosa edit machinepool");
 
 pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
-    let preferences = &["none", "open", "capacity-reservations-only"];
-    let own =
-            vec![
-        Field::text(
-            "subnet_id",
-            "The private subnet, which decides the zone. Default: that of `workers`, or of the oldest pool.",
-        )
-        .at("subnet")
-        .reference()
-        .vital()
-        .reported()
-        .usual(&["*"])
-        .fixed().because(EDIT),
-        Field::flag("auto_repair", "Replaces unhealthy nodes.")
-            .at("auto_repair")
-            .default(true),
-        Field::set(
-            "additional_security_group_ids",
-            Format::Plain,
-            "Up to 10 further security groups.",
-        )
-        .at("aws_node_pool.additional_security_group_ids")
-        .reference()
-        .fixed().because(EDIT),
-        Field::choice(
-            "ec2_metadata_http_tokens",
-            &["optional", "required"],
-            "Whether the metadata service needs IMDSv2.",
-        )
-        .at("aws_node_pool.ec2_metadata_http_tokens")
-        .default("optional")
-        .fixed().because(EDIT),
-        Field::choice(
-            "image_type",
-            &["Default", "Windows"],
-            "The machine image's kind.",
-        )
-        .at("image_type")
-        .vital()
-        .default("Default")
-        .fixed().because(EDIT),
-        Field::choice(
-            "capacity_reservation_preference",
-            preferences,
-            "How reservations are used.",
-        )
-        .at("aws_node_pool.capacity_reservation.preference")
-        .usual(&["none"])
-        .fixed().because(EDIT),
-        Field::set(
-            "tuning_configs",
-            Format::Plain,
-            "The names of tuning configurations.",
-        )
-        .at("tuning_configs")
-        .rolls().because(EDIT),
-        Field::set(
-            "kubelet_configs",
-            Format::Plain,
-            "The name of a kubelet configuration. A pool may have one.",
-        )
-        .at("kubelet_configs")
-        .rolls().because(EDIT),
-        Field::text("availability_zone", "The subnet's zone.")
-            .at("availability_zone")
-            .computed(),
-        Field::text("instance_profile", "The nodes' instance profile.")
-            .at("aws_node_pool.instance_profile")
-            .computed(),
-        arguments::extra_properties("OCM's whole node pool").at(""),
-    ];
-
     vec![
         arguments::machine_type()
             .at("aws_node_pool.instance_type")
@@ -134,9 +62,90 @@ pub static POOL: LazyLock<Vec<Field>> = LazyLock::new(|| {
             }),
         ]),
         arguments::ignore_disruption_budgets(),
-        Field::block("rosa", "Settings of a pool on ROSA.", own),
+        Field::block("rosa", "Settings of a pool on ROSA.", own_fields()),
     ]
 });
+
+fn own_fields() -> Vec<Field> {
+    let preferences = &["none", "open", "capacity-reservations-only"];
+    vec![
+        Field::text(
+            "subnet_id",
+            "The private subnet, which decides the zone. Default: that of `workers`, or of \
+             the oldest pool.",
+        )
+        .at("subnet")
+        .reference()
+        .vital()
+        .reported()
+        .usual(&["*"])
+        .fixed()
+        .because(EDIT),
+        Field::flag("auto_repair", "Replaces unhealthy nodes.")
+            .at("auto_repair")
+            .default(true),
+        Field::set(
+            "additional_security_group_ids",
+            Format::Plain,
+            "Up to 10 further security groups.",
+        )
+        .at("aws_node_pool.additional_security_group_ids")
+        .reference()
+        .fixed()
+        .because(EDIT),
+        Field::choice(
+            "ec2_metadata_http_tokens",
+            &["optional", "required"],
+            "Whether the metadata service needs IMDSv2.",
+        )
+        .at("aws_node_pool.ec2_metadata_http_tokens")
+        .default("optional")
+        .fixed()
+        .because(EDIT),
+        Field::choice(
+            "image_type",
+            &["Default", "Windows"],
+            "The machine image's kind.",
+        )
+        .at("image_type")
+        .vital()
+        .default("Default")
+        .fixed()
+        .because(EDIT),
+        Field::choice(
+            "capacity_reservation_preference",
+            preferences,
+            "How reservations are used.",
+        )
+        .at("aws_node_pool.capacity_reservation.preference")
+        .usual(&["none"])
+        .fixed()
+        .because(EDIT),
+        Field::set(
+            "tuning_configs",
+            Format::Plain,
+            "The names of tuning configurations.",
+        )
+        .at("tuning_configs")
+        .rolls()
+        .because(EDIT),
+        Field::set(
+            "kubelet_configs",
+            Format::Plain,
+            "The name of a kubelet configuration. A pool may have one.",
+        )
+        .at("kubelet_configs")
+        .rolls()
+        .because(EDIT),
+        Field::text("availability_zone", "The subnet's zone.")
+            .at("availability_zone")
+            .computed(),
+        Field::text("instance_profile", "The nodes' instance profile.")
+            .at("aws_node_pool.instance_profile")
+            .computed(),
+        arguments::extra_properties("OCM's whole node pool").at(""),
+    ]
+}
 
 const PERIOD: Codec = Codec {
     decode: |period| {
