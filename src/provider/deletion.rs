@@ -77,12 +77,12 @@ pub struct PoolDeletion<'a> {
 }
 
 impl PoolDeletion<'_> {
-    /// The delete that follows a proof. It has the whole of `state`'s timeout, however long the
-    /// proof took: one that gives up halfway keeps the successor from being made.
-    pub async fn after_proof(&self, state: &Tree) -> Result<Passage> {
+    /// Asks with the whole of `state`'s timeout, however long the successor's checks and proof took:
+    /// a delete that gives up halfway keeps the successor from being made.
+    pub async fn before_successor(&self, state: &Tree, proof: Proof) -> Result<Passage> {
         let op = self.connection.session.op(state, Phase::Delete);
         let deletion = Self { op, ..*self };
-        deletion.ask(Reason::BeforeSuccessor(Proof::Given)).await
+        deletion.ask(Reason::BeforeSuccessor(proof)).await
     }
 
     pub async fn ask(&self, reason: Reason<'_>) -> Result<Passage> {

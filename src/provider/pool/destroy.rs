@@ -159,7 +159,7 @@ async fn before(
         successor::check_without_proof(deletion, next, is_postponed).await?;
     }
 
-    let mut passage = deletion.ask(Reason::BeforeSuccessor(proof)).await?;
+    let mut passage = deletion.before_successor(&prior.state, proof).await?;
     if let Passage::NeedsProof(cluster) = &passage
         && let Some(pool) = cluster.pool(deletion.name)
     {
@@ -182,7 +182,9 @@ async fn before(
             postponed::warn(&prior.state, findings);
             return Ok(());
         }
-        passage = deletion.after_proof(&prior.state).await?;
+        passage = deletion
+            .before_successor(&prior.state, Proof::Given)
+            .await?;
     }
 
     if let (Passage::Deleted(Some(old)), Some(cluster)) = (passage, destination) {

@@ -8,7 +8,7 @@ use futures::TryFutureExt;
 use super::inputs::PoolInputs;
 use super::trial;
 use crate::backend::{self, Error, Result};
-use crate::gate::{Proof, Reason, Title};
+use crate::gate::{Proof, Title};
 use crate::model::{ClusterId, Findings, Given, Minor, PoolSteps, Tree, Warning};
 use crate::planner;
 use crate::provider::deletion::{Passage, PoolDeletion};
@@ -152,15 +152,13 @@ async fn delete(session: &Session, old: &Stored, cluster: &ClusterId, config: &T
     };
 
     if let Some(next) = next.filter(|it| it.needs_upgrade && session.proves_replacements())
-        && let Passage::NeedsProof(live) = deletion
-            .ask(Reason::BeforeSuccessor(Proof::Missing))
-            .await?
+        && let Passage::NeedsProof(live) = deletion.before_successor(old, Proof::Missing).await?
         && let Some(pool) = live.pool(deletion.name)
     {
         trial::prove(deletion.connection, next, &live, pool).await?;
     }
 
-    if let Passage::Deleted(Some(pool)) = deletion.after_proof(old).await? {
+    if let Passage::Deleted(Some(pool)) = deletion.before_successor(old, Proof::Given).await? {
         session.ledger.deeds.bequeath(cluster, config, pool);
     }
     Ok(())

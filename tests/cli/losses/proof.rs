@@ -18,6 +18,7 @@ on!([aks]:
     a_system_pool_has_no_trial_and_without_a_preflight_is_replaced_only_with_proofs_off,
     a_cluster_with_no_room_for_a_trial_keeps_its_pool,
     a_slow_trial_does_not_use_up_the_time_for_the_delete,
+    without_a_proof_a_busy_cluster_does_not_use_up_the_time_for_the_delete,
 );
 
 const NOTHING_DELETED: &[&str] = &["Nothing was deleted"];
@@ -191,22 +192,55 @@ fn a_cluster_with_no_room_for_a_trial_keeps_its_pool(p: &Project) {
     run.fails(&["prove_replacements"]);
 }
 
-fn a_slow_trial_does_not_use_up_the_time_for_the_delete(p: &Project) {
-    const LIMIT: Duration = Duration::from_secs(10);
-    let with = |is_large| {
-        let (limit, machine) = (LIMIT.as_secs(), p.machine(is_large));
-        let body = format!("machine_type = {machine:?}\ntimeouts {{ delete = \"{limit}s\" }}");
-        stack(p, &[p.pool("apps", &body)])
-    };
-    set_up(p, &with(false));
+const DELETE_LIMIT: Duration = Duration::from_secs(10);
 
-    p.hold();
-    let mut apply = Applying::start(p.write(&with(true)));
-    apply.until(|_| pools(p).iter().any(is_trial));
-    std::thread::sleep(LIMIT);
+fn with_delete_limit(p: &Project, is_large: bool) -> String {
+    let (limit, machine) = (DELETE_LIMIT.as_secs(), p.machine(is_large));
+    format!("machine_type = {machine:?}\ntimeouts {{ delete = \"{limit}s\" }}")
+}
+
+/// Keeps the service's operations held past that limit, and expects the replacement all the same.
+#[track_caller]
+fn is_replaced_after_the_limit(p: &Project, apply: Applying<'_>) {
+    std::thread::sleep(DELETE_LIMIT);
     p.release();
 
     apply.finish().succeeds();
     assert_eq!(deleted(p), ["apps"]);
     p.is_settled();
+}
+
+fn a_slow_trial_does_not_use_up_the_time_for_the_delete(p: &Project) {
+    let with = |is_large| stack(p, &[p.pool("apps", &with_delete_limit(p, is_large))]);
+    set_up(p, &with(false));
+
+    p.hold();
+    let mut apply = Applying::start(p.write(&with(true)));
+    apply.until(|_| pools(p).iter().any(is_trial));
+    is_replaced_after_the_limit(p, apply);
+}
+
+fn without_a_proof_a_busy_cluster_does_not_use_up_the_time_for_the_delete(p: &Project) {
+    let pool = |is_large| {
+        let body = with_delete_limit(p, is_large);
+        p.pool(
+            "apps",
+            &format!("cluster_id = {:?}\n{body}", p.cluster_id()),
+        )
+    };
+    set_up(p, &stack(p, &[]));
+    set_up(p, &stack(p, &[pool(false)]));
+
+    // An upgrade that goes on with nobody waiting for it.
+    p.hold();
+    let mut upgrade = Applying::start(p.write(&[p.cluster(&p.at(1)), pool(false)]));
+    upgrade
+        .until(|it| it.logged("upgrading the control plane") > 0 && it.logged("waiting for") > 0);
+    upgrade.interrupt();
+    p.forget("kubepool_cluster.main");
+
+    let parts = [provider("prove_replacements = false"), pool(true)];
+    let mut apply = Applying::start(p.write(&parts));
+    apply.until_logged("come to rest");
+    is_replaced_after_the_limit(p, apply);
 }
