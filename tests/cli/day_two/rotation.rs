@@ -4,6 +4,12 @@ use crate::support::{Cli, Cloud, Project};
 
 crate::on_aks_and_rosa!(a_rotation_that_stops_at_any_write_is_finished_by_the_next_apply);
 
+/// From one census, since a pool whose delete was accepted may go between two reads.
+fn has_two_nodes_that_stay(p: &Project) -> bool {
+    let pools = p.census().unwrap().pools;
+    pools.iter().any(|it| it.nodes == 2 && !it.is_deleting)
+}
+
 fn a_rotation_that_stops_at_any_write_is_finished_by_the_next_apply(p: &Project) {
     p.write(&[p.cluster_around("workers", false)]).apply();
     let (create, delete) = (
@@ -19,10 +25,7 @@ fn a_rotation_that_stops_at_any_write_is_finished_by_the_next_apply(p: &Project)
         p.write(&[p.cluster_around("workers", is_large)])
             .try_apply(&[])
             .fails(&["HTTP 404"]);
-        assert!(
-            p.live_pools().iter().any(|pool| p.live(pool).count == 2),
-            "round {round}"
-        );
+        assert!(has_two_nodes_that_stay(p), "round {round}");
         p.apply().plans(&[("main", "update")]);
         assert_eq!(p.live_pools(), ["workers"], "round {round}");
         assert_eq!(p.live("workers").machine_type, p.machine(is_large));
@@ -57,10 +60,7 @@ fn a_capi_rotation_that_stops_at_any_write_is_finished_by_the_next_apply() {
         let kind = change_kind();
         p.control(&format!("fault html --on {method} --skip {skip}"));
         p.try_apply(&[]).fails(&["HTTP 404"]);
-        assert!(
-            p.live_pools().iter().any(|pool| p.live(pool).count == 2),
-            "{method} {skip}"
-        );
+        assert!(has_two_nodes_that_stay(&p), "{method} {skip}");
         p.apply();
         assert_eq!(p.live_pools(), ["workers"], "{method} {skip}");
         assert_eq!(p.ns().objects("workers")[1]["kind"], *kind);
