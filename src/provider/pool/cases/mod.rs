@@ -6,6 +6,7 @@ mod actions;
 mod marks;
 mod mistakes;
 mod power;
+mod references;
 mod replacements;
 mod rollback;
 mod versions;
