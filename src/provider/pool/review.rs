@@ -91,7 +91,7 @@ pub fn host<'a>(inputs: &'a PoolInputs<'_>, plan: &PoolPlan<'_>) -> Option<Host<
     let is_told = !versions::told_control_plane(inputs.config).is_absent();
     let trend = if plan.control_plane.moves {
         Trend::Rises
-    } else if is_told || cluster_plan.is_some() {
+    } else if is_told || cluster_plan.is_some_and(|it| !it.moves) {
         Trend::Stays
     } else {
         Trend::Unseen
