@@ -9,7 +9,7 @@ use tf_provider::schema::Schema;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::intent::Intent;
-use super::ledger::{Claim, Fate, Stake};
+use super::ledger::{Call, Claim, Fate, Stake};
 use super::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
 use super::memory::{Memory, Origin, Stored};
 use super::session::{Session, SessionSlot};
@@ -164,7 +164,7 @@ impl<L: Lifecycle> Resource for Managed<L> {
         (): (),
     ) -> Option<(Tree, Memory)> {
         let (session, mut findings) = (self.session.get(), Findings::default());
-        let _reading = session.ledger.census.begin_read();
+        let _reading = session.ledger.census.begin(Call::Read);
 
         let is_first_read = memory.origin == Origin::Stub;
         let mut stored = Stored {

@@ -109,7 +109,7 @@ pub async fn check_late_delete(
     let ledger = &connection.session.ledger;
     let can_stop = field::find(connection.backend.cluster_fields(), STOPPED).is_some();
     let id = cluster.id.as_str();
-    if !can_stop || pool["name_prefix"].is_null() || !ledger.census.has(id) || is_stopped(cluster) {
+    if !can_stop || pool["name_prefix"].is_null() || is_stopped(cluster) {
         return;
     }
 

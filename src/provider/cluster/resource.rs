@@ -15,7 +15,7 @@ use crate::model::{ClusterId, Findings, Tree, Warning};
 use crate::provider::apply::{self, Job};
 use crate::provider::deletion::ClusterDeletion;
 use crate::provider::intent::{Intent, NextCluster};
-use crate::provider::ledger::Claim;
+use crate::provider::ledger::{Call, Claim};
 use crate::provider::lifecycle::{ApplyRequest, Lifecycle, PlanReply, PlanRequest};
 use crate::provider::memory::Stored;
 use crate::provider::pool::rollback;
@@ -142,6 +142,7 @@ impl Lifecycle for ClusterResource {
         request: PlanRequest<'_>,
         findings: &mut Findings,
     ) -> Result<PlanReply> {
+        let _planning = session.ledger.census.begin(Call::ClusterPlan);
         let config = request.config;
         let Some(inputs) = gather::gather(session, request).await? else {
             let next = NextCluster {

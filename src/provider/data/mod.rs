@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use tf_provider::schema::Schema;
 use tf_provider::{DataSource, Diagnostics};
 
+use super::ledger::Call;
 use super::session::{Connection, Session, SessionSlot};
 use super::timeouts::Phase;
 use super::{schema, wording};
@@ -88,6 +89,7 @@ impl<L: Lookup> DataSource for Served<L> {
 
     async fn read<'a>(&self, diags: &mut Diagnostics, config: Tree, (): ()) -> Option<Tree> {
         let (session, fields) = (self.session.get(), self.lookup.fields());
+        let _reading = session.ledger.census.begin(Call::DataSource);
         match self
             .lookup
             .read(

@@ -34,7 +34,7 @@ struct Roll {
     /// By id in lower case.
     members: HashMap<String, Member>,
     has_read: bool,
-    reads_under_way: usize,
+    under_way: Vec<Call>,
     last_heard: Option<Instant>,
 }
 
@@ -59,13 +59,24 @@ impl Roll {
 #[derive(Default)]
 pub struct Census(Mutex<Roll>);
 
-/// A read that is under way.
-pub struct Reading<'a>(&'a Census);
+/// A call that more may follow, so that the CLI is not silent while it lasts. A pool's plan is none,
+/// since it may itself wait for silence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Call {
+    Read,
+    DataSource,
+    ClusterPlan,
+}
 
-impl Drop for Reading<'_> {
+/// A call that is under way.
+pub struct UnderWay<'a>(&'a Census, Call);
+
+impl Drop for UnderWay<'_> {
     fn drop(&mut self) {
         let mut roll = lock(&self.0.0);
-        roll.reads_under_way -= 1;
+        if let Some(index) = roll.under_way.iter().position(|it| *it == self.1) {
+            roll.under_way.swap_remove(index);
+        }
         roll.last_heard = Some(Instant::now());
     }
 }
@@ -81,11 +92,11 @@ impl Census {
         }
     }
 
-    pub fn begin_read(&self) -> Reading<'_> {
+    pub fn begin(&self, call: Call) -> UnderWay<'_> {
         let mut roll = lock(&self.0);
-        roll.has_read = true;
-        roll.reads_under_way += 1;
-        Reading(self)
+        roll.has_read |= call == Call::Read;
+        roll.under_way.push(call);
+        UnderWay(self, call)
     }
 
     /// Notes what a read has made of the resource that was stored as `before`.
@@ -144,16 +155,22 @@ impl Census {
     /// The ids of the clusters that are read and never planned. An apply reads none, and plans
     /// only those that change.
     pub async fn tainted_clusters(&self) -> Vec<String> {
-        self.until(|| lock(&self.0).unplanned_clusters().is_empty())
-            .await;
+        // It is a cluster's plan that asks, which must not wait for itself.
+        let are_planned = || lock(&self.0).unplanned_clusters().is_empty();
+        self.wait(are_planned, Some(Call::ClusterPlan)).await;
         lock(&self.0).unplanned_clusters()
     }
 
-    /// Waits until `holds`, or until the CLI has nothing more to plan.
+    /// Has a pool wait until `holds`, or until the CLI has nothing more to plan.
     pub async fn until(&self, holds: impl Fn() -> bool) {
+        self.wait(holds, None).await;
+    }
+
+    async fn wait(&self, holds: impl Fn() -> bool, overlooked: Option<Call>) {
         let is_silent = || {
             let roll = lock(&self.0);
-            roll.reads_under_way == 0 && roll.last_heard.is_none_or(|at| at.elapsed() > SILENCE)
+            roll.under_way.iter().all(|it| Some(*it) == overlooked)
+                && roll.last_heard.is_none_or(|at| at.elapsed() > SILENCE)
         };
         while !holds() && !is_silent() {
             tokio::time::sleep(LOOK_EVERY).await;

@@ -7,7 +7,7 @@ mod clusters;
 mod deeds;
 mod turns;
 
-pub use census::Fate;
+pub use census::{Call, Fate};
 pub use claims::{Claim, Conflict, Stake};
 pub use clusters::{ClusterEntry, Straggler};
 pub use deeds::{Deeds, Newcomer, Predecessor};

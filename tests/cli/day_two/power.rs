@@ -110,6 +110,32 @@ fn a_pool_is_stopped_started_and_replaced_without_losing_its_size() {
 }
 
 #[test]
+fn a_delete_after_a_stop_is_refused_however_late_the_cluster_is_planned() {
+    let p = Project::new(Cli::Terraform, Cloud::Aks);
+    p.write(&[
+        p.cluster(&p.at(0)),
+        p.pool("apps", "name_prefix = \"apps\""),
+    ])
+    .apply();
+    let is_refused = |parts: &[String]| {
+        let run = p.write(parts).plan();
+        run.fails(&["The cluster is stopped before this change"]);
+    };
+
+    // Its own plan waits for ARM.
+    p.control("fault throttled --on kubernetesVersions --times 3");
+    is_refused(&[p.cluster(&(p.at(1) + "stopped = true"))]);
+
+    // It is not even read until a data source has been.
+    let versions = "data \"kubepool_versions\" \"all\" {\naks { location = \"westeurope\" }\n}";
+    p.control("fault throttled --on kubernetesVersions --times 3");
+    is_refused(&[
+        p.cluster("stopped = true\ndepends_on = [data.kubepool_versions.all]"),
+        versions.into(),
+    ]);
+}
+
+#[test]
 fn a_back_end_that_cannot_stop_or_go_back_says_so() {
     let p = Project::new(Cli::Terraform, Cloud::Rosa);
     let pool = |name: &str, line: &str| {
