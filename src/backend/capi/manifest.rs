@@ -74,6 +74,20 @@ fn extract(live: &Json, after: &Json, owned: &Json) -> Json {
 
 /// A merge patch for what should go and is still in `applied`, because somebody else owns it.
 pub fn leftovers(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
+    let mut patch = removals(live, after, applied)?;
+
+    // An annotation that is only now removed may have let an autoscaler undo the resize since.
+    let size = &applied["spec"]["replicas"];
+    if patch["metadata"]["annotations"].is_object()
+        && *size == after["spec"]["replicas"]
+        && size.is_number()
+    {
+        put(&mut patch, "spec.replicas", size.clone());
+    }
+    Some(patch)
+}
+
+fn removals(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
     let entry = |(key, before): (&String, &Json)| match (&after[key], &applied[key]) {
         (_, Json::Null) => None,
         (Json::Null, _) => Some((key.clone(), Json::Null)),
@@ -83,7 +97,7 @@ pub fn leftovers(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
         {
             Some((key.clone(), wanted.clone()))
         }
-        (wanted, now) => Some((key.clone(), leftovers(before, wanted, now)?)),
+        (wanted, now) => Some((key.clone(), removals(before, wanted, now)?)),
     };
     Some(
         live.as_object()?

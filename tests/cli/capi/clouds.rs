@@ -47,10 +47,17 @@ fn a_rosa_pool_is_resized_after_it_has_autoscaled_and_may_have_no_nodes() {
     .apply();
     with_rosa_pool(p, "autoscaling {\nmin_count = 2\nmax_count = 5\n}").apply();
     assert_eq!(nodes(), 2);
-    for count in [3, 0] {
-        with_rosa_pool(p, &format!("node_count = {count}")).apply();
-        assert_eq!(nodes(), count);
-    }
+
+    // Between two slow writes, CAPA has the time to put the autoscaler's size back.
+    with_rosa_pool(p, "node_count = 3").plan().succeeds();
+    p.control("conditions --latency-ms 300");
+    p.apply_saved().succeeds();
+    p.control("conditions");
+    assert_eq!(nodes(), 3);
+    p.is_settled();
+
+    with_rosa_pool(p, "node_count = 0").apply();
+    assert_eq!(nodes(), 0);
 }
 
 #[test]
