@@ -193,11 +193,15 @@ impl Session {
             .entry(cluster.key())
             .or_insert_with(new_queue)
             .clone();
-        if queue.places.available_permits() == 0 {
+        let place = async {
+            if let Ok(place) = queue.places.try_acquire() {
+                return Ok(place);
+            }
             tracing::info!("waiting for a turn to upgrade a pool of {}", cluster.name());
-        }
+            queue.places.acquire().await
+        };
 
-        let turn = self.unless_interrupted(queue.places.acquire()).await;
+        let turn = self.unless_interrupted(place).await;
         let _place = turn.ok_or_else(|| Error::Interrupted {
             waiting_for: "this pool's turn to upgrade".to_owned(),
         })?;
