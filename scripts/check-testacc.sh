@@ -184,6 +184,13 @@ kill -TERM "$journey"
 cleans_up_after_the_signal
 nothing_is_left
 
+echo "A role that may delete the cluster, but cannot read all of it"
+sandbox fault forbidden --on "GET instanceGroupManagers" --times 1000 > /dev/null
+start_journey "$gke"
+journey_ends badly
+has "$report" "instanceGroupManagers"
+nothing_is_left
+
 echo "A clean-up that is forbidden"
 sandbox fault forbidden --on DELETE --times 100 > /dev/null
 sandbox fault forbidden --on "POST node_pools" --times 100 > /dev/null

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kubepool::backend::{self, Op, Service};
 use kubepool::gate::{self, ClusterCase, Title, Verdict};
-use kubepool::model::{ClusterId, LiveCluster, Taint, Tree};
+use kubepool::model::{ClusterId, Health, LiveCluster, Observed, Taint, Tree};
 use kubepool::sandbox::Logged;
 use serde_json::Value as Json;
 
@@ -128,6 +128,18 @@ fn ids(cluster: &ClusterId) -> [ClusterId; 2] {
     ["", "next"].map(|ending| ClusterId::new(format!("{cluster}{ending}")))
 }
 
+fn unread(id: &ClusterId) -> LiveCluster {
+    LiveCluster {
+        id: id.clone(),
+        aliases: Vec::new(),
+        observed: Observed::new(Health::Ready, None, Tree::Null),
+        endpoint: None,
+        obstacle: None,
+        pool_objects: Vec::new(),
+        pools: Vec::new(),
+    }
+}
+
 fn op() -> Op {
     Op::new(Duration::from_secs(2 * 3600), Default::default())
 }
@@ -223,7 +235,9 @@ impl Account {
 
 impl Account {
     pub async fn delete(&self, id: &ClusterId) -> Result<(), backend::Error> {
-        let live = self.service.read_cluster(&op(), id).await?;
+        // The id was free when we claimed it, so a cluster that cannot be read is ours too.
+        let live = self.service.read_cluster(&op(), id).await;
+        let live = live.unwrap_or_else(|_| Some(unread(id)));
         let case = ClusterCase {
             cluster: live.as_ref(),
             title: Title::JustMade,

@@ -28,7 +28,8 @@ pub fn of(cloud: Cloud, name: &str) -> String {
     let names = taken.map(|step| step.name).chain([cleanup::NAME]);
     let list: String = names.map(|name| format!("  - {name}\n")).collect();
     let creations = creations(cloud, name);
-    format!("\n{creations}Its steps are:\n{list}{}", sequel())
+    let caution = "The clean-up needs your credentials too, so use ones that renew themselves.";
+    format!("\n{creations}Its steps are:\n{list}{caution}\n{}", sequel())
 }
 
 fn sequel() -> &'static str {

@@ -37,7 +37,7 @@ static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // A name in a resource's path
         r#"(?i)\b(?:subscriptions|resourceGroups|managementGroups|virtualNetworks|subnets|subnetworks|networks|userAssignedIdentities|policyAssignments|policyDefinitions|projects|folders|organizations|accounts|namespaces|home|users)/([^/\s"',]+)"#,
         // A quoted name after its kind
-        r#"(?i)\b(?:project|resource ?group|subscription|tenant|account|organization|user|username|client|namespace|profile|context|role|policy)(?: id| name)?[ :=]+\\?["'`]([^"'`\n]+)["'`]"#,
+        r#"(?i)\b(?:project|resource ?group|subscription|tenant|directory|subject|account|organization|user|username|client|namespace|profile|context|role|policy)(?: id| name)?[ :=]+\\?["'`]([^"'`\n]+)["'`]"#,
         r#"(?i)\bproject[= ]([a-z][a-z0-9]*(?:-[a-z0-9]+)+)"#,
         // The resource group of an AKS cluster's nodes
         r"(?i)\bMC_[\w.()-]+",

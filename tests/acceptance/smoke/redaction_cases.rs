@@ -17,6 +17,8 @@ fn what_has_the_shape_of_an_id_or_a_secret_is_hidden_though_nobody_gave_it() {
     check(&Redactor::default(), &[
         ("over scope '/subscriptions/1b2c3d4e-0000-4000-8000-aabbccddeeff/resourceGroups/shop/providers/x'", "over scope '/subscriptions/#/resourceGroups/#/providers/x'"),
         ("tenant 1B2C3D4E-0000-4000-8000-AABBCCDDEEFF.", "tenant #."),
+        ("was not found in the directory 'Shop Ltd'.", "was not found in the directory '#'."),
+        ("for presented assertion subject 'repo:shop/infra:ref:refs/heads/main'.", "for presented assertion subject '#'."),
         ("Resource group 'shop' could not be found.", "Resource group '#' could not be found."),
         ("in MC_shop_acc_westeurope now", "in # now"),
         ("User: arn:aws:sts::123456789012:assumed-role/dev/ann is not authorized", "User: # is not authorized"),
