@@ -143,7 +143,7 @@ fn an_identity_lasts_as_long_as_its_object() {
     assert_eq!(identity("apps"), p.pool_id("blue"));
 
     // A successor has its own, also when its create is cut short.
-    let hasty = "name = \"green\"\ntimeouts { create = \"3s\" }\nlifecycle { create_before_destroy = true }";
+    let hasty = "name = \"green\"\ntimeouts { create = \"6s\" }\nlifecycle { create_before_destroy = true }";
     write(&[p.pool("apps", hasty)]).hold();
     p.try_apply(&[]).fails(&["accepted but is not ready"]);
     let state = p.state_file();

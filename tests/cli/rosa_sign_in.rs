@@ -128,7 +128,7 @@ fn a_token_is_renewed_before_it_expires_and_after_it_is_revoked() {
     p.control("fault expired-token --on clusters_mgmt");
     p.plan().succeeds();
     assert_eq!(grants(&p).len(), 2);
-    p.control("conditions --token-seconds 4 --operation-ms 5000");
+    p.control("conditions --token-seconds 12 --operation-ms 13000");
     p.apply_saved().succeeds();
     let requests = p.requests();
     assert!(

@@ -46,11 +46,11 @@ fn all_three_control_plane_machines_are_waited_for_though_none_is_available() {
         .merge("KubeadmControlPlane", "main-control-plane", patch);
     eventually("the gate", || status()["availableReplicas"] == 0);
 
+    p.ns().hold_machines(Some("third"));
     let mut apply = Applying::start(with(3));
     eventually("the second machine", || {
         nodes(p, "control-plane").len() == 2
     });
-    p.hold();
     eventually("the third machine", || status()["upToDateReplicas"] == 3);
     keeps_waiting(p, &mut apply, "/kubeadmcontrolplanes");
 

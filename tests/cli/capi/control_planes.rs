@@ -365,7 +365,10 @@ fn a_rosa_cluster_is_upgraded_within_rosas_skew_and_says_why_it_cannot_be() {
     ])
     .try_apply(&[])
     .fails(&["CAPA has not begun the upgrade"]);
+    let conditions = || p.ns().get(ROSA.pool, "main-old")["status"]["conditions"].take();
+    let while_refused = conditions();
     p.stop_refusing();
+    eventually("CAPA to begin", || conditions() != while_refused);
     p.apply();
 
     ROSA.import_and_destroy(p, &["apps", "old"]);

@@ -113,7 +113,7 @@ fn an_upgrade_is_over_only_when_the_kubelets_run_it_and_a_failure_plans_a_repair
     kubeadm_cluster(p, "v1.33.7");
     with_aks_pool(p, &p.at(-1)).apply();
     p.hold();
-    with_aks_pool(p, "timeouts { update = \"4s\" }")
+    with_aks_pool(p, "timeouts { update = \"8s\" }")
         .try_apply(&[])
         .fails(&["Gave up", "being changed"]);
     assert_eq!(p.state("apps")["current_orchestrator_version"], p.full(-1));
@@ -153,7 +153,7 @@ fn a_create_that_stops_between_its_two_objects_is_finished_and_a_foreign_one_is_
 fn a_late_refusal_fails_a_managed_pool_after_it_is_accepted() {
     let p = project();
     kubeadm_cluster(&p, "v1.33.7");
-    let body = "machine_type = \"Standard_D4s_v5\"\nnode_count = 1\ntimeouts { create = \"4s\" }";
+    let body = "machine_type = \"Standard_D4s_v5\"\nnode_count = 1\ntimeouts { create = \"15s\" }";
     p.write(&[pool(&p, "apps", "AzureManagedMachinePool", body, "")]);
 
     p.refuse_late("Standard_D4s_v5");
@@ -161,7 +161,7 @@ fn a_late_refusal_fails_a_managed_pool_after_it_is_accepted() {
     assert!(!p.census().unwrap().pool("apps").unwrap().is_ready);
 
     p.stop_refusing();
-    let body = body.replace("4s", "2m");
+    let body = body.replace("15s", "2m");
     p.write(&[pool(&p, "apps", "AzureManagedMachinePool", &body, "")])
         .apply();
     assert!(p.census().unwrap().pool("apps").unwrap().is_ready);

@@ -9,14 +9,11 @@ fn a_budget_blocks_a_delete_until_it_is_ignored(p: &Project) {
         let forced = p.pool("forced", "ignore_disruption_budgets = true");
         [
             p.cluster(&p.at(0)),
-            p.pool(
-                "apps",
-                &format!("labels = {{ team = \"a\" }}\ntimeouts {{ delete = \"10s\" }}\n{more}"),
-            ),
+            p.pool("apps", &format!("labels = {{ team = \"a\" }}\n{more}")),
             forced,
         ]
     };
-    p.write(&pools("")).apply();
+    p.write(&pools("timeouts { delete = \"10s\" }")).apply();
     p.block_drain("apps");
     p.block_drain("forced");
     p.write(&[p.cluster(&p.at(0))])

@@ -1,5 +1,6 @@
 //! Interrupts, timeouts and operations that fail.
 
+use crate::support::capi::eventually;
 use crate::support::{Applying, Cloud, Project};
 
 crate::scenarios!(
@@ -114,6 +115,10 @@ fn an_upgrade_that_times_out_plans_a_repair(p: &Project) {
     let stack = |offset, pool: &str| [p.cluster(&p.at(offset)), p.pool("apps", pool)];
     let impatient = "timeouts { update = \"4s\" }";
     p.write(&stack(-1, &p.at(-1))).apply();
+    // Under Cluster API the apply has not waited for a pinned pool's machines.
+    eventually("the pool", || {
+        p.census().unwrap().pool("apps").unwrap().is_ready
+    });
     p.hold();
     p.write(&[
         p.cluster(&format!("{}{impatient}", p.at(0))),

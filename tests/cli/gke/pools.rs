@@ -167,7 +167,7 @@ fn the_gpu_taint_can_be_written_out_in_either_order(p: &Project) {
 fn a_delete_waits_for_budgets_unless_told_not_to(p: &Project) {
     p.write(&[
         cluster(""),
-        pool("guarded", r#"timeouts.delete = "3s""#),
+        pool("guarded", r#"timeouts.delete = "8s""#),
         pool("forced", "ignore_disruption_budgets = true"),
     ])
     .apply();

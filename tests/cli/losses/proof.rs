@@ -120,12 +120,16 @@ fn a_trial_left_by_a_kill_is_removed_even_if_the_edit_is_taken_back(p: &Project)
         pools(p).iter().any(is_trial)
     });
     apply.kill();
-    p.release();
+    // ROSA's fault stays for now, since the killed provider's last request may still be on its way.
+    if p.cloud != Cloud::Rosa {
+        p.release();
+    }
 
     p.write(&tried(p, "")).plan().plans(&[("apps", "update")]);
     let status = p.planned("kubepool_node_pool.apps")["before"]["status"].take();
     assert_eq!(status, "proving");
 
+    p.release();
     let run = p.apply_saved();
     kept(p, run.succeeds(), &["apps"]);
     p.is_settled();

@@ -65,13 +65,13 @@ fn an_interrupt_just_before_a_successors_create_loses_no_pool(p: &Project) {
     p.write(&apps("spot {}")).plan().succeeds();
 
     // The first requests of this apply are those of the pool's second plan.
-    p.control("conditions --latency-ms 300");
+    p.control("conditions --latency-ms 300 --operation-ms 3600000");
     p.requests();
     let mut apply = Applying::start_with(p, &["apply", "-json", "saved.plan"]);
     apply.until(|_| !p.requests().is_empty());
     apply.interrupt();
 
-    p.control("conditions");
+    p.release();
     let old = p.live_pools().remove(0);
     // Unless the signal came too late for that, the CLI has deposed the pool and not brought it back.
     if p.instance("apps")["deposed"].is_string() {

@@ -109,7 +109,7 @@ fn an_empty_spot_block_that_does_not_come_deletes_nothing(p: &Project) {
 fn a_pool_that_will_not_make_way_for_an_empty_spot_block_stays_in_state(p: &Project) {
     set_up(
         p,
-        &stack(p, &[p.pool("apps", "timeouts { delete = \"3s\" }")]),
+        &stack(p, &[p.pool("apps", "timeouts { delete = \"6s\" }")]),
     );
     p.block_drain("apps");
     if p.cloud == crate::support::Cloud::Eks {

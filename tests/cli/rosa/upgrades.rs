@@ -152,7 +152,7 @@ fn an_upgrade_that_timed_out_is_resumed() {
     let p = project();
     p.write(&[p.cluster_with(&p.at(-1), "")]).apply();
     p.hold();
-    let hasty = format!("{}timeouts {{ update = \"2s\" }}", p.at(0));
+    let hasty = format!("{}timeouts {{ update = \"6s\" }}", p.at(0));
     p.write(&[p.cluster_with(&hasty, "")])
         .try_apply(&[])
         .fails(&["Gave up", "upgrade to 4.22.7"]);
@@ -249,12 +249,13 @@ fn a_version_that_is_unreadable_after_its_policy_has_gone_ends_the_wait() {
         &p,
         &id,
         "apps",
-        &format!("{}timeouts {{ update = \"15s\" }}", p.at(0)),
+        &format!("{}timeouts {{ update = \"60s\" }}", p.at(0)),
     )]));
-    // The latency keeps the provider from looking between the two changes.
-    p.control("conditions --latency-ms 300");
+    // The provider must not look between the two changes.
+    p.control("fault bad-gateway --on GET+upgrade_policies --times 1000");
     p.control("finish");
     p.control(r#"edit-pool main apps {"version": {"raw_id": "", "id": ""}}"#);
+    p.control("conditions");
     Run::new(apply.wait_with_output().unwrap()).fails(&["no readable version"]);
 }
 

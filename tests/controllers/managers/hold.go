@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A test puts this on its namespace to keep machines from booting: "all" of them, or the "workers".
+// A test puts this on its namespace to keep machines from booting: "all" of them, the "workers",
+// or the "third" of a control plane.
 const heldAnnotation = "test/held"
 
 func isHeld(ctx context.Context, reader client.Reader, machine client.Object) (bool, error) {
@@ -20,6 +21,11 @@ func isHeld(ctx context.Context, reader client.Reader, machine client.Object) (b
 	err := reader.Get(ctx, client.ObjectKey{Name: machine.GetNamespace()}, &namespace)
 	_, isControlPlane := machine.GetLabels()[clusterv1.MachineControlPlaneLabel]
 	held := namespace.Annotations[heldAnnotation]
+	if held == "third" {
+		var machines clusterv1.MachineList
+		err = reader.List(ctx, &machines, client.InNamespace(namespace.Name), client.HasLabels{clusterv1.MachineControlPlaneLabel})
+		return len(machines.Items) >= 3, err
+	}
 	return held == "all" || (held == "workers" && !isControlPlane), err
 }
 

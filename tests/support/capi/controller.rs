@@ -20,7 +20,7 @@ pub const GUARDED: &str = "test/guarded";
 /// On a MachineDeployment: Cluster API's own way to add machines at another minor.
 pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
 
-/// Held during each pass, so that a test can change several objects as one.
+/// Held during each pass, so that a test can act between two.
 pub(super) static RECONCILING: Mutex<()> = Mutex::new(());
 
 const RECONCILED: [&str; 5] = [
@@ -119,6 +119,7 @@ fn minor(version: &Json) -> Option<&str> {
 
 impl Namespace {
     pub fn hold(&self) {
+        let _between_passes = RECONCILING.lock();
         HELD.lock().unwrap().insert(self.0.clone());
     }
 

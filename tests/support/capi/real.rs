@@ -107,7 +107,7 @@ pub fn keep_journal() {
 }
 
 impl Namespace {
-    /// Keeps `all` machines from booting, or the `workers`, or none.
+    /// Keeps `all` machines from booting, or the `workers`, or a control plane's `third`, or none.
     pub fn hold_machines(&self, which: Option<&str>) {
         let annotations = json!({ "test/held": which });
         let patch = json!({ "metadata": { "annotations": annotations } });

@@ -182,7 +182,7 @@ fn keep_running(folder: &Path, port: u16) -> Child {
         format!("http://127.0.0.1:{}", free_port()),
     );
     let script = format!(
-        r#""$1" --data-dir data --listen-client-urls {client} --advertise-client-urls {client} --listen-peer-urls {peer} \
+        r#""$1" --data-dir data --unsafe-no-fsync --listen-client-urls {client} --advertise-client-urls {client} --listen-peer-urls {peer} \
             --initial-advertise-peer-urls {peer} --initial-cluster default={peer} &
         etcd=$!
         "$2" --etcd-servers={client} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} \

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use super::Namespace;
+use super::controller::RECONCILING;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stall {
@@ -21,6 +22,7 @@ static STALLS: Mutex<BTreeSet<(String, Stall)>> = Mutex::new(BTreeSet::new());
 
 impl Namespace {
     pub fn stall(&self, stall: Stall) {
+        let _between_passes = RECONCILING.lock();
         STALLS.lock().unwrap().insert((self.0.clone(), stall));
     }
 
