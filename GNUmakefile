@@ -75,7 +75,7 @@ golden:
 # Checks against the services' recordings and specifications, which are not in this repository.
 REFERENCE ?= ../shared/reference
 # These scenarios are about faults and the order of events, and `make test` runs them. The upstream CRDs get the rest.
-CRD_SKIPS ?= failures:: outside_changes:: wrong_plans:: losses::claims losses::namesakes losses::signals losses::unknowns losses::unordered losses::upgrades
+CRD_SKIPS ?= failures:: outside_changes:: wrong_plans:: losses::claims losses::namesakes losses::proof::a_trial_that_fails losses::signals losses::unknowns losses::unordered losses::upgrades
 
 conformance:
 	scripts/tools.sh protoc terraform tofu etcd kube-apiserver terraform-provider-azurerm terraform-provider-aws terraform-provider-google az unzip

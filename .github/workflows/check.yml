@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, controllers, cross]
+        target: [lint, test, controllers, demo, cross]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
