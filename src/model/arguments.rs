@@ -26,7 +26,8 @@ pub fn machine_type() -> Field {
 
 pub fn node_count() -> Field {
     let doc = "A fixed number of nodes. With neither this nor `autoscaling`, the pool starts at \
-               the smallest useful size and its size is then left alone.";
+               the smallest useful size, or at that of the pool that it replaces, and its size is \
+               then left alone.";
     Field::int("node_count", 0..=MOST_NODES, doc).on_removal(Removal::Releases)
 }
 
