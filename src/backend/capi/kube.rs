@@ -9,7 +9,7 @@ use super::objects::{BOOTSTRAP, CORE, group_of, name_of, uid_of};
 use super::{baseline, conditions};
 use crate::backend::http::{Api, Method, Request, Url};
 use crate::backend::op::persist;
-use crate::backend::wire::{items_at, put, text_at};
+use crate::backend::wire::{at, items_at, put, text_at};
 use crate::backend::{Cache, Error, Op, Result, kubernetes};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -179,12 +179,20 @@ impl Kube {
     }
 
     async fn change(&self, op: &Op, live: &Json, after: &Json, mode: WriteMode) -> Result<Json> {
-        let wanted = baseline::unmarked(after);
+        let mut wanted = baseline::unmarked(after);
         if baseline::unmarked(live) == wanted {
             return Ok(live.clone());
         }
 
         let collection = self.of(op, after).await?;
+        if mode == WriteMode::Real
+            && let Some(patch) = manifest::takeback(live, &wanted)
+        {
+            let patched = collection.merge(op, name_of(after), &patch).await?;
+            let version = "metadata.resourceVersion";
+            put(&mut wanted, version, at(&patched, version).clone());
+        }
+
         let mut answer = collection
             .apply(op, MANAGER, manifest::manifest(live, &wanted), mode)
             .await?;

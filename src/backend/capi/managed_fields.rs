@@ -3,13 +3,12 @@
 use serde_json::{Value as Json, json};
 
 use super::codecs::{AMOUNT, ONE_ZONE, SPOT, encode_range, read_price, read_range};
+use super::objects::REPLICAS_MANAGED_BY;
 use crate::backend::wire::{self, at, items_at, put, put_key};
 use crate::model::field::{Codec, Field};
 use crate::model::{Taint, Tree, arguments};
 use crate::tree;
 
-/// On a MachinePool: its `replicas` follow the cloud, and not the other way round.
-const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 const ANNOTATIONS: &str = "owner.metadata.annotations";
 
 /// CAPA sets the annotation on a ROSA pool that autoscales, and never takes it off again.

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::objects::REPLICAS_MANAGED_BY;
 use crate::backend::wire::{items_at, put};
 
 pub const MANAGER: &str = "kubepool";
@@ -72,22 +73,29 @@ fn extract(live: &Json, after: &Json, owned: &Json) -> Json {
     kept.into()
 }
 
-/// A merge patch for what should go and is still in `applied`, because somebody else owns it.
-pub fn leftovers(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
-    let mut patch = removals(live, after, applied)?;
-
-    // An annotation that is only now removed may have let an autoscaler undo the resize since.
-    let size = &applied["spec"]["replicas"];
-    if patch["metadata"]["annotations"].is_object()
-        && *size == after["spec"]["replicas"]
-        && size.is_number()
-    {
-        put(&mut patch, "spec.replicas", size.clone());
-    }
-    Some(patch)
+/// A merge patch that takes a MachinePool's size back from its cloud, if `after` does so.
+///
+/// An apply could not remove the annotation where CAPA owns it, and CAPA undoes any size that it
+/// sees beside that annotation. So both change in one write.
+pub fn takeback(live: &Json, after: &Json) -> Option<Json> {
+    let follows_cloud = |it: &Json| !it["metadata"]["annotations"][REPLICAS_MANAGED_BY].is_null();
+    (follows_cloud(live) && !follows_cloud(after)).then(|| {
+        let metadata = json!({
+            "annotations": { REPLICAS_MANAGED_BY: null },
+            "resourceVersion": live["metadata"]["resourceVersion"],
+        });
+        let mut patch = json!({ "metadata": metadata });
+        put(
+            &mut patch,
+            "spec.replicas",
+            after["spec"]["replicas"].clone(),
+        );
+        patch
+    })
 }
 
-fn removals(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
+/// A merge patch for what should go and is still in `applied`, because somebody else owns it.
+pub fn leftovers(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
     let entry = |(key, before): (&String, &Json)| match (&after[key], &applied[key]) {
         (_, Json::Null) => None,
         (Json::Null, _) => Some((key.clone(), Json::Null)),
@@ -97,7 +105,7 @@ fn removals(live: &Json, after: &Json, applied: &Json) -> Option<Json> {
         {
             Some((key.clone(), wanted.clone()))
         }
-        (wanted, now) => Some((key.clone(), removals(before, wanted, now)?)),
+        (wanted, now) => Some((key.clone(), leftovers(before, wanted, now)?)),
     };
     Some(
         live.as_object()?

@@ -12,6 +12,8 @@ pub const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 pub const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+/// On a MachinePool: its `replicas` follow the cloud, and not the other way round.
+pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 /// On a template that we made: the object that it was made for. No other template is ever deleted.
 pub const TEMPLATE_OF: &str = "kubepool/template-of";
 /// On a pool that we made: its name without the cluster's.

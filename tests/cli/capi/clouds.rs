@@ -48,12 +48,19 @@ fn a_rosa_pool_is_resized_after_it_has_autoscaled_and_may_have_no_nodes() {
     with_rosa_pool(p, "autoscaling {\nmin_count = 2\nmax_count = 5\n}").apply();
     assert_eq!(nodes(), 2);
 
-    // Between two slow writes, CAPA has the time to put the autoscaler's size back.
+    // Between two slow writes, CAPA would have the time to put the autoscaler's size back.
+    let generation = || p.ns().get("MachinePool", "main-apps")["metadata"]["generation"].as_i64();
+    let before = generation().unwrap();
     with_rosa_pool(p, "node_count = 3").plan().succeeds();
     p.control("conditions --latency-ms 300");
     p.apply_saved().succeeds();
     p.control("conditions");
     assert_eq!(nodes(), 3);
+    assert_eq!(
+        generation(),
+        Some(before + 1),
+        "the size was undone on the way"
+    );
     p.is_settled();
 
     with_rosa_pool(p, "node_count = 0").apply();

@@ -228,7 +228,8 @@ impl Namespace {
         } else {
             return Some(asked);
         };
-        self.update_unless_stale(pool, patch);
+        // CAPA's patch names no resource version, so it lands even if the pool has changed since.
+        self.update(pool, "", patch);
         None
     }
 

@@ -154,18 +154,6 @@ impl Namespace {
         }
     }
 
-    /// For a decision that a later write may have made wrong.
-    pub(super) fn update_unless_stale(&self, object: &Json, mut patch: Json) {
-        patch["metadata"]["resourceVersion"] = object["metadata"]["resourceVersion"].clone();
-        let path = self.path(object["kind"].as_str().unwrap(), name(object));
-        if let Err(error) = SERVER.merge(&path, &patch) {
-            assert!(
-                error.contains("Conflict") || error.contains("not found"),
-                "{error}"
-            );
-        }
-    }
-
     pub(super) fn set_status(&self, object: &Json, mut status: Json) {
         status["observedGeneration"] = object["metadata"]["generation"].clone();
         self.update(object, "/status", json!({ "status": status }));
