@@ -109,7 +109,9 @@ pub async fn check_late_delete(
     let ledger = &connection.session.ledger;
     let can_stop = field::find(connection.backend.cluster_fields(), STOPPED).is_some();
     let id = cluster.id.as_str();
-    if !can_stop || pool["name_prefix"].is_null() || is_stopped(cluster) {
+    // A run that reads may come to the cluster only later.
+    let may_be_planned = ledger.census.has(id) || ledger.census.has_read();
+    if !can_stop || pool["name_prefix"].is_null() || !may_be_planned || is_stopped(cluster) {
         return;
     }
 

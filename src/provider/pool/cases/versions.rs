@@ -157,10 +157,10 @@ fn cluster_version_stands_for_a_cluster_under_another_provider() {
             .warns(VERSION, "A pool is newer than its control plane")
             .saying("set cluster_version"),
         Case::new("so is one that was read before its cluster's upgrade was planned")
-            .adding("orchestrator_version = 1.34.7")
+            .edit("orchestrator_version = 1.34.7")
             .given(|it| upgrade_cluster(it, Some("1.34.7")))
             .given(|it| it.was_read_early = true)
-            .takes(Create)
+            .takes(Update)
             .warns(VERSION, "A pool is newer than its control plane"),
         Case::new("with it, a newer pool is refused")
             .adding("cluster_version = '1.33'; orchestrator_version = 1.34.7")
